@@ -1,0 +1,8 @@
+"""Fast, accurate ensembles for scikit-learn, on their own compiled tree core."""
+
+from ._boosting.classifier import GradientBoostingClassifier
+from ._boosting.regressor import GradientBoostingRegressor
+
+__version__ = "0.1.0"
+
+__all__ = ["GradientBoostingClassifier", "GradientBoostingRegressor"]

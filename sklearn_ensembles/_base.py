@@ -1,0 +1,102 @@
+"""What all estimators made of our trees share: their input, their model and how it is saved."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from ._input.reading import read_table
+from ._input.schema import Schema, are_feature_names
+from ._input.table import Table
+from ._model.model import Model
+from ._utils.threads import count_threads
+from ._utils.types import Floats
+
+FORMAT_VERSION = 1
+# Below this, even asking how many cores there are would show in the time.
+MIN_ROWS_TO_PREDICT_ON_THREADS = 16
+
+
+class TreeModelEstimator(BaseEstimator):
+    """Once fitted, it has a schema that reads X and a model that scores it."""
+
+    random_state: Any
+    n_jobs: int | None
+    _schema: Schema
+    _model: Model
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of the gain of all splits."""
+        check_is_fitted(self)
+        return self._model.importances()
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_model" in vars(self)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Plain containers and arrays only, so that no private class is part of the format."""
+        state = dict(vars(self), _format_version=FORMAT_VERSION)
+        if self.__sklearn_is_fitted__():
+            state.update(_schema=self._schema.save(), _model=self._model.save())
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        version = state.pop("_format_version", None)
+        if version != FORMAT_VERSION:
+            raise ValueError(
+                f"This model was saved in format version {version}, but this release of "
+                f"sklearn_ensembles reads version {FORMAT_VERSION}. Upgrade the package."
+            )
+        if "_model" in state:
+            state["_schema"] = Schema.load(state["_schema"])
+            state["_model"] = Model.load(state["_model"], state["_schema"].n_columns)
+        vars(self).update(state)
+
+    def _store_parameters(self, arguments: dict[str, Any]) -> None:
+        """Keep a constructor's arguments, given as its `locals()`, unchanged."""
+        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+
+    @contextmanager
+    def _all_or_nothing(self, keep_fit: bool = False) -> Iterator[None]:
+        """Clear the last fit unless told to keep it, and put it back if the new one fails."""
+        before = dict(vars(self))
+        if not keep_fit:
+            for name in before:
+                if name == "_model" or (name.endswith("_") and not name.startswith("_")):
+                    delattr(self, name)
+        try:
+            yield
+        except BaseException:
+            vars(self).clear()
+            vars(self).update(before)
+            raise
+
+    def _set_schema(self, schema: Schema) -> None:
+        self._schema = schema
+        self.n_features_in_ = schema.n_columns
+        self.is_categorical_ = np.isin(np.arange(schema.n_columns), list(schema.n_levels))
+        if are_feature_names(schema.names):
+            self.feature_names_in_ = np.array(schema.names, dtype=object)
+
+    def _draw_key(self) -> int:
+        """The seed from which every draw of a fit follows."""
+        return int(check_random_state(self.random_state).randint(2**63 - 1, dtype=np.int64))
+
+    def _read(self, X: Any) -> tuple[Table, int]:
+        """New rows, and the number of threads to predict them on."""
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        table = self._schema.encode(read_table(X), type(self).__name__)
+        is_small = table.n_rows < MIN_ROWS_TO_PREDICT_ON_THREADS
+        return table, 1 if is_small else count_threads(self.n_jobs)

@@ -1,0 +1,263 @@
+"""All that the boosting classifier and regressor share: everything but the target."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from .._base import TreeModelEstimator
+from .._core.draws import derive_key
+from .._input.dataset import Dataset, Given
+from .._input.held_out import hold_out
+from .._input.schema import Schema
+from .._input.table import Table
+from .._utils.parameters import Rules, check_parameters
+from .._utils.threads import count_threads
+from .._utils.types import Array, Floats, Ints
+from ..losses._objective import Objective
+from .auto import find_rounds, most_rounds
+from .initial import initial_scores
+from .parameters import BoostingParameters
+from .rounds import RoundLosses
+from .run import Draws, Earlier, Plan, Run
+from .stopping import EarlyStopping, default_patience
+from .tree_settings import TreeSettings
+
+Monitor = Callable[[int, Any, dict[str, Any]], bool]
+
+CURVES = ("train_score_", "oob_scores_", "oob_improvement_", "validation_score_")
+
+
+class BaseGradientBoosting(BoostingParameters, TreeModelEstimator, ABC):
+    _rules: ClassVar[Rules]
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        monitor: Monitor | None = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+    ) -> Self:
+        """Fit the model. If that fails, the estimator stays as it was.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            Numbers, text, categories, booleans, times and missing values, as they are.
+        y : array-like of shape (n_samples,)
+            The targets. A regressor also takes shape (n_samples, n_outputs).
+        sample_weight : array-like of shape (n_samples,), default=None
+            Relative weights. A row of weight zero is left out.
+        monitor : callable, default=None
+            Called after each round as ``monitor(round, estimator, info)``. Returning true ends
+            the fit. ``info`` holds the round's ``losses`` and the training rows'
+            ``raw_predictions``.
+        X_val, y_val, sample_weight_val : like X, y and sample_weight, default=None
+            Rows on which to stop early.
+
+        Returns
+        -------
+        self
+        """
+        check_parameters(self, self._rules)
+        if self.warm_start and self.n_estimators == "auto":
+            raise ValueError("warm_start needs an integer n_estimators: the rounds to have in all.")
+        earlier = None
+        if self.warm_start and self.__sklearn_is_fitted__():
+            earlier = Earlier(self._model, self._init)
+
+        with self._all_or_nothing(keep_fit=earlier is not None):
+            train = self._read_rows(X, y, sample_weight, "", is_new=earlier is None)
+            plan = self._make_plan(train, is_new=earlier is None)
+            train, validation = self._hold_out(plan, train, X_val, y_val, sample_weight_val)
+            n_rounds = self._count_new_rounds(plan, train, validation, earlier)
+            run = Run(plan, train, validation, earlier)
+            losses = self._boost(run, n_rounds, monitor)
+            self._keep(run, losses)
+        return self
+
+    def apply(self, X: Any) -> Ints:
+        """The node that each row ends in, in each tree.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_estimators, n_trees_per_iteration)
+            Without the last axis for a regressor with one output.
+        """
+        table, n_threads = self._read(X)
+        nodes = self._model.trees.leaf_nodes()[self._model.find_leaves(table.view(), n_threads)]
+        shape = (table.n_rows, self.n_estimators_, self.n_trees_per_iteration_)
+        return nodes.reshape(shape[:2] if shape[2] == 1 and self._classes is None else shape)
+
+    @property
+    def init_(self) -> Any:
+        """The fitted estimator that gives the first predictions, or ``"zero"``."""
+        check_is_fitted(self)
+        if self._init is not None:
+            return self._init
+        return self._constant_estimator(self._model.baseline_scores(1))
+
+    @abstractmethod
+    def _weigh_rows(self, given: Given, name: str, is_new: bool) -> Given:
+        """The rows with their final weights. For a new model, first learn what y is."""
+
+    @abstractmethod
+    def _encode(self, given: Given, table: Table, name: str) -> Dataset:
+        """The rows with their targets as numbers."""
+
+    @abstractmethod
+    def _loss_settings(self) -> tuple[Any, ...]:
+        """The parameters that define the loss, the `loss` parameter first."""
+
+    @abstractmethod
+    def _objective(self) -> Objective:
+        """The loss that the model was fitted with."""
+
+    @abstractmethod
+    def _constant_estimator(self, raw: Floats) -> Any:
+        """An estimator that always predicts this one row of raw scores."""
+
+    @property
+    def _classes(self) -> Array | None:
+        return vars(self).get("classes_")
+
+    def _read_rows(self, X: Any, y: Any, weight: Any, suffix: str, is_new: bool) -> Dataset:
+        multi_output = self.__sklearn_tags__().target_tags.multi_output
+        given = Given.read(X, y, weight, multi_output=multi_output, suffix=suffix)
+        given = self._weigh_rows(given, f"y{suffix}", is_new)
+        if is_new:
+            self._set_schema(Schema.learn(given.table, self.categorical_features))
+        table = self._schema.encode(given.table, type(self).__name__)
+        data = self._encode(given, table, f"y{suffix}")
+        if is_new:
+            self.n_trees_per_iteration_ = len(data.targets)
+        elif len(data.targets) != self.n_trees_per_iteration_:
+            raise ValueError(
+                f"y{suffix} has {len(data.targets)} outputs, but the model has "
+                f"{self.n_trees_per_iteration_}. Pass the same outputs."
+            )
+        return data
+
+    def _make_plan(self, train: Dataset, is_new: bool) -> Plan:
+        if is_new:
+            self._key = self._draw_key()
+        elif _loss_kind(self.loss) != _loss_kind(self._fitted_loss[0]):
+            raise ValueError("warm_start cannot change the loss. Set warm_start=False to refit.")
+        self._fitted_loss = self._loss_settings()
+        objective = self._objective()
+        objective.check_targets(train.targets, "y")
+        trees = TreeSettings.of(self, self._schema)
+        if trees.directions.any() and self._classes is not None and len(self._classes) > 2:
+            raise ValueError("monotonic_cst has no meaning for more than two classes. Remove it.")
+        return Plan(
+            objective,
+            trees,
+            init=self.init,
+            classes=self._classes,
+            n_levels=self._schema.n_levels,
+            max_bins=self.max_bins,
+            subsample=self.subsample,
+            key=self._key,
+            n_threads=count_threads(self.n_jobs),
+        )
+
+    def _hold_out(
+        self, plan: Plan, data: Dataset, X_val: Any, y_val: Any, weight_val: Any
+    ) -> tuple[Dataset, Dataset | None]:
+        """The rows to train on, and those to stop early on."""
+        if X_val is not None:
+            validation = self._read_rows(X_val, y_val, weight_val, "_val", is_new=False)
+            plan.objective.check_targets(validation.targets, "y_val")
+            return data, validation
+        if y_val is not None or weight_val is not None:
+            raise ValueError("y_val and sample_weight_val need X_val too.")
+        if self.n_iter_no_change is not None:
+            key = derive_key(plan.key, Draws.HELD_OUT)
+            for train, held_out in hold_out(len(data), data.classes, self.validation_fraction, 1, key):
+                return data.take(train), data.take(held_out)
+        return data, None
+
+    def _count_new_rounds(
+        self, plan: Plan, train: Dataset, validation: Dataset | None, earlier: Earlier | None
+    ) -> int:
+        if isinstance(self.n_estimators, str):
+            if validation is None:
+                return find_rounds(plan, train, self.tol)
+            return most_rounds(self.learning_rate)
+        n_earlier = 0 if earlier is None else self.n_estimators_
+        if self.n_estimators < n_earlier:
+            raise ValueError(
+                f"With warm_start, n_estimators={self.n_estimators} must be at least the "
+                f"{n_earlier} rounds that are fitted already."
+            )
+        return self.n_estimators - n_earlier
+
+    def _boost(self, run: Run, n_rounds: int, monitor: Monitor | None) -> list[RoundLosses]:
+        """Add rounds until done or stopped, and return the losses of those to keep."""
+        stopping = None
+        if run.booster.validation is not None:
+            patience = self.n_iter_no_change or default_patience(self.learning_rate)
+            start_loss = np.inf if run.earlier is None else run.booster.validation_loss()
+            stopping = EarlyStopping(patience, self.tol, start_loss)
+        history = []
+        for number, losses in enumerate(islice(run.rounds(), n_rounds), run.n_earlier_rounds):
+            history.append(losses)
+            if self.verbose > 1 or (self.verbose and (number < 10 or number % 10 == 9)):
+                print(f"Round {number + 1:>5}: {losses}")
+            is_done = stopping is not None and stopping.should_stop(losses.validation)
+            if monitor is not None:
+                info = {"losses": losses, "raw_predictions": run.booster.train.raw.T.copy()}
+                is_done = bool(monitor(number, self, info)) or is_done
+            if is_done:
+                break
+        if stopping is None:
+            return history
+        return history[: max(stopping.best_round, run.earlier is None)]
+
+    def _keep(self, run: Run, history: list[RoundLosses]) -> None:
+        self._model, self._init = run.model(len(history)), run.init
+        self.n_estimators_ = run.n_earlier_rounds + len(history)
+        self.max_features_ = run.plan.trees.n_sampled_columns
+        unknown = np.full(run.n_earlier_rounds, np.nan)
+        new_curves = np.reshape(history, (-1, len(CURVES))).T
+        for name, new in zip(CURVES, new_curves, strict=True):
+            curve = np.concatenate([getattr(self, name, unknown), new])
+            if name == "train_score_" or not np.isnan(curve).all():
+                setattr(self, name, curve)
+        if hasattr(self, "oob_scores_"):
+            self.oob_score_ = self.oob_scores_[-1]
+
+    def _raw_predict(self, X: Any) -> Floats:
+        """With shape (n_outputs, n_rows)."""
+        table, n_threads = self._read(X)
+        raw = self._starting_scores(X, table)
+        self._model.add_scores(table.view(), raw, n_threads)
+        return raw
+
+    def _staged_raw_predict(self, X: Any) -> Iterator[Floats]:
+        table, n_threads = self._read(X)
+        raw = self._starting_scores(X, table)
+        for _ in self._model.add_in_stages(table.view(), raw, len(raw), n_threads):
+            yield raw.copy()
+
+    def _starting_scores(self, X: Any, table: Table) -> Floats:
+        raw = self._model.baseline_scores(table.n_rows)
+        if hasattr(self._init, "fit"):
+            raw += initial_scores(self._init, X, self._objective().link, self._classes)
+        return raw
+
+
+def rows_first(by_output: Floats) -> Floats:
+    """From (n_outputs, n_rows) to the shape that users get."""
+    return by_output[0] if len(by_output) == 1 else np.ascontiguousarray(by_output.T)
+
+
+def _loss_kind(loss: Any) -> Any:
+    return loss if isinstance(loss, str) else type(loss)

@@ -1,0 +1,199 @@
+"""Tables of bin numbers, in a dense and a sparse layout."""
+
+import numpy as np
+
+from .columns cimport first_at_least
+from .common cimport divide_up
+from .threads cimport run_tasks, threads_for
+from .thresholds cimport category_bin, find_bins
+
+cdef enum:
+    BLOCK_ROWS = 512
+
+
+cdef class Bins:
+    """The bins of every feature.
+
+    Feature f reads table column `column[f]`. With thresholds t, its bin b > 0 holds the values
+    in (t[b - 2], t[b - 1]]. A categorical feature's values are its bins already; its thresholds
+    only tell how many there are.
+    """
+
+    def __init__(self, column, is_categorical, list thresholds):
+        self.n_features = len(thresholds)
+        self.column = np.asarray(column, np.int64)
+        self.is_categorical = np.asarray(is_categorical, np.uint8)
+        self.offset = np.cumsum([0] + [len(edges) + 2 for edges in thresholds], dtype=np.int64)
+        missing, last = np.array([np.nan]), np.array([np.inf])
+        self.upper_edge = np.concatenate(
+            [part for edges in thresholds for part in (missing, edges, last)]
+        )
+
+    @property
+    def n_bins(self):
+        """Per feature, the missing bin included."""
+        return np.diff(self.offset)
+
+    def threshold(self, feature, last_left_bin):
+        """The greatest value that goes left, for arrays of splits."""
+        return np.asarray(self.upper_edge)[np.asarray(self.offset)[feature] + last_left_bin]
+
+    cdef void find(
+        self, Py_ssize_t feature, const double* values, Py_ssize_t n, uint16_t* bins
+    ) noexcept nogil:
+        cdef Py_ssize_t i, n_bins = self.offset[feature + 1] - self.offset[feature]
+        if self.is_categorical[feature]:
+            for i in range(n):
+                bins[i] = category_bin(values[i]) if values[i] < n_bins else 0
+        else:
+            find_bins(&self.upper_edge[self.offset[feature] + 1], n_bins - 2, values, n, bins)
+
+
+cdef class BinnedMatrix:
+    cdef void gather(
+        self, Py_ssize_t feature, const row_t* rows, Py_ssize_t n, uint16_t* out
+    ) noexcept nogil:
+        """Write one feature's bins for `n` > 0 ascending rows."""
+
+    def to_array(self):
+        """All bins as an (n_rows, n_features) array."""
+        cdef row_t[::1] rows = np.arange(self.n_rows, dtype=np.uint32)
+        cdef uint16_t[:, ::1] out = np.empty((self.bins.n_features, self.n_rows), np.uint16)
+        for feature in range(self.bins.n_features):
+            self.gather(feature, &rows[0], self.n_rows, &out[feature, 0])
+        return out.base.T
+
+
+cdef class DenseMatrix(BinnedMatrix):
+    def __init__(self, Bins bins, Columns source, int n_threads):
+        self.bins, self.n_rows, self.source = bins, source.n_rows, source
+        self.is_wide = bins.n_bins.max() > 256
+        cdef Py_ssize_t n_cells = self.n_rows * bins.n_features
+        self.by_row = np.empty(n_cells << self.is_wide, np.uint8)
+        self.by_feature = np.empty(n_cells << self.is_wide, np.uint8)
+        with nogil:
+            run_tasks(
+                fill_block,
+                <void*>self,
+                divide_up(self.n_rows, BLOCK_ROWS),
+                threads_for(4.0 * n_cells, n_threads),
+            )
+        self.source = None
+
+    cdef void gather(
+        self, Py_ssize_t feature, const row_t* rows, Py_ssize_t n, uint16_t* out
+    ) noexcept nogil:
+        if self.is_wide:
+            take(<uint16_t*>&self.by_feature[0] + feature * self.n_rows, rows, n, out)
+        else:
+            take(&self.by_feature[0] + feature * self.n_rows, rows, n, out)
+
+
+cdef inline void take(
+    const bin_t* bins, const row_t* rows, Py_ssize_t n, uint16_t* out
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        out[i] = bins[rows[i]]
+
+
+cdef void fill_block(void* matrix, Py_ssize_t block, int thread) noexcept nogil:
+    cdef uint8_t* by_row = &(<DenseMatrix>matrix).by_row[0]
+    cdef uint8_t* by_feature = &(<DenseMatrix>matrix).by_feature[0]
+    if (<DenseMatrix>matrix).is_wide:
+        fill_rows(<DenseMatrix>matrix, block * BLOCK_ROWS, <uint16_t*>by_row, <uint16_t*>by_feature)
+    else:
+        fill_rows(<DenseMatrix>matrix, block * BLOCK_ROWS, by_row, by_feature)
+
+
+cdef void fill_rows(
+    DenseMatrix matrix, Py_ssize_t start, bin_t* by_row, bin_t* by_feature
+) noexcept nogil:
+    cdef double[BLOCK_ROWS] values
+    cdef uint16_t[BLOCK_ROWS] bins
+    cdef Py_ssize_t feature, i, n_rows = matrix.n_rows, n_features = matrix.bins.n_features
+    cdef Py_ssize_t n = min(<Py_ssize_t>BLOCK_ROWS, n_rows - start)
+    for feature in range(n_features):
+        matrix.source.read(matrix.bins.column[feature], start, n, values)
+        matrix.bins.find(feature, values, n, bins)
+        for i in range(n):
+            by_feature[feature * n_rows + start + i] = <bin_t>bins[i]
+        for i in range(n):
+            by_row[(start + i) * n_features + feature] = <bin_t>bins[i]
+
+
+cdef class SparseMatrix(BinnedMatrix):
+    """Stores only the cells outside the bin that holds zero."""
+
+    def __init__(self, Bins bins, Columns source):
+        cdef Py_ssize_t feature, capacity = 1
+        self.bins, self.n_rows = bins, source.n_rows
+        if bins.offset[bins.n_features] >= 2 ** 32:
+            raise ValueError("X needs over 2**32 bins in all. Lower max_bins or drop columns.")
+        for feature in range(bins.n_features):
+            capacity += source.columns[bins.column[feature]].n_stored
+        self.zero_bin = np.empty(bins.n_features, np.uint16)
+        self.feature_start = np.zeros(bins.n_features + 1, np.int64)
+        self.feature_rows = np.empty(capacity, np.uint32)
+        self.feature_bins = np.empty(capacity, np.uint16)
+        self.row_start = np.zeros(self.n_rows + 2, np.int64)
+        self.row_slots = np.empty(capacity, np.uint32)
+        with nogil:
+            self.store_by_feature(source)
+            self.store_by_row()
+
+    cdef void store_by_feature(self, Columns source) noexcept nogil:
+        cdef double[BLOCK_ROWS] values
+        cdef uint16_t[BLOCK_ROWS] bins
+        cdef Py_ssize_t feature, column, block, start, n, i, n_entries = 0
+        cdef const uint32_t* rows
+        cdef double zero = 0
+        for feature in range(self.bins.n_features):
+            column = self.bins.column[feature]
+            rows = source.columns[column].rows
+            self.bins.find(feature, &zero, 1, &self.zero_bin[feature])
+            for block in range(divide_up(source.columns[column].n_stored, BLOCK_ROWS)):
+                start = block * BLOCK_ROWS
+                n = min(<Py_ssize_t>BLOCK_ROWS, source.columns[column].n_stored - start)
+                source.read_stored(column, start, n, values)
+                self.bins.find(feature, values, n, bins)
+                for i in range(n):
+                    self.feature_rows[n_entries] = start + i if rows == NULL else rows[start + i]
+                    self.feature_bins[n_entries] = bins[i]
+                    n_entries += bins[i] != self.zero_bin[feature]
+            self.feature_start[feature + 1] = n_entries
+
+    cdef void store_by_row(self) noexcept nogil:
+        """A counting sort, in which row_start[row + 1] serves as the row's write position."""
+        cdef Py_ssize_t feature, entry, row
+        cdef int64_t* position
+        for entry in range(self.feature_start[self.bins.n_features]):
+            self.row_start[self.feature_rows[entry] + 2] += 1
+        for row in range(self.n_rows):
+            self.row_start[row + 2] += self.row_start[row + 1]
+        for feature in range(self.bins.n_features):
+            for entry in range(self.feature_start[feature], self.feature_start[feature + 1]):
+                position = &self.row_start[self.feature_rows[entry] + 1]
+                self.row_slots[position[0]] = self.bins.offset[feature] + self.feature_bins[entry]
+                position[0] += 1
+
+    cdef void gather(
+        self, Py_ssize_t feature, const row_t* rows, Py_ssize_t n, uint16_t* out
+    ) noexcept nogil:
+        cdef const row_t* stored = &self.feature_rows[self.feature_start[feature]]
+        cdef const uint16_t* bins = &self.feature_bins[self.feature_start[feature]]
+        cdef Py_ssize_t n_stored = self.feature_start[feature + 1] - self.feature_start[feature]
+        cdef Py_ssize_t i, entry = 0
+        cdef uint16_t zero_bin = self.zero_bin[feature]
+        for i in range(n):
+            if entry < n_stored and stored[entry] < rows[i]:
+                entry += skip_to(stored + entry, n_stored - entry, rows[i])
+            out[i] = bins[entry] if entry < n_stored and stored[entry] == rows[i] else zero_bin
+
+
+cdef inline Py_ssize_t skip_to(const row_t* stored, Py_ssize_t n, row_t row) noexcept nogil:
+    """Like first_at_least, at a cost that follows the distance skipped."""
+    cdef Py_ssize_t reach = 1
+    while reach < n and stored[reach] < row:
+        reach *= 2
+    return reach // 2 + first_at_least(stored + reach // 2, min(reach, n) - reach // 2, row)

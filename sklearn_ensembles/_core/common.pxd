@@ -1,0 +1,62 @@
+"""Types that the stages of growing a tree hand to each other."""
+
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+
+ctypedef uint32_t row_t
+
+cdef enum:
+    # Every feature keeps this bin for missing values; bin b > 0 holds values or one category.
+    MISSING_BIN = 0
+    # A set of categories has one bit per bin.
+    CATEGORY_BINS = 256
+    CATEGORY_SET_BYTES = 32
+
+
+# Fixed-point totals over some rows. Integers add exactly, so order and threads cannot matter.
+cdef struct Sums:
+    int64_t gradient
+    int64_t hessian_and_rows  # hessian << Units.row_bits | number of rows
+
+
+# What one step of Sums is worth in the current tree.
+cdef struct Units:
+    double gradient_scale  # steps per unit of gradient
+    double hessian_scale  # steps per unit of hessian
+    int row_bits  # width of the row count
+
+
+# One split of a tree. The left rows stay in `leaf`; the right rows form the next unused leaf.
+cdef struct Rule:
+    int32_t leaf
+    int32_t feature
+    int32_t last_left_bin  # numeric features only
+    int32_t missing_left
+    uint8_t right_categories[CATEGORY_SET_BYTES]  # categorical features only; bit 0 is missing
+
+
+cdef inline Sums plus(Sums a, Sums b) noexcept nogil:
+    return Sums(a.gradient + b.gradient, a.hessian_and_rows + b.hessian_and_rows)
+
+
+cdef inline Sums minus(Sums a, Sums b) noexcept nogil:
+    return Sums(a.gradient - b.gradient, a.hessian_and_rows - b.hessian_and_rows)
+
+
+cdef inline int64_t rows_of(Sums sums, int row_bits) noexcept nogil:
+    return sums.hessian_and_rows & ((<int64_t>1 << row_bits) - 1)
+
+
+cdef inline double hessian_of(Sums sums, int row_bits) noexcept nogil:
+    return <double>(sums.hessian_and_rows >> row_bits)
+
+
+cdef inline bint has_category(const uint8_t* categories, uint32_t bin) noexcept nogil:
+    return (categories[bin >> 3] >> (bin & 7)) & 1
+
+
+cdef inline void add_category(uint8_t* categories, uint32_t bin) noexcept nogil:
+    categories[bin >> 3] |= 1 << (bin & 7)
+
+
+cdef inline Py_ssize_t divide_up(Py_ssize_t total, Py_ssize_t size) noexcept nogil:
+    return (total + size - 1) // size

@@ -1,0 +1,28 @@
+"""Keyed random draws of rows."""
+
+import numpy as np
+
+from .common cimport row_t
+
+
+def derive_key(uint64_t key, uint64_t index):
+    """An independent key for part `index` of the work that `key` seeds."""
+    return draw(key, index)
+
+
+def sample_rows(Py_ssize_t n_rows, double fraction, uint64_t key):
+    """Keep each row with probability `fraction`, and one at least. Returns (kept, left out)."""
+    # Each row is written to both lists and counted in one, which needs no branch.
+    cdef row_t[::1] kept = np.empty(n_rows, np.uint32)
+    cdef row_t[::1] left_out = np.empty(n_rows, np.uint32)
+    cdef uint64_t limit = <uint64_t>(fraction * 2.0 ** 53)
+    cdef Py_ssize_t row, n_kept = 0
+    with nogil:
+        for row in range(n_rows):
+            kept[n_kept] = row
+            left_out[row - n_kept] = row
+            n_kept += (draw(key, row) >> 11) < limit
+    if n_kept == 0:
+        row = draw_below(key, n_rows, n_rows)
+        return np.array([row], np.uint32), np.delete(left_out, row)
+    return kept.base[:n_kept], left_out.base[:n_rows - n_kept]

@@ -1,0 +1,104 @@
+"""Turns one tree's gradients and hessians into fixed-point numbers."""
+
+import numpy as np
+
+from libc.math cimport fabs, frexp, isfinite, ldexp
+from libc.stdint cimport int64_t
+from libc.string cimport memcpy
+
+from .common cimport divide_up, plus
+from .threads cimport run_tasks, threads_for
+
+cdef enum:
+    # Fixed, so that the magnitudes are summed in the same order by any number of threads.
+    CHUNK_ROWS = 16384
+
+# The row count shares 63 bits with the hessian, which still gets 8 steps per row at this size.
+MAX_ROWS = 2 ** 29 - 1
+
+SUMS = np.dtype([("gradient", np.int64), ("hessian_and_rows", np.int64)])
+
+
+cdef class Gradients:
+    """Converts the given rows of an (n_rows, 2) array of gradients and hessians, in place.
+
+    The scales are as fine as lets the sum over all these rows fit. They follow that sum and not
+    the largest entry, so a few huge gradients leave precision for the rest.
+    """
+
+    def __init__(self, double[:, ::1] pairs, const row_t[::1] rows, int n_threads):
+        cdef Py_ssize_t chunk, n_chunks = divide_up(rows.shape[0], CHUNK_ROWS)
+        cdef double gradient_size = 0, hessian_size = 0
+        self.pairs, self.rows = pairs, rows
+        self.by_row = <Sums*>&pairs[0, 0]
+        self.chunk_magnitudes = np.empty((n_chunks, 2))
+        self.chunk_totals = np.empty(n_chunks, SUMS)
+        self.units.row_bits = int(rows.shape[0]).bit_length()
+        n_threads = threads_for(rows.shape[0], n_threads)
+
+        with nogil:
+            run_tasks(measure_task, <void*>self, n_chunks, n_threads)
+            for chunk in range(n_chunks):
+                gradient_size += self.chunk_magnitudes[chunk, 0]
+                hessian_size += self.chunk_magnitudes[chunk, 1]
+        if not isfinite(gradient_size + hessian_size):
+            raise ValueError(
+                "The gradients of the loss are no longer finite. Lower learning_rate, or check "
+                "a custom loss for overflow."
+            )
+        self.units.gradient_scale = scale_to_fit(gradient_size, 62)
+        self.units.hessian_scale = scale_to_fit(hessian_size, 62 - self.units.row_bits)
+        with nogil:
+            run_tasks(convert_task, <void*>self, n_chunks, n_threads)
+            for chunk in range(n_chunks):
+                self.total = plus(self.total, self.chunk_totals[chunk])
+
+    def decode(self, sums):
+        """The gradients, hessians and row counts that an array of SUMS stands for."""
+        packed = sums["hessian_and_rows"]
+        return (
+            sums["gradient"] / self.units.gradient_scale,
+            (packed >> self.units.row_bits) / self.units.hessian_scale,
+            packed & (2 ** int(self.units.row_bits) - 1),
+        )
+
+    cdef void measure_chunk(self, Py_ssize_t chunk) noexcept nogil:
+        cdef double gradient_size = 0, hessian_size = 0
+        cdef Py_ssize_t i
+        for i in range(chunk * CHUNK_ROWS, min((chunk + 1) * CHUNK_ROWS, self.rows.shape[0])):
+            gradient_size += fabs(self.pairs[self.rows[i], 0])
+            hessian_size += fabs(self.pairs[self.rows[i], 1])
+        self.chunk_magnitudes[chunk, 0] = gradient_size
+        self.chunk_magnitudes[chunk, 1] = hessian_size
+
+    cdef void convert_chunk(self, Py_ssize_t chunk) noexcept nogil:
+        cdef const row_t* rows = &self.rows[0]
+        cdef double* pairs = &self.pairs[0, 0]
+        cdef Units units = self.units
+        cdef Sums sums, total = Sums(0, 0)
+        cdef int64_t hessian
+        cdef double* pair
+        cdef Py_ssize_t i
+        for i in range(chunk * CHUNK_ROWS, min((chunk + 1) * CHUNK_ROWS, self.rows.shape[0])):
+            pair = pairs + 2 * <Py_ssize_t>rows[i]
+            # At least one step, so that no set of rows has a hessian of zero to divide by.
+            hessian = max(1, <int64_t>(pair[1] * units.hessian_scale + 0.5))
+            sums = Sums(<int64_t>(pair[0] * units.gradient_scale), hessian << units.row_bits | 1)
+            memcpy(pair, &sums, sizeof(Sums))
+            total = plus(total, sums)
+        self.chunk_totals[chunk] = total
+
+
+cdef void measure_task(void* gradients, Py_ssize_t chunk, int thread) noexcept nogil:
+    (<Gradients>gradients).measure_chunk(chunk)
+
+
+cdef void convert_task(void* gradients, Py_ssize_t chunk, int thread) noexcept nogil:
+    (<Gradients>gradients).convert_chunk(chunk)
+
+
+cdef double scale_to_fit(double size, int bits) noexcept nogil:
+    """A power of two, which scales without rounding, that brings `size` just below 2**bits."""
+    cdef int exponent
+    frexp(size, &exponent)
+    return ldexp(1, bits - max(exponent, -900))

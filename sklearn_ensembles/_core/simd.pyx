@@ -1,0 +1,58 @@
+"""Chooses between the variants of each vector kernel at run time."""
+
+
+cdef extern from "instruction_sets.h":
+    bint cpu_has_avx2() noexcept nogil
+
+cdef extern from "elementary.h" nogil:
+    void exp_portable(double*, Py_ssize_t)
+    void exp_avx2(double*, Py_ssize_t)
+    void log_portable(double*, Py_ssize_t)
+    void log_avx2(double*, Py_ssize_t)
+
+cdef extern from "replay.h" nogil:
+    void replay_portable(const ReplayStep*, Py_ssize_t, const uint8_t*, const uint8_t*, uint8_t*)
+    void replay_avx2(const ReplayStep*, Py_ssize_t, const uint8_t*, const uint8_t*, uint8_t*)
+
+
+cdef bint use_avx2 = cpu_has_avx2()
+
+
+def variants():
+    """The variants that this processor can run, the fastest last."""
+    return ["portable", "avx2"] if cpu_has_avx2() else ["portable"]
+
+
+def use_variant(name):
+    """Force one variant for the whole process, so that tests reach each of them."""
+    global use_avx2
+    if name not in variants():
+        raise ValueError(f"This processor runs the variants {variants()}, not {name!r}.")
+    use_avx2 = name == "avx2"
+
+
+cdef void exp_in_place(double* values, Py_ssize_t n) noexcept nogil:
+    if use_avx2:
+        exp_avx2(values, n)
+    else:
+        exp_portable(values, n)
+
+
+cdef void log_in_place(double* values, Py_ssize_t n) noexcept nogil:
+    if use_avx2:
+        log_avx2(values, n)
+    else:
+        log_portable(values, n)
+
+
+cdef void replay(
+    const ReplayStep* steps,
+    Py_ssize_t n_steps,
+    const uint8_t* planes,
+    const uint8_t* category_sets,
+    uint8_t* leaves,
+) noexcept nogil:
+    if use_avx2:
+        replay_avx2(steps, n_steps, planes, category_sets, leaves)
+    else:
+        replay_portable(steps, n_steps, planes, category_sets, leaves)

@@ -1,0 +1,287 @@
+"""Finds a node's best split from its histogram.
+
+Giving rows with gradient G and hessian H the step v changes the loss by about
+G v + (H + l2) v**2 / 2 + l1 |v|. Their score is -2 times the least such change, which is
+G**2 / (H + l2) without l1 and bounds. The best split has the highest score over both sides.
+"""
+
+import numpy as np
+
+from libc.math cimport INFINITY, copysign, fabs
+from libc.stdint cimport uint64_t
+from libc.string cimport memcpy, memset
+
+from .common cimport (
+    CATEGORY_BINS,
+    CATEGORY_SET_BYTES,
+    MISSING_BIN,
+    add_category,
+    divide_up,
+    hessian_of,
+    minus,
+    plus,
+    rows_of,
+)
+from .threads cimport run_tasks, threads_for
+
+cdef enum:
+    # Scores that agree but for these low bits are a tie, which the first feature and bin win.
+    # Rounding, such as from rescaling y or the weights, then does not change the tree.
+    TIE_BITS = 16
+
+# Categories are ranked as if each had this many more rows of gradient zero, so that the rare
+# ones do not end up at the extremes by chance.
+cdef double CATEGORY_PRIOR_ROWS = 1
+
+
+# One pass over bins in a fixed order, moving them to the left side one by one.
+cdef struct Scan:
+    const Objective* objective
+    const Search* search
+    int direction
+    double score  # the best so far
+    Sums left  # of the best so far
+
+
+cdef class SplitFinder:
+    def __init__(
+        self,
+        Bins bins,
+        *,
+        direction,
+        double l1,
+        double l2,
+        double min_gain,
+        int64_t min_rows,
+        double min_hessian_share,
+        int n_threads,
+    ):
+        self.bins, self.n_threads = bins, n_threads
+        self.direction = np.asarray(direction, np.int8)
+        self.l1, self.l2, self.min_gain = l1, l2, min_gain
+        self.min_rows, self.min_hessian_share = min_rows, min_hessian_share
+        self.arena = Arena()
+        self.block_bests = <Split*>self.arena.allocate(2 * MAX_BATCH + n_threads, sizeof(Split))
+
+    cdef void start_tree(self, Units units, Sums total) noexcept nogil:
+        self.objective = Objective(
+            units,
+            self.l1 * units.gradient_scale,
+            self.l2 * units.hessian_scale,
+            self.min_gain * units.gradient_scale / units.hessian_scale * units.gradient_scale,
+            self.min_rows,
+            self.min_hessian_share * hessian_of(total, units.row_bits),
+        )
+
+    cdef double step(self, Sums sums, Bounds bounds) noexcept nogil:
+        return best_step(&self.objective, sums, bounds)
+
+    cdef void choose(self, Search* searches, Py_ssize_t n_searches) noexcept nogil:
+        """Fill in each search's best split."""
+        cdef Py_ssize_t i, block, n_slots = self.bins.offset[self.bins.n_features]
+        cdef int n_threads = threads_for(2.0 * n_slots * n_searches, self.n_threads)
+        cdef Units units = self.objective.units
+        cdef Split* best
+        cdef double own_score
+        if n_searches == 0:
+            return
+        self.searches = searches
+        self.n_blocks = divide_up(n_threads, n_searches)
+        run_tasks(search_task, <void*>self, n_searches * self.n_blocks, n_threads)
+
+        for i in range(n_searches):
+            best = &searches[i].best
+            best[0] = self.block_bests[i * self.n_blocks]
+            for block in range(1, self.n_blocks):
+                if self.block_bests[i * self.n_blocks + block].score > best.score:
+                    best[0] = self.block_bests[i * self.n_blocks + block]
+            own_score = score_of(&self.objective, searches[i].total, searches[i].bounds)
+            best.gain = best.score - own_score
+            if best.gain < self.objective.min_gain:
+                best.rule.feature = -1
+            best.gain *= units.hessian_scale / units.gradient_scale
+            best.gain /= units.gradient_scale
+
+    cdef void search_block(self, Py_ssize_t index) noexcept nogil:
+        cdef const Search* search = &self.searches[index // self.n_blocks]
+        cdef Py_ssize_t block = index % self.n_blocks, n_features = self.bins.n_features
+        cdef Py_ssize_t feature, n_bins
+        cdef const Sums* bins
+        cdef Split best
+        cdef Scan scan = Scan(&self.objective, search, 0, 0, Sums(0, 0))
+        # A split must beat the node itself by more than a tie.
+        scan.score = rounded(score_of(&self.objective, search.total, search.bounds) * (1 + 1e-10))
+        memset(&best, 0, sizeof(Split))
+        best.rule.feature = -1
+
+        for feature in range(
+            n_features * block // self.n_blocks, n_features * (block + 1) // self.n_blocks
+        ):
+            if search.is_candidate != NULL and not search.is_candidate[feature]:
+                continue
+            bins = search.histogram + self.bins.offset[feature]
+            n_bins = self.bins.offset[feature + 1] - self.bins.offset[feature]
+            scan.direction = self.direction[feature]
+            if self.bins.is_categorical[feature]:
+                if improve_by_categories(&scan, bins, n_bins, &best.rule):
+                    best.rule.feature = feature
+            elif improve_by_threshold(&scan, bins, n_bins, &best.rule):
+                best.rule.feature = feature
+        best.score, best.left = scan.score, scan.left
+        self.block_bests[index] = best
+
+
+cdef void search_task(void* finder, Py_ssize_t index, int thread) noexcept nogil:
+    (<SplitFinder>finder).search_block(index)
+
+
+cdef bint improve_by_threshold(
+    Scan* scan, const Sums* bins, Py_ssize_t n_bins, Rule* rule
+) noexcept nogil:
+    """Try every threshold with the missing rows on either side. True if one is the new best."""
+    cdef bint has_missing = bins[MISSING_BIN].hessian_and_rows != 0
+    cdef Py_ssize_t last = 1 + best_prefix(scan, Sums(0, 0), bins + 1, n_bins - 1)
+    cdef Py_ssize_t other = 0
+    if has_missing:
+        other = 1 + best_prefix(scan, bins[MISSING_BIN], bins + 1, n_bins - 1)
+    if last == 0 and other == 0:
+        return False
+    rule.missing_left = other > 0 if has_missing else left_is_larger(scan)
+    last = other or last
+
+    # Bins that are empty in this node are shared between the sides.
+    cdef Py_ssize_t following = last + 1
+    while following < n_bins and bins[following].hessian_and_rows == 0:
+        following += 1
+    rule.last_left_bin = n_bins - 1 if following == n_bins else (last + following - 1) // 2
+    return True
+
+
+cdef bint improve_by_categories(
+    Scan* scan, const Sums* bins, Py_ssize_t n_bins, Rule* rule
+) noexcept nogil:
+    """Rank the categories by their step, and try every cut of that order (Fisher, 1958)."""
+    cdef double[CATEGORY_BINS] ranks
+    cdef uint8_t[CATEGORY_BINS] order
+    cdef Sums[CATEGORY_BINS] ordered
+    cdef int row_bits = scan.objective.units.row_bits
+    cdef Sums total = scan.search.total
+    cdef double mean = total.gradient / hessian_of(total, row_bits)
+    cdef double prior = CATEGORY_PRIOR_ROWS * hessian_of(total, row_bits) / rows_of(total, row_bits)
+    cdef Py_ssize_t bin, i, n_present = 0
+    cdef double rank
+    for bin in range(n_bins):
+        if bins[bin].hessian_and_rows == 0:
+            continue
+        rank = (bins[bin].gradient + mean * prior) / (hessian_of(bins[bin], row_bits) + prior)
+        rank = rounded(rank)
+        i = n_present
+        while i > 0 and ranks[i - 1] > rank:
+            ranks[i], order[i] = ranks[i - 1], order[i - 1]
+            i -= 1
+        ranks[i], order[i] = rank, bin
+        n_present += 1
+    for i in range(n_present):
+        ordered[i] = bins[order[i]]
+
+    cdef Py_ssize_t last = best_prefix(scan, Sums(0, 0), ordered, n_present)
+    if last < 0:
+        return False
+    rule.missing_left = left_is_larger(scan)
+    for i in range(n_present):
+        if order[i] == MISSING_BIN:
+            rule.missing_left = i <= last
+    # Categories that this node has not seen go where missing values go.
+    memset(rule.right_categories, 0, CATEGORY_SET_BYTES)
+    for i in range(last + 1, n_present):
+        add_category(rule.right_categories, order[i])
+    for bin in range(n_bins):
+        if bins[bin].hessian_and_rows == 0 and not rule.missing_left:
+            add_category(rule.right_categories, bin)
+    rule.last_left_bin = 0
+    return True
+
+
+cdef inline bint left_is_larger(const Scan* scan) noexcept nogil:
+    cdef int row_bits = scan.objective.units.row_bits
+    return 2 * rows_of(scan.left, row_bits) >= rows_of(scan.search.total, row_bits)
+
+
+cdef Py_ssize_t best_prefix(
+    Scan* scan, Sums left, const Sums* bins, Py_ssize_t n_bins
+) noexcept nogil:
+    """The last bin on the left of the best cut, if that beats the scan's best, or else -1."""
+    cdef int row_bits = scan.objective.units.row_bits
+    cdef double l2 = scan.objective.l2, bar = scan.score
+    cdef Sums right, total = scan.search.total
+    cdef int64_t min_rows = scan.objective.min_rows
+    cdef int64_t max_rows = rows_of(total, row_bits) - min_rows
+    cdef double left_gradient, right_gradient, left_hessian, right_hessian
+    cdef Py_ssize_t bin, best_bin = -1
+    for bin in range(n_bins):
+        left = plus(left, bins[bin])
+        if rows_of(left, row_bits) < min_rows:
+            continue
+        if rows_of(left, row_bits) > max_rows:
+            break
+        right = minus(total, left)
+        left_gradient, left_hessian = left.gradient, hessian_of(left, row_bits) + l2
+        right_gradient, right_hessian = right.gradient, hessian_of(right, row_bits) + l2
+        # Penalties and constraints only lower a score, so the plain one, compared here without
+        # a division, rules out nearly every cut.
+        if (
+            left_gradient * left_gradient * right_hessian
+            + right_gradient * right_gradient * left_hessian
+            > bar * left_hessian * right_hessian
+            and bins[bin].hessian_and_rows != 0
+            and improve(scan, left, right)
+        ):
+            bar, best_bin = scan.score, bin
+    return best_bin
+
+
+cdef bint improve(Scan* scan, Sums left, Sums right) noexcept nogil:
+    """Make this cut the scan's best, if it is allowed and better."""
+    cdef const Objective* objective = scan.objective
+    cdef Bounds bounds = scan.search.bounds
+    cdef int row_bits = objective.units.row_bits
+    if min(hessian_of(left, row_bits), hessian_of(right, row_bits)) < objective.min_hessian:
+        return False
+    if scan.direction != 0 and scan.direction * (
+        best_step(objective, right, bounds) - best_step(objective, left, bounds)
+    ) < 0:
+        return False
+    cdef double score = rounded(
+        score_of(objective, left, bounds) + score_of(objective, right, bounds)
+    )
+    if score <= scan.score:
+        return False
+    scan.score, scan.left = score, left
+    return True
+
+
+cdef inline double shrunk_gradient(const Objective* objective, Sums sums) noexcept nogil:
+    return copysign(max(fabs(<double>sums.gradient) - objective.l1, 0.0), <double>sums.gradient)
+
+
+cdef inline double best_step(const Objective* objective, Sums sums, Bounds bounds) noexcept nogil:
+    cdef double hessian = hessian_of(sums, objective.units.row_bits) + objective.l2
+    return min(max(-shrunk_gradient(objective, sums) / hessian, bounds.lower), bounds.upper)
+
+
+cdef inline double score_of(const Objective* objective, Sums sums, Bounds bounds) noexcept nogil:
+    cdef double hessian = hessian_of(sums, objective.units.row_bits) + objective.l2
+    cdef double gradient, step
+    if bounds.lower == -INFINITY and bounds.upper == INFINITY:
+        gradient = shrunk_gradient(objective, sums)
+        return gradient * gradient / hessian
+    step = best_step(objective, sums, bounds)
+    return -(2 * (sums.gradient * step + objective.l1 * fabs(step)) + hessian * step * step)
+
+
+cdef inline double rounded(double value) noexcept nogil:
+    cdef uint64_t bits
+    memcpy(&bits, &value, sizeof(double))
+    bits = (bits + (1 << (TIE_BITS - 1))) >> TIE_BITS << TIE_BITS
+    memcpy(&value, &bits, sizeof(double))
+    return value

@@ -1,0 +1,30 @@
+"""Chooses rows to hold out."""
+
+import numpy as np
+
+from .._utils.types import Ints
+
+
+def hold_out(
+    n_rows: int, classes: Ints | None, fraction: float, n_splits: int, key: int
+) -> list[tuple[Ints, Ints]]:
+    """Up to `n_splits` pairs of ascending (training, held-out) rows; the latter do not overlap.
+
+    Every class gives up its share of rows, but never all: a class of one row is always trained on.
+    """
+    order = np.random.default_rng(key).permutation(n_rows)
+    if classes is None:
+        classes = np.zeros(n_rows, np.intp)
+    else:
+        order = order[np.argsort(classes[order], kind="stable")]
+    sorted_classes = classes[order]
+    class_starts = np.flatnonzero(np.diff(sorted_classes, prepend=-1))
+
+    splits = []
+    for split in range(n_splits):
+        # Evenly spaced picks along the shuffled classes, one place further on for each split.
+        is_held = np.diff(np.ceil((np.arange(n_rows + 1) + split) * fraction - 1e-9)) > 0
+        is_held[class_starts[np.logical_and.reduceat(is_held, class_starts)]] = False
+        if is_held.any():
+            splits.append((np.sort(order[~is_held]), np.sort(order[is_held])))
+    return splits

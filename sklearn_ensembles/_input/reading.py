@@ -1,0 +1,131 @@
+"""Reads any X into a matrix of numbers or into separate columns, without judging them."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from scipy import sparse
+
+from .._core.gradients import MAX_ROWS
+from .._utils.types import Ints
+from .cells import Numbers, RawColumn, read_array, read_levels
+
+
+@dataclass(frozen=True)
+class RawTable:
+    """Holds either `matrix`, a numeric array or CSC matrix, or `columns`."""
+
+    n_rows: int
+    n_columns: int
+    names: list[Any] | None
+    matrix: Any = None
+    columns: tuple[RawColumn, ...] = ()
+
+    def column(self, j: int) -> RawColumn:
+        if self.matrix is None:
+            return self.columns[j]
+        if sparse.issparse(self.matrix):
+            return Numbers(self.matrix[:, [j]].toarray().ravel())
+        return Numbers(self.matrix[:, j])
+
+    def label(self, j: int) -> str:
+        """What messages call a column."""
+        return repr(j if self.names is None else self.names[j])
+
+    def take(self, rows: Ints) -> Self:
+        matrix = None if self.matrix is None else self.matrix[rows]
+        columns = tuple(column.take(rows) for column in self.columns)
+        return replace(self, n_rows=len(rows), matrix=matrix, columns=columns)
+
+
+def read_table(X: Any) -> RawTable:
+    if not isinstance(X, np.ndarray):
+        if sparse.issparse(X):
+            return _read_sparse(X)
+        frame = nw.from_native(X, pass_through=True)
+        if isinstance(frame, nw.DataFrame):
+            return _read_frame(frame)
+        if isinstance(frame, nw.LazyFrame):
+            raise ValueError("X is a lazy frame. Collect it first.")
+    return _read_dense(X)
+
+
+def take_rows(X: Any, rows: Ints) -> Any:
+    """Some rows of X, in the form that the user gave it."""
+    if sparse.issparse(X):
+        return X.tocsr()[rows]
+    if isinstance(X, list | tuple):
+        return [X[row] for row in rows]
+    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    return frame[rows].to_native() if isinstance(frame, nw.DataFrame) else np.asanyarray(X)[rows]
+
+
+def _read_dense(X: Any) -> RawTable:
+    if isinstance(X, np.ma.MaskedArray):
+        X = np.where(np.ma.getmaskarray(X), np.nan if X.dtype.kind in "biuf" else None, X.data)
+    try:
+        array = np.asarray(X)
+    except ValueError as error:
+        raise ValueError("X must be a table whose rows are all of one length.") from error
+    if array.dtype.kind in "SU" and not isinstance(X, np.ndarray):
+        array = np.asarray(X, dtype=object)  # or the numbers beside the text would become text
+    n_rows, n_columns = _check_shape(array.shape)
+    if array.dtype.kind in "biuf":
+        return RawTable(n_rows, n_columns, None, matrix=array)
+    columns = tuple(read_array(array[:, j], repr(j)) for j in range(n_columns))
+    return RawTable(n_rows, n_columns, None, columns=columns)
+
+
+def _read_sparse(X: Any) -> RawTable:
+    n_rows, n_columns = _check_shape(X.shape)
+    if X.dtype.kind == "c":
+        raise ValueError("Complex data not supported: split X into its two parts.")
+    return RawTable(n_rows, n_columns, None, matrix=X.tocsc())
+
+
+def _read_frame(frame: nw.DataFrame[Any]) -> RawTable:
+    n_rows, n_columns = _check_shape(frame.shape)
+    names = frame.columns
+    columns = tuple(
+        _read_series(series, repr(name))
+        for name, series in zip(names, frame.iter_columns(), strict=True)
+    )
+    return RawTable(n_rows, n_columns, names, columns=columns)
+
+
+def _read_series(series: nw.Series[Any], name: str) -> RawColumn:
+    dtype = series.dtype
+    is_declared = isinstance(dtype, nw.Categorical | nw.Enum)
+    if is_declared or isinstance(dtype, nw.String):
+        try:
+            return read_levels(*_factorize(series), name, is_declared)
+        except TypeError:  # narwhals judges a column of objects by its first cells
+            pass
+    is_zoned = isinstance(dtype, nw.Datetime) and dtype.time_zone is not None
+    return read_array(series.to_numpy(), name, is_zoned)
+
+
+def _factorize(series: nw.Series[Any]) -> tuple[Ints, list[Any]]:
+    """Positions in a list of the distinct cells, found by the frame's own library."""
+    if series.implementation.is_pandas_like():
+        index, distinct = series.to_native().array.factorize(use_na_sentinel=False)
+        return index, np.asarray(distinct, dtype=object).tolist()
+    text = series.cast(nw.String).fill_null("")
+    distinct = text.unique().to_list()
+    index = text.replace_strict(distinct, range(len(distinct)), return_dtype=nw.Int32)
+    return index.to_numpy(), distinct
+
+
+def _check_shape(shape: tuple[int, ...]) -> tuple[int, int]:
+    if len(shape) != 2:
+        raise ValueError(
+            f"X must be a 2-D table, but has shape {shape}. Reshape your data: a single column "
+            "with X.reshape(-1, 1), a single row with X.reshape(1, -1)."
+        )
+    for size, noun in zip(shape, ("sample", "feature"), strict=True):
+        if size == 0:
+            raise ValueError(f"X has 0 {noun}(s) (shape={shape}) while a minimum of 1 is required.")
+    if shape[0] > MAX_ROWS:
+        raise ValueError(f"X has {shape[0]:,} rows; the limit is {MAX_ROWS:,}. Use fewer at once.")
+    return shape[0], shape[1]

@@ -1,0 +1,101 @@
+"""A sum of trees over features of the user's columns."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from .._core.columns import Columns
+from .._core.replayer import MAX_SPLITS_PER_TREE, Replayer
+from .._core.walker import Walker
+from .._utils.types import Floats, Ints
+from .arrays import load_arrays, require
+from .features import Features
+from .trees import Trees
+
+# The replayer does a whole block's work however few rows it holds.
+MIN_ROWS_TO_REPLAY = 16
+# Staged predictions find about this many leaves at a time.
+LEAVES_PER_BATCH = 2**23
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Predicts `baseline` plus the leaf that a row reaches in each tree. It is never changed."""
+
+    n_columns: int
+    features: Features
+    trees: Trees
+    baseline: Floats
+
+    def save(self) -> dict[str, Any]:
+        return {"baseline": self.baseline, **vars(self.features), **vars(self.trees)}
+
+    @classmethod
+    def load(cls, state: Mapping[str, Any], n_columns: int) -> Self:
+        baseline = load_arrays(state, {"baseline": (np.float64, 1)})["baseline"]
+        require(np.isfinite(baseline).all(), "the baseline is not finite")
+        features = Features.load(state, n_columns)
+        return cls(n_columns, features, Trees.load(state, features, len(baseline)), baseline)
+
+    def extended(self, features: Features, trees: Trees) -> "Model":
+        """With more trees, whose own features are added where they are new."""
+        known = list(self.features)
+        position = {feature: i for i, feature in enumerate(known)}
+        for feature in features:
+            if position.setdefault(feature, len(known)) == len(known):
+                known.append(feature)
+        renumbered = np.array([position[feature] for feature in features], np.int32)
+        trees = replace(trees, split_feature=renumbered[trees.split_feature])
+        return replace(self, features=Features.of(known), trees=Trees.join([self.trees, trees]))
+
+    def baseline_scores(self, n_rows: int) -> Floats:
+        return np.repeat(self.baseline[:, None], n_rows, axis=1)
+
+    def add_scores(self, columns: Columns, scores: Floats, n_threads: int) -> None:
+        """Add the trees to `scores`, of shape (n_outputs, n_rows)."""
+        self._engine(columns).add_scores(columns, scores, n_threads)
+
+    def add_in_stages(
+        self, columns: Columns, scores: Floats, trees_per_stage: int, n_threads: int
+    ) -> Iterator[None]:
+        """Like `add_scores`, pausing after each stage."""
+        trees, leaf_start = self.trees, self.trees.leaf_start
+        width = trees.leaf_value.shape[1]
+        batch = max(1, LEAVES_PER_BATCH // columns.n_rows)
+        for first in range(0, len(trees), batch):
+            end = min(first + batch, len(trees))
+            found = self._engine(columns).find_leaves(columns, first, end, n_threads)
+            for tree, leaves in enumerate(found, first):
+                output = trees.tree_output[tree]
+                scores[output : output + width] += trees.leaf_value[leaf_start[tree] + leaves].T
+                if (tree + 1) % trees_per_stage == 0:
+                    yield
+
+    def find_leaves(self, columns: Columns, n_threads: int) -> Ints:
+        """Positions in the leaf arrays, with shape (n_rows, n_trees)."""
+        leaves = self._engine(columns).find_leaves(columns, 0, len(self.trees), n_threads)
+        return leaves.T + self.trees.leaf_start[:-1]
+
+    def importances(self) -> Floats:
+        """Each column's share of the gain of all splits."""
+        column = self.features.column[self.trees.split_feature]
+        gains = np.bincount(column, self.trees.split_gain, self.n_columns)
+        return gains / (gains.sum() or 1.0)
+
+    def _engine(self, columns: Columns) -> Walker | Replayer:
+        if columns.n_columns != self.n_columns:
+            raise ValueError(f"The model reads {self.n_columns} columns, not {columns.n_columns}.")
+        return self._walker if columns.n_rows < MIN_ROWS_TO_REPLAY else self._batch_engine
+
+    @cached_property
+    def _walker(self) -> Walker:
+        return Walker(self.trees, self.features)
+
+    @cached_property
+    def _batch_engine(self) -> Walker | Replayer:
+        if np.diff(self.trees.tree_start).max(initial=0) > MAX_SPLITS_PER_TREE:
+            return self._walker
+        return Replayer(self.trees, self.features)

@@ -1,0 +1,116 @@
+"""Any number of trees in flat arrays.
+
+A tree is the list of its splits in the order they were made. It starts as leaf 0. Split k divides
+leaf `split_leaf[k]`: the left rows keep that number, and the right rows become leaf k + 1. Any list
+with 0 <= split_leaf[k] <= k is a tree, so there are no child pointers to go wrong.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from .._utils.types import Array, Bools, Floats, Ints
+from .arrays import Layout, all_below, are_offsets, load_arrays, require
+from .features import Features
+
+CATEGORY_SET_BYTES = 32
+
+LAYOUT: Layout = {
+    "tree_start": (np.int64, 1),
+    "tree_output": (np.int32, 1),
+    "split_leaf": (np.int32, 1),
+    "split_feature": (np.int32, 1),
+    "split_threshold": (np.float64, 1),
+    "split_missing_left": (np.bool_, 1),
+    "split_gain": (np.float64, 1),
+    "category_sets": (np.uint8, 2),
+    "leaf_value": (np.float64, 2),
+    "leaf_weight": (np.float64, 1),
+    "leaf_rows": (np.int32, 1),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Trees:
+    tree_start: Ints  # of each tree's splits; its leaves start at tree_start[t] + t
+    tree_output: Ints  # the first output that a tree's leaf vectors add to
+    split_leaf: Ints
+    split_feature: Ints
+    split_threshold: Floats  # values up to and including it go left
+    split_missing_left: Bools
+    split_gain: Floats
+    category_sets: Array  # a row of bits per categorical split: the codes that go right
+    leaf_value: Floats  # (n_leaves, width)
+    leaf_weight: Floats
+    leaf_rows: Ints
+
+    def __len__(self) -> int:
+        return len(self.tree_output)
+
+    @classmethod
+    def join(cls, parts: Sequence["Trees"]) -> Self:
+        arrays = {
+            name: np.concatenate([getattr(part, name) for part in parts], dtype=dtype)
+            for name, (dtype, _) in LAYOUT.items()
+            if name != "tree_start"
+        }
+        ends = np.cumsum([0] + [len(part.split_leaf) for part in parts[:-1]])
+        starts = [part.tree_start[1:] + end for part, end in zip(parts, ends, strict=True)]
+        return cls(np.concatenate([[0], *starts], dtype=np.int64), **arrays)
+
+    @classmethod
+    def load(cls, state: Mapping[str, Any], features: Features, n_outputs: int) -> Self:
+        self = cls(**load_arrays(state, LAYOUT))
+        n_splits, width = len(self.split_leaf), self.leaf_value.shape[1]
+        lengths = {"split": n_splits, "leaf": n_splits + len(self)}
+        for name, array in vars(self).items():
+            expected = lengths.get(name.partition("_")[0], len(array))
+            require(len(array) == expected, f"{name} has the wrong length")
+        require(are_offsets(self.tree_start, len(self), n_splits), "the trees overlap")
+        require(all_below(self.split_leaf, self.split_number + 1), "a split divides no leaf")
+        require(all_below(self.split_feature, len(features)), "a split names no feature")
+        require(not np.isnan(self.split_threshold).any(), "a threshold is NaN")
+        require(all_below(self.tree_output, n_outputs - width + 1), "a tree names no output")
+        require(width > 0 and np.isfinite(self.leaf_value).all(), "a leaf has no finite value")
+        n_sets = features.is_categorical[self.split_feature].sum()
+        require(self.category_sets.shape == (n_sets, CATEGORY_SET_BYTES), "category sets are lost")
+        return self
+
+    @property
+    def split_tree(self) -> Ints:
+        return np.repeat(np.arange(len(self)), np.diff(self.tree_start))
+
+    @property
+    def split_number(self) -> Ints:
+        """Of each split within its tree."""
+        return np.arange(len(self.split_leaf)) - self.tree_start[self.split_tree]
+
+    @property
+    def leaf_start(self) -> Ints:
+        return self.tree_start + np.arange(len(self) + 1)
+
+    def one(self, tree: int, features: Features) -> "Trees":
+        """One tree by itself, adding to output 0."""
+        first, end = self.tree_start[tree : tree + 2]
+        on_categories = features.is_categorical[self.split_feature[:end]]
+        parts = {
+            "split": slice(first, end),
+            "leaf": slice(first + tree, end + tree + 1),
+            "category": slice(on_categories[:first].sum(), on_categories.sum()),
+        }
+        arrays = {
+            name: array[parts[prefix]]
+            for name, array in vars(self).items()
+            if (prefix := name.partition("_")[0]) in parts
+        }
+        return Trees(np.array([0, end - first], np.int64), np.zeros(1, np.int32), **arrays)
+
+    def leaf_nodes(self) -> Ints:
+        """The node number of every leaf, where split k of a tree makes nodes 2k + 1 and 2k + 2."""
+        number, first_leaf = self.split_number, self.leaf_start[self.split_tree]
+        nodes = np.zeros(len(self.leaf_rows), np.intp)
+        nodes[first_leaf + number + 1] = 2 * number + 2
+        np.maximum.at(nodes, first_leaf + self.split_leaf, 2 * number + 1)
+        return nodes

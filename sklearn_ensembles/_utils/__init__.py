@@ -1,0 +1,1 @@
+"""Small tools for every layer above the core."""

@@ -1,0 +1,126 @@
+"""Makes an objective of a user's `Loss`, and checks what that returns."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.optimize.elementwise import find_root
+
+from .._utils.types import Floats, Ints
+from ._base import Loss
+from ._links import Link
+from ._objective import Leaves, Objective, Rows
+
+MAX_WIDENINGS = 60
+BASELINE_SWEEPS = 5
+
+
+class CustomObjective(Objective):
+    """`default` supplies the link and the step limit that the user's loss leaves out."""
+
+    def __init__(self, loss: Loss, default: Objective) -> None:
+        self.loss, self.default_link = loss, default.link
+        self.max_step = default.max_step if loss.max_step is None else loss.max_step
+        self.link = Link(self._to_raw, self._to_prediction)
+        self.needs_line_search = type(loss).hessian is Loss.hessian
+
+    def evaluate(self, rows: Rows, losses: Floats, pairs: Floats | None, n_threads: int) -> None:
+        weight = 1.0 if rows.weight is None else rows.weight
+        values = np.asarray(self.loss.loss(_for_user(rows.y), _for_user(rows.raw)), np.float64)
+        if values.shape != losses.shape:
+            values = self._checked("loss", values, rows.raw).sum(axis=0)
+        losses[:] = values * weight
+        if pairs is None:
+            return
+        pairs[..., 0] = self._call("gradient", rows.y, rows.raw) * weight
+        hessian = 1.0 if self.needs_line_search else self._call("hessian", rows.y, rows.raw)
+        if np.min(hessian) < 0:
+            raise ValueError(
+                f"The hessian of {type(self.loss).__name__} is negative for some rows. Remove "
+                "that method, and a line search will set the steps."
+            )
+        pairs[..., 1] = hessian * weight
+
+    def baseline(self, y: Floats, weight: Floats | None) -> Floats:
+        given = self.loss.baseline(_for_user(y), weight)
+        if given is not None:
+            return np.array(np.broadcast_to(given, len(y)), np.float64)
+        rows = Rows(y, np.zeros_like(y), weight)
+        for output in list(range(len(y))) * BASELINE_SWEEPS:
+            rows.raw[output] += self._search(rows, Leaves.single(rows, output), math.inf)
+        return rows.raw[:, 0].copy()
+
+    def line_search(self, rows: Rows, leaves: Leaves) -> Floats:
+        return self._search(rows, leaves, self.max_step)
+
+    def _search(self, rows: Rows, leaves: Leaves, max_step: float) -> Floats:
+        """Walk downhill in every leaf until the slope of the penalised loss reaches zero."""
+        trial = rows.raw.copy()
+
+        def slopes(steps: Floats) -> Floats:
+            trial[leaves.output] = rows.raw[leaves.output] + steps[leaves.of_row]
+            gradient = self._call("gradient", rows.y, trial)[leaves.output]
+            return leaves.sum(gradient, rows.weight) + leaves.l2 * steps
+
+        at_zero = slopes(np.zeros(leaves.count))
+        downhill = -np.sign(at_zero)
+
+        def descent(distance: Floats, leaf: Ints) -> Floats:
+            steps = np.zeros(leaves.count)
+            steps[leaf] = downhill[leaf] * distance
+            return np.nan_to_num((-downhill * slopes(steps))[leaf] - leaves.l1, nan=-1e300)
+
+        guess = abs(at_zero) / leaves.sum(np.ones(len(leaves.of_row)), rows.weight)
+        guess[abs(at_zero) <= leaves.l1] = 0
+        with np.errstate(all="ignore"):  # trial steps may overshoot by far
+            return downhill * _first_zeros(descent, np.minimum(guess, max_step), max_step)
+
+    def _to_prediction(self, raw: Floats) -> Floats:
+        if type(self.loss).inverse_link is Loss.inverse_link:
+            return self.default_link.to_prediction(raw)
+        return self._call("inverse_link", raw)
+
+    def _to_raw(self, prediction: Floats) -> Floats:
+        if type(self.loss).inverse_link is Loss.inverse_link:
+            return self.default_link.to_raw(prediction)
+        if type(self.loss).link is Loss.link:
+            raise ValueError(f"init needs {type(self.loss).__name__} to have a link method.")
+        return self._call("link", prediction)
+
+    def _call(self, method: str, *arrays: Floats) -> Floats:
+        result = getattr(self.loss, method)(*map(_for_user, arrays))
+        return self._checked(method, result, arrays[-1])
+
+    def _checked(self, method: str, result: Any, like: Floats) -> Floats:
+        shape = _for_user(like).shape
+        is_constant_hessian = method == "hessian" and np.isscalar(result)
+        if np.shape(result) != shape and not is_constant_hessian:
+            raise ValueError(
+                f"{type(self.loss).__name__}.{method} must return one value per raw score, shape "
+                f"{shape}, but returned shape {np.shape(result)}."
+            )
+        return np.atleast_2d(np.asarray(result, np.float64).T)
+
+
+def _for_user(array: Floats) -> Floats:
+    """Rows first, and read-only so that a slip cannot corrupt the fit."""
+    view = array[0] if len(array) == 1 else array.T
+    view.flags.writeable = False
+    return view
+
+
+def _first_zeros(function: Callable[[Floats, Ints], Floats], far: Floats, limit: float) -> Floats:
+    """For functions that are positive at 0 unless `far` is 0: where each falls to 0, or `limit`."""
+    near, which = np.zeros_like(far), np.arange(len(far))
+    for _ in range(MAX_WIDENINGS):
+        values = function(far, which)
+        is_short = (values > 0) & (far > 0) & (far < limit)
+        if not is_short.any():
+            break
+        near, far = np.where(is_short, far, near), np.where(is_short, np.minimum(4 * far, limit), far)
+    crossed = np.flatnonzero((values < 0) & (far > 0))
+    if len(crossed):
+        bracket = near[crossed], far[crossed]
+        far[crossed] = find_root(function, bracket, args=(crossed,), tolerances={"xrtol": 1e-10}).x
+    return far

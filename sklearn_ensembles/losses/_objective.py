@@ -1,0 +1,73 @@
+"""A loss as the boosting loop sees it. Arrays here have shape (n_outputs, n_rows)."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from .._core.losses import Kernel, evaluate
+from .._utils.types import Floats, Ints
+from ._links import IDENTITY, Link
+
+
+class Rows(NamedTuple):
+    y: Floats
+    raw: Floats
+    weight: Floats | None
+
+
+class Leaves(NamedTuple):
+    """The groups of rows that a line search finds steps for, in one output."""
+
+    of_row: Ints  # -1 for rows that take no part
+    count: int
+    output: int
+    l1: float = 0.0
+    l2: float = 0.0
+    n_threads: int = 1
+
+    @classmethod
+    def single(cls, rows: Rows, output: int) -> "Leaves":
+        return cls(np.zeros(rows.y.shape[1], np.int64), 1, output)
+
+    def sum(self, values: Floats, weight: Floats | None) -> Floats:
+        weighted = values if weight is None else values * weight
+        return np.bincount(self.of_row + 1, weighted, self.count + 1)[1:]
+
+
+class Objective(ABC):
+    link: Link = IDENTITY
+    max_step = math.inf
+    needs_line_search = False
+    # The loss curves show the loss times this, where another multiple is the familiar one.
+    curve_scale = 1.0
+
+    @abstractmethod
+    def evaluate(self, rows: Rows, losses: Floats, pairs: Floats | None, n_threads: int) -> None:
+        """Write each row's weighted loss, and its weighted (gradient, hessian) per output.
+
+        Held-out rows come without `pairs`.
+        """
+
+    @abstractmethod
+    def baseline(self, y: Floats, weight: Floats | None) -> Floats:
+        """The best constant raw score of each output."""
+
+    def line_search(self, rows: Rows, leaves: Leaves) -> Floats:
+        """The best step of each leaf, for objectives that need it."""
+        raise NotImplementedError
+
+    def check_targets(self, y: Floats, name: str) -> None:  # noqa: B027
+        """Raise if the loss is not defined for these targets."""
+
+
+class CompiledObjective(Objective):
+    kernel: Kernel
+    parameter = 0.0
+
+    def evaluate(self, rows: Rows, losses: Floats, pairs: Floats | None, n_threads: int) -> None:
+        evaluate(self.kernel, np.full(len(rows.y), self.parameter), *rows, losses, pairs, n_threads)
+
+    def baseline(self, y: Floats, weight: Floats | None) -> Floats:
+        return self.link.to_raw(np.average(y, axis=1, weights=weight)[:, None])[:, 0]
