@@ -1,7 +1,5 @@
 """What all estimators made of our trees share: their input, their model and how it is saved."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -62,25 +60,6 @@ class TreeModelEstimator(BaseEstimator):
             state["_schema"] = Schema.load(state["_schema"])
             state["_model"] = Model.load(state["_model"], state["_schema"].n_columns)
         vars(self).update(state)
-
-    def _store_parameters(self, arguments: dict[str, Any]) -> None:
-        """Keep a constructor's arguments, given as its `locals()`, unchanged."""
-        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
-
-    @contextmanager
-    def _all_or_nothing(self, keep_fit: bool = False) -> Iterator[None]:
-        """Clear the last fit unless told to keep it, and put it back if the new one fails."""
-        before = dict(vars(self))
-        if not keep_fit:
-            for name in before:
-                if name == "_model" or (name.endswith("_") and not name.startswith("_")):
-                    delattr(self, name)
-        try:
-            yield
-        except BaseException:
-            vars(self).clear()
-            vars(self).update(before)
-            raise
 
     def _set_schema(self, schema: Schema) -> None:
         self._schema = schema

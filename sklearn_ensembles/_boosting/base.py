@@ -15,6 +15,7 @@ from .._input.held_out import hold_out
 from .._input.schema import Schema
 from .._input.table import Table
 from .._utils.parameters import Rules, check_parameters
+from .._utils.state import all_or_nothing
 from .._utils.threads import count_threads
 from .._utils.types import Array, Floats, Ints
 from ..losses._objective import Objective
@@ -73,7 +74,7 @@ class BaseGradientBoosting(BoostingParameters, TreeModelEstimator, ABC):
         if self.warm_start and self.__sklearn_is_fitted__():
             earlier = Earlier(self._model, self._init)
 
-        with self._all_or_nothing(keep_fit=earlier is not None):
+        with all_or_nothing(self, keep_fit=earlier is not None):
             train = self._read_rows(X, y, sample_weight, "", is_new=earlier is None)
             plan = self._make_plan(train, is_new=earlier is None)
             train, validation = self._hold_out(plan, train, X_val, y_val, sample_weight_val)
@@ -180,7 +181,9 @@ class BaseGradientBoosting(BoostingParameters, TreeModelEstimator, ABC):
             raise ValueError("y_val and sample_weight_val need X_val too.")
         if self.n_iter_no_change is not None:
             key = derive_key(plan.key, Draws.HELD_OUT)
-            for train, held_out in hold_out(len(data), data.classes, self.validation_fraction, 1, key):
+            for train, held_out in hold_out(
+                len(data), data.classes, self.validation_fraction, 1, key
+            ):
                 return data.take(train), data.take(held_out)
         return data, None
 

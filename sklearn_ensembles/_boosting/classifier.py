@@ -13,6 +13,7 @@ from .._input.dataset import Dataset, Given
 from .._input.table import Table
 from .._input.targets import find_classes, match_classes, weights_of_classes
 from .._utils.parameters import DICT, Rules, instance
+from .._utils.state import store_parameters
 from .._utils.types import Array, Floats
 from ..losses import Loss
 from ..losses._classification import NAMES, classification_objective
@@ -95,7 +96,7 @@ class GradientBoostingClassifier(ClassifierMixin, BaseGradientBoosting):
         random_state: Any = None,
         verbose: int = 0,
     ) -> None:
-        self._store_parameters(locals())
+        store_parameters(self, locals())
 
     def decision_function(self, X: Any) -> Floats:
         """The raw scores: one per row for two classes, otherwise one per row and class."""

@@ -152,5 +152,7 @@ class BoostingParameters:
 
 
 def with_shared_docs(estimator: Estimator) -> Estimator:
-    estimator.__doc__ = (estimator.__doc__ or "").format(parameters=PARAMETERS, attributes=ATTRIBUTES)
+    estimator.__doc__ = (estimator.__doc__ or "").format(
+        parameters=PARAMETERS, attributes=ATTRIBUTES
+    )
     return estimator

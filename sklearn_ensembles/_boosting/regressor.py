@@ -12,6 +12,7 @@ from .._input.dataset import Dataset, Given
 from .._input.table import Table
 from .._input.targets import regression_targets
 from .._utils.parameters import Rules, instance, number
+from .._utils.state import store_parameters
 from .._utils.types import Floats
 from ..losses import Loss
 from ..losses._custom import CustomObjective
@@ -92,7 +93,7 @@ class GradientBoostingRegressor(RegressorMixin, BaseGradientBoosting):
         random_state: Any = None,
         verbose: int = 0,
     ) -> None:
-        self._store_parameters(locals())
+        store_parameters(self, locals())
 
     def predict(self, X: Any) -> Floats:
         """With shape (n_samples,), or (n_samples, n_outputs) for several outputs."""

@@ -29,7 +29,11 @@ class RoundLosses(NamedTuple):
     validation: float
 
     def __str__(self) -> str:
-        shown = {"training": self.in_bag, "out-of-bag": self.out_of_bag, "validation": self.validation}
+        shown = {
+            "training": self.in_bag,
+            "out-of-bag": self.out_of_bag,
+            "validation": self.validation,
+        }
         return ", ".join(f"{name} loss {v:.6g}" for name, v in shown.items() if not np.isnan(v))
 
 
@@ -60,7 +64,9 @@ class Booster:
                 sample = Sample(*sample_rows(n_rows, self.subsample, derive_key(round_key, 0)))
             before = self._mean(losses, self.train.weight, sample.out_of_bag)
             for output in range(n_outputs):
-                self.learner.add_member(output, pairs[output], sample, derive_key(round_key, 1 + output))
+                self.learner.add_member(
+                    output, pairs[output], sample, derive_key(round_key, 1 + output)
+                )
             # One pass gives this round's losses and the next round's gradients.
             self.objective.evaluate(self.train, losses, pairs, self.n_threads)
             after = self._mean(losses, self.train.weight, sample.out_of_bag)

@@ -58,7 +58,11 @@ class Run:
         self.n_outputs, self.n_columns = len(train.targets), train.table.n_columns
         self.init, self.baseline = self._start(train)
         training = TrainingFeatures(
-            train, plan.n_levels, plan.max_bins, derive_key(plan.key, Draws.STATISTICS), plan.n_threads
+            train,
+            plan.n_levels,
+            plan.max_bins,
+            derive_key(plan.key, Draws.STATISTICS),
+            plan.n_threads,
         )
         train_rows = self._starting_rows(train)
         if earlier is not None:
@@ -68,14 +72,21 @@ class Run:
         if validation is not None:
             validation_rows = self._starting_rows(validation)
             if earlier is not None:
-                earlier.model.add_scores(validation.table.view(), validation_rows.raw, plan.n_threads)
+                earlier.model.add_scores(
+                    validation.table.view(), validation_rows.raw, plan.n_threads
+                )
             binned_validation = training.bin_new_rows(validation.table), validation_rows.raw
 
         self.learner = TreeLearner(
             plan.trees, plan.objective, training, train_rows, binned_validation, plan.n_threads
         )
         self.booster = Booster(
-            plan.objective, self.learner, train_rows, validation_rows, plan.subsample, plan.n_threads
+            plan.objective,
+            self.learner,
+            train_rows,
+            validation_rows,
+            plan.subsample,
+            plan.n_threads,
         )
 
     @property
@@ -110,7 +121,9 @@ class Run:
     def _starting_rows(self, data: Dataset) -> Rows:
         raw = np.repeat(self.baseline[:, None], len(data), axis=1)
         if hasattr(self.init, "fit"):
-            scores = initial_scores(self.init, data.users_X(), self.plan.objective.link, self.plan.classes)
+            scores = initial_scores(
+                self.init, data.users_X(), self.plan.objective.link, self.plan.classes
+            )
             if scores.shape != raw.shape:
                 raise ValueError(
                     f"The init estimator predicts shape {scores.T.shape}, but y needs "

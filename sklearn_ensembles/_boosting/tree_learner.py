@@ -104,7 +104,12 @@ class TreeLearner:
             partition.follow(rows, rules)
         if self.objective.needs_line_search:
             leaves = Leaves(
-                partition.label_rows(), len(n_rows), output, settings.l1, settings.l2, self.n_threads
+                partition.label_rows(),
+                len(n_rows),
+                output,
+                settings.l1,
+                settings.l2,
+                self.n_threads,
             )
             steps = self._monotonic(rules, self.objective.line_search(self.train, leaves))
         elif original is not None:

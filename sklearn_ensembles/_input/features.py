@@ -44,7 +44,9 @@ class TrainingFeatures:
             return _thresholds(view, self._source[feature], max_bins)
 
         is_large = len(data) >= MIN_ROWS_TO_SORT_ON_THREADS and not data.table.is_sparse
-        all_thresholds = map_on_threads(thresholds, range(len(features)), n_threads if is_large else 1)
+        all_thresholds = map_on_threads(
+            thresholds, range(len(features)), n_threads if is_large else 1
+        )
         self.bins = Bins(self._source, self.features.is_categorical, all_thresholds)
         self.matrix = self._bin(self._table)
 
@@ -56,7 +58,9 @@ class TrainingFeatures:
     def add_training_scores(self, model: Model, scores: Floats) -> None:
         """Add an earlier model's trees, which see the leak-free statistics if they are theirs."""
         source = dict(zip(self.features, self._source.tolist(), strict=True))
-        features = [Feature(source[f], f.is_categorical) if f in source else f for f in model.features]
+        features = [
+            Feature(source[f], f.is_categorical) if f in source else f for f in model.features
+        ]
         model = replace(model, n_columns=self._table.n_columns, features=Features.of(features))
         model.add_scores(self._table.view(), scores, self._n_threads)
 
@@ -79,7 +83,9 @@ def _derive(data: Dataset, n_levels: dict[int, int], key: int) -> tuple[list[Fea
     for j, n in large.items():
         codes = data.table.vectors[j]
         counts = np.bincount(codes, minlength=n + 1).astype(np.float64)
-        statistics = [target_means(codes, n + 1, data.targets[k], data.weight, fold) for k in outputs]
+        statistics = [
+            target_means(codes, n + 1, data.targets[k], data.weight, fold) for k in outputs
+        ]
         for lookup, values in [*statistics, (counts, counts[codes])]:
             # Levels that only held-out rows have are unknown, and so count as missing.
             features.append(Feature(j, lookup=np.where(counts > 0, lookup, lookup[0]).tobytes()))

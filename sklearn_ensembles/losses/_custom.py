@@ -118,7 +118,10 @@ def _first_zeros(function: Callable[[Floats, Ints], Floats], far: Floats, limit:
         is_short = (values > 0) & (far > 0) & (far < limit)
         if not is_short.any():
             break
-        near, far = np.where(is_short, far, near), np.where(is_short, np.minimum(4 * far, limit), far)
+        near, far = (
+            np.where(is_short, far, near),
+            np.where(is_short, np.minimum(4 * far, limit), far),
+        )
     crossed = np.flatnonzero((values < 0) & (far > 0))
     if len(crossed):
         bracket = near[crossed], far[crossed]

@@ -37,7 +37,9 @@ class Quantile(CompiledObjective):
 
     def baseline(self, y: Floats, weight: Floats | None) -> Floats:
         rows = Rows(y, np.zeros_like(y), weight)
-        return np.concatenate([self.line_search(rows, Leaves.single(rows, k)) for k in range(len(y))])
+        return np.concatenate(
+            [self.line_search(rows, Leaves.single(rows, k)) for k in range(len(y))]
+        )
 
     def line_search(self, rows: Rows, leaves: Leaves) -> Floats:
         residuals = rows.y[leaves.output] - rows.raw[leaves.output]
@@ -65,7 +67,9 @@ class Huber(Quantile):
             super().evaluate(rows, losses, None, n_threads)
             losses *= 2
         else:
-            self.deltas = np.array([self._delta(size, rows.weight) for size in abs(rows.y - rows.raw)])
+            self.deltas = np.array(
+                [self._delta(size, rows.weight) for size in abs(rows.y - rows.raw)]
+            )
             evaluate(Kernel.HUBER, self.deltas, *rows, losses, pairs, n_threads)
 
     def baseline(self, y: Floats, weight: Floats | None) -> Floats:
