@@ -59,7 +59,7 @@ class TreeModelEstimator(BaseEstimator):
         if "_model" in state:
             state["_schema"] = Schema.load(state["_schema"])
             state["_model"] = Model.load(state["_model"], state["_schema"].n_columns)
-        vars(self).update(state)
+        super().__setstate__(state)
 
     def _set_schema(self, schema: Schema) -> None:
         self._schema = schema

@@ -34,6 +34,8 @@ CURVES = ("train_score_", "oob_scores_", "oob_improvement_", "validation_score_"
 
 class BaseGradientBoosting(BoostingParameters, TreeModelEstimator, ABC):
     _rules: ClassVar[Rules]
+    _fitted_loss: tuple[Any, ...]
+    _init: Any
 
     def fit(
         self,

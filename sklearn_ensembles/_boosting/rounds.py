@@ -82,7 +82,7 @@ class Booster:
 
     def _mean(self, losses: Floats, weight: Floats | None, rows: Ints | None = None) -> float:
         if rows is None or len(rows) == len(losses):
-            total_weight = len(losses)  # weights have mean 1
+            total_weight: float = len(losses)  # weights have mean 1
         elif len(rows) == 0:
             return np.nan
         else:

@@ -51,7 +51,7 @@ cdef inline void deliver(
     const leaf_t* leaves,
 ) noexcept nogil:
     """Write out the leaves that one tree found for a block of rows, or add their values."""
-    cdef Py_ssize_t i, k, width = engine.leaf_value.shape[1]
+    cdef Py_ssize_t _, i, width = engine.leaf_value.shape[1]
     cdef const double* values
     cdef double* scores
     cdef int32_t* out
@@ -62,7 +62,7 @@ cdef inline void deliver(
         return
     values = &engine.leaf_value[engine.tree_start[tree] + tree, 0]
     scores = job.scores + engine.tree_output[tree] * job.n_rows + start
-    for k in range(width):
+    for _ in range(width):
         for i in range(n):
             scores[i] += values[leaves[i] * width]
         scores += job.n_rows

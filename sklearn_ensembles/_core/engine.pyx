@@ -26,7 +26,9 @@ cdef class Engine:
         job.scores, job.leaves = &scores[0, 0], NULL
         self.run(&job, columns, n_threads)
 
-    def find_leaves(self, Columns columns, Py_ssize_t first_tree, Py_ssize_t end_tree, int n_threads):
+    def find_leaves(
+        self, Columns columns, Py_ssize_t first_tree, Py_ssize_t end_tree, int n_threads
+    ):
         """The leaf of each row in a range of trees, with shape (n_trees, n_rows)."""
         cdef int32_t[:, ::1] leaves = np.empty((end_tree - first_tree, columns.n_rows), np.int32)
         cdef Job job
@@ -72,6 +74,5 @@ cdef class Engine:
 cdef void block_task(void* context, Py_ssize_t block, int thread) noexcept nogil:
     cdef const Job* job = <Job*>context
     cdef Py_ssize_t start = block * job.block_rows
-    (<Engine>job.engine).run_block(
-        job, start, min(job.block_rows, job.n_rows - start), job.scratch + thread * job.scratch_bytes
-    )
+    cdef char* scratch = job.scratch + thread * job.scratch_bytes
+    (<Engine>job.engine).run_block(job, start, min(job.block_rows, job.n_rows - start), scratch)

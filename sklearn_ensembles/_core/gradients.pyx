@@ -75,18 +75,19 @@ cdef class Gradients:
         cdef const row_t* rows = &self.rows[0]
         cdef double* pairs = &self.pairs[0, 0]
         cdef Units units = self.units
-        cdef Sums sums, total = Sums(0, 0)
-        cdef int64_t hessian
+        cdef int64_t gradient, packed, total_gradient = 0, total_packed = 0
         cdef double* pair
         cdef Py_ssize_t i
         for i in range(chunk * CHUNK_ROWS, min((chunk + 1) * CHUNK_ROWS, self.rows.shape[0])):
             pair = pairs + 2 * <Py_ssize_t>rows[i]
             # At least one step, so that no set of rows has a hessian of zero to divide by.
-            hessian = max(1, <int64_t>(pair[1] * units.hessian_scale + 0.5))
-            sums = Sums(<int64_t>(pair[0] * units.gradient_scale), hessian << units.row_bits | 1)
-            memcpy(pair, &sums, sizeof(Sums))
-            total = plus(total, sums)
-        self.chunk_totals[chunk] = total
+            packed = max(1, <int64_t>(pair[1] * units.hessian_scale + 0.5)) << units.row_bits | 1
+            gradient = <int64_t>(pair[0] * units.gradient_scale)
+            memcpy(pair, &gradient, sizeof(int64_t))
+            memcpy(pair + 1, &packed, sizeof(int64_t))
+            total_gradient += gradient
+            total_packed += packed
+        self.chunk_totals[chunk] = Sums(total_gradient, total_packed)
 
 
 cdef void measure_task(void* gradients, Py_ssize_t chunk, int thread) noexcept nogil:

@@ -79,7 +79,9 @@ cdef void select_task(void* context, Py_ssize_t leaf, int thread) noexcept nogil
     job.lowest[leaf], job.highest[leaf] = lowest, highest
 
 
-cdef double first_reaching(Item* items, Py_ssize_t n, double target, double* reached) noexcept nogil:
+cdef double first_reaching(
+    Item* items, Py_ssize_t n, double target, double* reached
+) noexcept nogil:
     """The least value whose cumulative weight, left in `reached`, meets `target`. Quickselect."""
     cdef double pivot, below, equal, passed = 0
     cdef Py_ssize_t n_below, n_equal

@@ -40,22 +40,23 @@ cdef class Replayer(Engine):
     cdef assign_planes(self, trees):
         cdef const int32_t[::1] feature = trees.split_feature, leaf = trees.split_leaf
         cdef const uint8_t[::1] missing_left = trees.split_missing_left.view(np.uint8)
-        on_categories = np.asarray(self.is_categorical, bool)[trees.split_feature]
-        cdef const int64_t[::1] category_set = np.where(on_categories, on_categories.cumsum() - 1, -1)
-        cdef const double[::1] threshold = np.where(on_categories, 0.0, trees.split_threshold)
-        cdef Py_ssize_t split, in_plane = 0
+        is_set = np.asarray(self.is_categorical, bool)[trees.split_feature]
+        cdef const int64_t[::1] category_set = np.where(is_set, is_set.cumsum() - 1, -1)
+        cdef const double[::1] threshold = np.where(is_set, 0.0, trees.split_threshold)
+        cdef Py_ssize_t split, previous = -1, in_plane = 0
         cdef int wraps
         thresholds, plane_start, plane_feature = [], [], []
 
         for split in np.lexsort((threshold, feature)):
-            is_new_feature = not plane_feature or feature[split] != plane_feature[len(plane_feature) - 1]
-            if is_new_feature or threshold[split] != thresholds[len(thresholds) - 1]:
+            is_new_feature = previous < 0 or feature[split] != feature[previous]
+            if is_new_feature or threshold[split] != threshold[previous]:
                 if is_new_feature or in_plane == PLANE_THRESHOLDS:
                     plane_start.append(len(thresholds))
                     plane_feature.append(feature[split])
                     in_plane = 0
                 thresholds.append(threshold[split])
                 in_plane += 1
+            previous = split
             # Bins above `in_plane` go right. Vector compares are signed, hence the 128.
             wraps = not missing_left[split]
             self.steps[split] = ReplayStep(

@@ -33,7 +33,7 @@ class TrainingFeatures:
         self.features = Features.of(features)
         self._table = data.table.followed_by(derived)
         self._source = self.features.column.copy()  # of each feature in that table
-        self._derived = np.flatnonzero(np.diff(self.features.lookup_start))
+        self._derived = [i for i, feature in enumerate(features) if feature.lookup]
         self._source[self._derived] = data.table.n_columns + np.arange(len(derived))
 
         view = self._table.view()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-import narwhals.stable.v2 as nw
+import narwhals as nw
 import numpy as np
 from scipy import sparse
 
@@ -63,7 +63,7 @@ def take_rows(X: Any, rows: Ints) -> Any:
 
 def _read_dense(X: Any) -> RawTable:
     if isinstance(X, np.ma.MaskedArray):
-        X = np.where(np.ma.getmaskarray(X), np.nan if X.dtype.kind in "biuf" else None, X.data)
+        X = X.astype(np.float64 if X.dtype.kind in "biuf" else object).filled(np.nan)
     try:
         array = np.asarray(X)
     except ValueError as error:

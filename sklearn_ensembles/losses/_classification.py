@@ -54,13 +54,18 @@ class Hinge(CompiledObjective):
         return np.sign(super().baseline(y, weight))
 
     def line_search(self, rows: Rows, leaves: Leaves) -> Floats:
-        """The smallest step that minimises the loss.
+        """The smallest steps that minimise the loss, unless they are stuck at its kinks.
 
-        Its slope starts at minus the weight of the positives, and rises by each row's weight at
-        the step that puts that row on its margin. So the minimum is a quantile of those steps.
+        Rows pile up on their margins, where no leaf can move without loss, and then every round
+        would be the same. A plain gradient step, where it goes further, gets them moving again.
         """
-        y = rows.y[leaves.output]
-        levels = leaves.sum(y, rows.weight) / leaves.sum(np.ones_like(y), rows.weight)
-        to_margin = 2 * y - 1 - rows.raw[leaves.output]
-        best = leaf_quantiles(to_margin, rows.weight, leaves.of_row, levels, leaves.n_threads)
-        return np.clip(0.0, *best)
+        y, raw = rows.y[leaves.output], rows.raw[leaves.output]
+        sign, leaf_weight = 2 * y - 1, leaves.sum(np.ones_like(y), rows.weight)
+        # The slope starts at minus the weight of the positives, and rises by each row's weight at
+        # the step that puts that row on its margin. So the minimum is a quantile of those steps.
+        levels = leaves.sum(y, rows.weight) / leaf_weight
+        best = leaf_quantiles(sign - raw, rows.weight, leaves.of_row, levels, leaves.n_threads)
+        exact = np.clip(0.0, *best)
+        pull = leaves.sum(sign * np.clip(1 - sign * raw, 0, 1), rows.weight)
+        plain = pull / leaf_weight
+        return exact if (pull * exact).sum() >= (pull * plain).sum() else plain

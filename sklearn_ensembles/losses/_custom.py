@@ -63,11 +63,11 @@ class CustomObjective(Objective):
             gradient = self._call("gradient", rows.y, trial)[leaves.output]
             return leaves.sum(gradient, rows.weight) + leaves.l2 * steps
 
-        at_zero = slopes(np.zeros(leaves.count))
+        at_zero = slopes(np.zeros(leaves.n_leaves))
         downhill = -np.sign(at_zero)
 
         def descent(distance: Floats, leaf: Ints) -> Floats:
-            steps = np.zeros(leaves.count)
+            steps = np.zeros(leaves.n_leaves)
             steps[leaf] = downhill[leaf] * distance
             return np.nan_to_num((-downhill * slopes(steps))[leaf] - leaves.l1, nan=-1e300)
 

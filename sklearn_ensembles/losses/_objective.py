@@ -21,7 +21,7 @@ class Leaves(NamedTuple):
     """The groups of rows that a line search finds steps for, in one output."""
 
     of_row: Ints  # -1 for rows that take no part
-    count: int
+    n_leaves: int
     output: int
     l1: float = 0.0
     l2: float = 0.0
@@ -33,7 +33,7 @@ class Leaves(NamedTuple):
 
     def sum(self, values: Floats, weight: Floats | None) -> Floats:
         weighted = values if weight is None else values * weight
-        return np.bincount(self.of_row + 1, weighted, self.count + 1)[1:]
+        return np.bincount(self.of_row + 1, weighted, self.n_leaves + 1)[1:]
 
 
 class Objective(ABC):
@@ -67,7 +67,14 @@ class CompiledObjective(Objective):
     parameter = 0.0
 
     def evaluate(self, rows: Rows, losses: Floats, pairs: Floats | None, n_threads: int) -> None:
-        evaluate(self.kernel, np.full(len(rows.y), self.parameter), *rows, losses, pairs, n_threads)
+        evaluate(
+            self.kernel,
+            np.full(len(rows.y), self.parameter, np.float64),
+            *rows,
+            losses,
+            pairs,
+            n_threads,
+        )
 
     def baseline(self, y: Floats, weight: Floats | None) -> Floats:
         return self.link.to_raw(np.average(y, axis=1, weights=weight)[:, None])[:, 0]

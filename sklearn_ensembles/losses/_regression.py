@@ -112,7 +112,7 @@ class Tweedie(CompiledObjective):
 
 
 def _quantiles(values: Floats, weight: Floats | None, leaves: Leaves, level: float) -> Floats:
-    levels = np.full(leaves.count, level)
+    levels = np.full(leaves.n_leaves, level)
     lowest, highest = leaf_quantiles(values, weight, leaves.of_row, levels, leaves.n_threads)
     # A level within rounding of 0 or 1 leaves one end open.
     lowest = np.where(np.isinf(lowest), highest, lowest)

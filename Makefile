@@ -1,0 +1,26 @@
+# Each target sets up what it needs in .venv. Choose the interpreter with: make PYTHON=python3.12
+PYTHON ?= python3
+BIN := .venv/bin
+KERNELS := $(wildcard $(addprefix sklearn_ensembles/_core/*.,pyx pxd h))
+
+.PHONY: demo test lint clean
+
+demo: .venv/built
+	$(BIN)/python examples/boosting_on_a_table.py
+
+test: .venv/built
+	$(BIN)/python -m pytest -q
+
+lint: .venv/built
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/cython-lint $(filter-out %.h,$(KERNELS))
+	$(BIN)/mypy
+
+clean:
+	rm -rf .venv build *.egg-info sklearn_ensembles/_core/*.so
+
+.venv/built: pyproject.toml setup.py $(KERNELS)
+	test -d .venv || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable ".[test,examples,lint]"
+	touch $@

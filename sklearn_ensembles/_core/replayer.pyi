@@ -1,0 +1,5 @@
+from .engine import Engine
+
+MAX_SPLITS_PER_TREE: int
+
+class Replayer(Engine): ...

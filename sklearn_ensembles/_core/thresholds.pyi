@@ -1,0 +1,3 @@
+from .._utils.types import Floats
+
+def choose_thresholds(ascending: Floats, n_absent_zeros: int, max_bins: int) -> Floats: ...

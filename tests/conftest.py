@@ -1,0 +1,30 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from sklearn_ensembles._core import simd
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(params=range(12), ids="seed{}".format)
+def seeded(request):
+    """Runs a property test on several draws."""
+    return np.random.default_rng(request.param)
+
+
+@pytest.fixture(params=simd.variants())
+def variant(request):
+    """Runs a test with each variant of the vector kernels."""
+    simd.use_variant(request.param)
+    yield request.param
+    simd.use_variant(simd.variants()[-1])
+
+
+@pytest.fixture(params=[pd.DataFrame, pl.DataFrame], ids=["pandas", "polars"])
+def frame(request):
+    return request.param

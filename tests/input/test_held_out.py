@@ -1,0 +1,22 @@
+import numpy as np
+from numpy.testing import assert_allclose, assert_array_equal
+
+from sklearn_ensembles._input.held_out import hold_out
+
+
+def test_folds_are_stratified_and_hold_out_all_but_lone_classes_once(seeded):
+    classes = seeded.permutation(np.repeat([0, 1, 2, 3], [seeded.integers(50, 99), 11, 2, 1]))
+    splits = hold_out(len(classes), classes, 0.2, 5, key=seeded.integers(99))
+    for train, held_out in splits:
+        assert_array_equal(np.setdiff1d(np.arange(len(classes)), held_out), train)
+        assert_allclose(
+            np.bincount(classes[held_out], minlength=4), np.bincount(classes) / 5, atol=1
+        )
+        assert len(set(classes[train])) == 4
+    assert_array_equal(
+        np.sort(np.concatenate([rows for _, rows in splits])), np.flatnonzero(classes < 3)
+    )
+
+
+def test_nothing_is_held_out_of_a_single_row():
+    assert hold_out(1, None, 0.5, 2, key=0) == []

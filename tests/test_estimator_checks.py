@@ -1,0 +1,41 @@
+import pytest
+from estimators import FAMILIES, both_kinds, every_family, make, quick
+from sklearn.base import is_classifier
+from sklearn.utils import estimator_checks
+
+WEIGHT_EQUIVALENCE = dict.fromkeys(
+    [f"check_sample_weight_equivalence_on_{layout}_data" for layout in ("dense", "sparse")],
+    "Rows are held out, sampled or counted. The estimator's own tests show equivalence without.",
+)
+AS_THEY_COME = [make(family, kind) for family in FAMILIES for kind in ("Classifier", "Regressor")]
+WITHOUT_COUNTING_ROWS = [
+    make("GradientBoosting", kind, n_estimators=30, min_samples_leaf=1)
+    for kind in ("Classifier", "Regressor")
+]
+
+
+def expected_failures(estimator):
+    return {} if estimator.get_params().get("n_estimators") == 30 else WEIGHT_EQUIVALENCE
+
+
+@estimator_checks.parametrize_with_checks(
+    AS_THEY_COME + WITHOUT_COUNTING_ROWS, expected_failed_checks=expected_failures
+)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@every_family
+@both_kinds
+def test_column_names_are_checked_as_scikit_learn_does(family, kind):
+    estimator_checks.check_dataframe_column_names_consistency(family + kind, quick(family, kind))
+
+
+@every_family
+@both_kinds
+def test_every_parameter_is_checked_and_documented(family, kind):
+    for name in make(family, kind).get_params():
+        model = make(family, kind).set_params(**{name: -7.5})
+        with pytest.raises(ValueError, match=f"'{name}' parameter of {family}{kind} must be"):
+            model.fit([[0], [1]], [0, 1] if is_classifier(model) else [0.5, 1.5])
+        assert f"\n{name} : " in "\n".join(map(str.strip, model.__doc__.splitlines()))
