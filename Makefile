@@ -1,7 +1,7 @@
 # Each target sets up what it needs in .venv. Choose the interpreter with: make PYTHON=python3.12
 PYTHON ?= python3
 BIN := .venv/bin
-KERNELS := $(wildcard $(addprefix sklearn_ensembles/_core/*.,pyx pxd h))
+KERNELS := $(shell find sklearn_ensembles -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
 
 .PHONY: demo test lint clean
 
@@ -18,7 +18,8 @@ lint: .venv/built
 	$(BIN)/mypy
 
 clean:
-	rm -rf .venv build *.egg-info sklearn_ensembles/_core/*.so
+	rm -rf .venv build *.egg-info
+	find sklearn_ensembles -name '*.so' -delete
 
 .venv/built: pyproject.toml setup.py $(KERNELS)
 	test -d .venv || $(PYTHON) -m venv .venv

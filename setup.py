@@ -51,13 +51,21 @@ class BuildKernels(build_ext):
 
 kernels = Extension(
     "*",
-    [str(CORE / "*.pyx")],
+    [str(CORE / "**" / "*.pyx")],
     include_dirs=[str(CORE)],
     depends=[str(header) for header in CORE.glob("*.h")],
     extra_compile_args=COMPILE_FLAGS,
 )
 
+# Cython's memoryview code is compiled once, instead of into every kernel.
+runtime = Extension("sklearn_ensembles._core._cyutility", [str(CORE / "_cyutility.c")])
+
 setup(
-    ext_modules=cythonize([kernels], build_dir="build", compiler_directives=DIRECTIVES),
+    ext_modules=cythonize(
+        [kernels, runtime],
+        build_dir="build",
+        compiler_directives=DIRECTIVES,
+        shared_utility_qualified_name=runtime.name,
+    ),
     cmdclass={"build_ext": BuildKernels},
 )

@@ -1,7 +1,7 @@
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
 
 from .columns cimport Columns
-from .common cimport row_t
+from .common cimport Rule, row_t
 
 ctypedef fused bin_t:
     uint8_t
@@ -13,7 +13,8 @@ cdef class Bins:
     cdef const int64_t[::1] column  # of the table, per feature
     cdef const uint8_t[::1] is_categorical
     cdef const int64_t[::1] offset  # of each feature's bins among all; one more closes the last
-    cdef const double[::1] upper_edge  # per bin
+    cdef const double[:, ::1] cuts  # per bin: its greatest value, and the least of the next
+    cdef double[::1] upper_edge  # per bin: a threshold between those two
 
     cdef void find(
         self, Py_ssize_t feature, const double* values, Py_ssize_t n, uint16_t* bins
@@ -26,6 +27,9 @@ cdef class BinnedMatrix:
 
     cdef void gather(
         self, Py_ssize_t feature, const row_t* rows, Py_ssize_t n, uint16_t* out
+    ) noexcept nogil
+    cdef void mark_right(
+        self, const Rule* rule, const row_t* rows, Py_ssize_t n, uint16_t* out
     ) noexcept nogil
 
 

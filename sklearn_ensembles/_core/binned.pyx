@@ -3,31 +3,32 @@
 import numpy as np
 
 from .columns cimport first_at_least
-from .common cimport divide_up
+from .common cimport divide_up, has_category
 from .threads cimport run_tasks, threads_for
-from .thresholds cimport category_bin, find_bins
+from .thresholds cimport between, category_bin, find_bins
 
 cdef enum:
     BLOCK_ROWS = 512
+    CACHED_CELLS = 131072
 
 
 cdef class Bins:
     """The bins of every feature.
 
-    Feature f reads table column `column[f]`. With thresholds t, its bin b > 0 holds the values
-    in (t[b - 2], t[b - 1]]. A categorical feature's values are its bins already; its thresholds
-    only tell how many there are.
+    Feature f reads table column `column[f]`. Its cuts part the values into bins 1 and up. A
+    categorical feature's values are its bins already; its cuts only tell how many there are.
     """
 
-    def __init__(self, column, is_categorical, list thresholds):
-        self.n_features = len(thresholds)
+    def __init__(self, column, is_categorical, list cuts):
+        self.n_features = len(cuts)
         self.column = np.asarray(column, np.int64)
         self.is_categorical = np.asarray(is_categorical, np.uint8)
-        self.offset = np.cumsum([0] + [len(edges) + 2 for edges in thresholds], dtype=np.int64)
-        missing, last = np.array([np.nan]), np.array([np.inf])
-        self.upper_edge = np.concatenate(
-            [part for edges in thresholds for part in (missing, edges, last)]
-        )
+        self.offset = np.cumsum([0] + [len(inner) + 2 for inner in cuts], dtype=np.int64)
+        missing, last = np.full((1, 2), np.nan), np.full((1, 2), np.inf)
+        self.cuts = np.concatenate([part for inner in cuts for part in (missing, inner, last)])
+        self.upper_edge = np.empty(self.cuts.shape[0])
+        for bin in range(self.cuts.shape[0]):
+            self.upper_edge[bin] = between(self.cuts[bin, 0], self.cuts[bin, 1])
 
     @property
     def n_bins(self):
@@ -54,6 +55,22 @@ cdef class BinnedMatrix:
         self, Py_ssize_t feature, const row_t* rows, Py_ssize_t n, uint16_t* out
     ) noexcept nogil:
         """Write one feature's bins for `n` > 0 ascending rows."""
+
+    cdef void mark_right(
+        self, const Rule* rule, const row_t* rows, Py_ssize_t n, uint16_t* out
+    ) noexcept nogil:
+        """Write 1 for each row that the rule sends right, and 0 for the others."""
+        # Subtracting one wraps the missing bin around to the top, so that it goes right.
+        cdef uint16_t shift = not rule.missing_left
+        cdef uint16_t limit = rule.last_left_bin - shift
+        cdef Py_ssize_t i
+        self.gather(rule.feature, rows, n, out)
+        if self.bins.is_categorical[rule.feature]:
+            for i in range(n):
+                out[i] = has_category(rule.right_categories, out[i])
+        else:
+            for i in range(n):
+                out[i] = <uint16_t>(out[i] - shift) > limit
 
     def to_array(self):
         """All bins as an (n_rows, n_features) array."""
@@ -83,18 +100,23 @@ cdef class DenseMatrix(BinnedMatrix):
     cdef void gather(
         self, Py_ssize_t feature, const row_t* rows, Py_ssize_t n, uint16_t* out
     ) noexcept nogil:
+        cdef uint8_t* first = &self.by_feature[feature * self.n_rows << self.is_wide]
+        cdef Py_ssize_t stride = 1
+        if n * self.bins.n_features <= CACHED_CELLS and n * 64 < rows[n - 1] - rows[0]:
+            # A few scattered rows stay in cache whole, ready for their other features.
+            first, stride = &self.by_row[feature << self.is_wide], self.bins.n_features
         if self.is_wide:
-            take(<uint16_t*>&self.by_feature[0] + feature * self.n_rows, rows, n, out)
+            take(<uint16_t*>first, stride, rows, n, out)
         else:
-            take(&self.by_feature[0] + feature * self.n_rows, rows, n, out)
+            take(first, stride, rows, n, out)
 
 
 cdef inline void take(
-    const bin_t* bins, const row_t* rows, Py_ssize_t n, uint16_t* out
+    const bin_t* bins, Py_ssize_t stride, const row_t* rows, Py_ssize_t n, uint16_t* out
 ) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(n):
-        out[i] = bins[rows[i]]
+        out[i] = bins[rows[i] * stride]
 
 
 cdef void fill_block(void* matrix, Py_ssize_t block, int thread) noexcept nogil:

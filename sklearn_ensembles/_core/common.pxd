@@ -1,5 +1,6 @@
 """Types that the stages of growing a tree hand to each other."""
 
+from libc.math cimport frexp, ldexp
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
 ctypedef uint32_t row_t
@@ -60,3 +61,10 @@ cdef inline void add_category(uint8_t* categories, uint32_t bin) noexcept nogil:
 
 cdef inline Py_ssize_t divide_up(Py_ssize_t total, Py_ssize_t size) noexcept nogil:
     return (total + size - 1) // size
+
+
+cdef inline double scale_to_fit(double size, int bits) noexcept nogil:
+    """A power of two, which scales without rounding, that brings `size` just below 2**bits."""
+    cdef int exponent
+    frexp(size, &exponent)
+    return ldexp(1, bits - max(exponent, -900))

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from libc.math cimport fabs, frexp, isfinite, ldexp
+from libc.math cimport fabs, isfinite
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
-from .common cimport divide_up, plus
+from .common cimport divide_up, plus, scale_to_fit
 from .threads cimport run_tasks, threads_for
 
 cdef enum:
@@ -96,10 +96,3 @@ cdef void measure_task(void* gradients, Py_ssize_t chunk, int thread) noexcept n
 
 cdef void convert_task(void* gradients, Py_ssize_t chunk, int thread) noexcept nogil:
     (<Gradients>gradients).convert_chunk(chunk)
-
-
-cdef double scale_to_fit(double size, int bits) noexcept nogil:
-    """A power of two, which scales without rounding, that brings `size` just below 2**bits."""
-    cdef int exponent
-    frexp(size, &exponent)
-    return ldexp(1, bits - max(exponent, -900))

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from libc.stdint cimport uint16_t, uint32_t
+from libc.stdint cimport uint16_t
 from libc.string cimport memcpy
 
 from .columns cimport first_at_least
-from .common cimport CATEGORY_SET_BYTES, divide_up, has_category
+from .common cimport CATEGORY_SET_BYTES, divide_up
 from .threads cimport run_tasks, threads_for
 
 cdef enum:
@@ -133,31 +133,19 @@ cdef class Partition:
 
     cdef void sort_chunk(self, Chunk* chunk) noexcept nogil:
         """Write the left rows to scratch from the front, and the right ones from the back."""
-        cdef uint16_t[CHUNK_ROWS] bins
-        cdef Rule rule = chunk.rule[0]
+        cdef uint16_t[CHUNK_ROWS] goes_right
         cdef const row_t* rows = &self.rows[chunk.start]
         cdef row_t* left = self.scratch + chunk.start
         cdef row_t* right = left + chunk.n_rows - 1
-        cdef Py_ssize_t i, n_rows = chunk.n_rows
-        # Subtracting one wraps the missing bin around to the top, so that it goes right.
-        cdef uint16_t shift = not rule.missing_left
-        cdef uint16_t limit = rule.last_left_bin - shift
-        cdef uint32_t goes_right
+        cdef Py_ssize_t i, n_right = 0
         cdef row_t row
-
-        self.matrix.gather(rule.feature, rows, n_rows, bins)
-        if self.matrix.bins.is_categorical[rule.feature]:
-            shift = limit = 0
-            for i in range(n_rows):
-                bins[i] = has_category(rule.right_categories, bins[i])
-        for i in range(n_rows):
+        self.matrix.mark_right(chunk.rule, rows, chunk.n_rows, goes_right)
+        for i in range(chunk.n_rows):
             # Writing to both sides and advancing one avoids a branch that cannot be predicted.
             row = rows[i]
-            goes_right = <uint16_t>(bins[i] - shift) > limit
-            left[0] = right[0] = row
-            left += 1 - goes_right
-            right -= goes_right
-        chunk.n_left = left - (self.scratch + chunk.start)
+            left[i - n_right] = right[-n_right] = row
+            n_right += goes_right[i]
+        chunk.n_left = chunk.n_rows - n_right
 
     cdef void place_chunk(self, const Chunk* chunk) noexcept nogil:
         cdef const row_t* last = self.scratch + chunk.start + chunk.n_rows - 1

@@ -21,8 +21,9 @@ typedef struct {
     int8_t limit;         /* shifted bins above this go right */
 } ReplayStep;
 
-static void replay_portable(const ReplayStep *steps, ptrdiff_t n_steps, const uint8_t *planes,
-                            const uint8_t *category_sets, uint8_t *restrict leaves) {
+static inline void replay_portable(const ReplayStep *steps, ptrdiff_t n_steps,
+                                   const uint8_t *planes, const uint8_t *category_sets,
+                                   uint8_t *restrict leaves) {
     memset(leaves, 0, REPLAY_ROWS);
     for (ptrdiff_t k = 0; k < n_steps; k++) {
         const ReplayStep step = steps[k];
@@ -48,7 +49,7 @@ static void replay_portable(const ReplayStep *steps, ptrdiff_t n_steps, const ui
 #define REPLAY_VECTORS (REPLAY_ROWS / 32)
 
 /* 0xFF for each bin whose bit is set. Shuffles act as 16-entry lookup tables. */
-TARGET_AVX2 inline __m256i in_set_avx2(__m256i bins, const uint8_t *set) {
+TARGET_AVX2 __m256i in_set_avx2(__m256i bins, const uint8_t *set) {
     __m256i low = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)set));
     __m256i high = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)(set + 16)));
     __m256i index = _mm256_and_si256(_mm256_srli_epi16(bins, 3), _mm256_set1_epi8(15));
@@ -60,8 +61,7 @@ TARGET_AVX2 inline __m256i in_set_avx2(__m256i bins, const uint8_t *set) {
 }
 
 /* The new leaf has the highest number so far, so a maximum does the work of a blend. */
-TARGET_AVX2 inline __m256i move_avx2(__m256i state, __m256i goes_right, __m256i leaf,
-                                     __m256i new_leaf) {
+TARGET_AVX2 __m256i move_avx2(__m256i state, __m256i goes_right, __m256i leaf, __m256i new_leaf) {
     __m256i target = _mm256_and_si256(goes_right, new_leaf);
     return _mm256_max_epu8(state, _mm256_and_si256(target, _mm256_cmpeq_epi8(state, leaf)));
 }

@@ -8,7 +8,7 @@ from .common cimport CATEGORY_BINS, MISSING_BIN
 cdef inline double between(double left, double right) noexcept nogil:
     """A threshold with left <= threshold < right: the middle, where a float lies there."""
     if right == INFINITY:
-        return DBL_MAX
+        return max(left, DBL_MAX)
     cdef double middle = left / 2 + right / 2
     return middle if left <= middle < right else left
 

@@ -1,4 +1,4 @@
-"""Chooses the thresholds between a feature's bins, and finds the bin of a value."""
+"""Chooses the cuts between a feature's bins, and finds the bin of a value."""
 
 import numpy as np
 
@@ -22,8 +22,8 @@ cdef struct Distinct:
     int64_t n_rows
 
 
-def choose_thresholds(double[::1] ascending, int64_t n_absent_zeros, Py_ssize_t max_bins):
-    """At most `max_bins - 1` thresholds for sorted values, NaN last. Overwrites `ascending`.
+def choose_cuts(double[::1] ascending, int64_t n_absent_zeros, Py_ssize_t max_bins):
+    """Up to `max_bins - 1` cuts, each as the two values beside it. Overwrites `ascending`.
 
     Bins of equal counts would bury a few rows that lie far out, so some cuts go to the widest
     gaps and some to the tails.
@@ -31,7 +31,7 @@ def choose_thresholds(double[::1] ascending, int64_t n_absent_zeros, Py_ssize_t 
     cdef Py_ssize_t i, n_cuts = 0, capacity = ascending.shape[0] + 1
     cdef int64_t[::1] counts = np.empty(capacity, np.int64)
     cdef uint8_t[::1] is_cut = np.zeros(capacity, np.uint8)
-    cdef double[::1] thresholds = np.empty(min(capacity, max_bins))
+    cdef double[:, ::1] cuts = np.empty((min(capacity, max_bins), 2))
     cdef Distinct distinct = Distinct(NULL, &counts[0], &is_cut[0], 0, 0)
     cdef Py_ssize_t zero_at = -1
     if n_absent_zeros:
@@ -48,9 +48,9 @@ def choose_thresholds(double[::1] ascending, int64_t n_absent_zeros, Py_ssize_t 
         n_cuts = 0
         for i in range(distinct.n_values - 1):
             if distinct.n_values <= max_bins or is_cut[i]:
-                thresholds[n_cuts] = between(distinct.values[i], distinct.values[i + 1])
+                cuts[n_cuts, 0], cuts[n_cuts, 1] = distinct.values[i], distinct.values[i + 1]
                 n_cuts += 1
-    return thresholds.base[:n_cuts]
+    return cuts.base[:n_cuts]
 
 
 cdef void count_distinct(

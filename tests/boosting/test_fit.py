@@ -105,7 +105,7 @@ def test_targets_outside_a_losses_range_are_refused(loss, y):
 def test_the_other_class_losses_learn_a_curved_border(loss, n_classes, rng):
     X = rng.normal(size=(3000, 2))
     y = pd.qcut(np.hypot(*X.T), n_classes, labels=False)
-    model = GradientBoostingClassifier(loss=loss, max_depth=2, n_estimators=300).fit(
+    model = GradientBoostingClassifier(loss=loss, max_depth=2, n_estimators=800).fit(
         X[:2000], y[:2000]
     )
     assert model.score(X[2000:], y[2000:]) > 0.94

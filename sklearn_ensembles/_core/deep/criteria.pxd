@@ -1,0 +1,20 @@
+from ..common cimport Sums, Units, hessian_of
+from .grouping cimport Group, Grouper, NodeRows
+
+
+cdef class Criterion:
+    cdef bint needs_all_rows  # it cannot work with the entries of a sparse feature alone
+    cdef Units units
+    cdef double weight_unit  # 1 / units.hessian_scale
+    cdef const NodeRows* node
+
+    cdef void start_node(self, const NodeRows* node) noexcept nogil
+    cdef void start_feature(self, Grouper grouper) noexcept nogil
+    cdef void rank(self, const Group* groups, Py_ssize_t n_groups, double* ranks) noexcept nogil
+    cdef void score_cuts(
+        self, const Group* groups, Py_ssize_t n_groups, double* gains
+    ) noexcept nogil
+    cdef double gain_unit(self) noexcept nogil
+
+    cdef inline double weight_of(self, Sums sums) noexcept nogil:
+        return hessian_of(sums, self.units.row_bits) * self.weight_unit

@@ -1,0 +1,342 @@
+"""Grows one classic decision tree on weighted rows."""
+
+import numpy as np
+
+from cpython.exc cimport PyErr_CheckSignals
+from libc.math cimport INFINITY, fabs
+from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
+from libc.string cimport memcpy
+
+from ..binned cimport BinnedMatrix, SparseMatrix
+from ..common cimport (
+    Rule,
+    Sums,
+    Units,
+    hessian_of,
+    minus,
+    row_t,
+    rows_of,
+    scale_to_fit,
+)
+from ..draws cimport draw, draw_below
+from ..heap cimport Entry, Heap, pop, push
+from ..memory cimport Arena
+from ..splitting cimport Bounds
+from ..threads cimport run_tasks, threads_for
+from .grouping cimport NodeRows
+from .searching cimport Choice, Searcher, beats
+
+from ..partition import RULE
+
+# About this many cells are read between two looks for Ctrl-C or a cancelled fit.
+cdef double WORK_BETWEEN_POLLS = 5e6
+
+
+cdef struct Leaf:
+    Py_ssize_t start  # of its rows
+    Py_ssize_t depth
+    Sums total
+    Bounds bounds
+    Py_ssize_t choice  # where its best split waits
+
+
+cdef class DeepGrower:
+    """Grows depth-first, which keeps a subtree's rows in cache, or best-first up to `max_leaves`.
+
+    `y` has shape (n_outputs, n_rows). `summary` is one number per row, whose weighted sums the
+    nodes carry: the target, if there is only one. There is one searcher per thread, and the
+    features of a column are consecutive. `poll` is called now and then, and may raise.
+    """
+
+    cdef BinnedMatrix matrix
+    cdef const double[:, ::1] y
+    cdef const double[::1] summary
+    cdef list searcher_owners
+    cdef Searcher searcher  # the first
+    cdef const int64_t[::1] first_feature  # per column; one more closes the last
+    cdef Py_ssize_t n_columns, n_sampled, max_leaves, max_depth, min_rows_to_split
+    cdef double min_gain_per_weight
+    cdef bint best_first, is_sparse
+    cdef int n_threads
+    cdef object poll
+    cdef Arena arena  # owns the pointers below
+    cdef void** searchers
+
+    # The tree in hand
+    cdef uint64_t key, n_draws
+    cdef int row_bits
+    cdef double min_gain, gain_unit, work
+    cdef row_t* rows  # grouped by leaf
+    cdef Sums* sums  # in the same order
+    cdef int32_t* position  # of each row in that order; for a sparse matrix only
+    cdef int32_t* columns  # shuffled a little further at each node
+    cdef Leaf* leaves
+    cdef Choice* splits
+    cdef Py_ssize_t n_splits
+    cdef Heap waiting
+    cdef Choice* choices  # of the waiting leaves
+    cdef Py_ssize_t n_choices
+
+    # The node in hand
+    cdef NodeRows node
+    cdef Bounds bounds
+    cdef uint64_t node_key
+    cdef Choice* by_feature
+    cdef uint16_t* bins
+    cdef row_t* right_rows
+    cdef Sums* right_sums
+
+    def __init__(
+        self,
+        BinnedMatrix matrix,
+        const double[:, ::1] y,
+        const double[::1] summary,
+        list searchers,
+        *,
+        column,
+        Py_ssize_t n_sampled,
+        Py_ssize_t max_leaves,
+        Py_ssize_t max_depth,
+        Py_ssize_t min_rows_to_split,
+        double min_gain_per_weight,
+        bint best_first,
+        poll,
+    ):
+        cdef Py_ssize_t n_rows = matrix.n_rows
+        self.matrix, self.y, self.summary, self.poll = matrix, y, summary, poll
+        self.searcher_owners, self.searcher = searchers, searchers[0]
+        self.n_threads = len(searchers)
+        self.first_feature = np.cumsum([0, *np.bincount(column)], dtype=np.int64)
+        self.n_columns, self.n_sampled = self.first_feature.shape[0] - 1, n_sampled
+        self.max_leaves, self.max_depth, self.best_first = max_leaves, max_depth, best_first
+        self.min_rows_to_split = max(min_rows_to_split, 2 * self.searcher.min_rows)
+        self.min_gain_per_weight = min_gain_per_weight
+        self.is_sparse = isinstance(matrix, SparseMatrix)
+
+        self.arena = Arena()
+        self.searchers = <void**>self.arena.allocate(self.n_threads, sizeof(void*))
+        for thread, searcher in enumerate(searchers):
+            self.searchers[thread] = <void*><Searcher?>searcher
+        self.rows = <row_t*>self.arena.allocate(n_rows + 1, sizeof(row_t))
+        self.sums = <Sums*>self.arena.allocate(n_rows, sizeof(Sums))
+        self.position = <int32_t*>self.arena.allocate(n_rows * self.is_sparse, sizeof(int32_t))
+        self.columns = <int32_t*>self.arena.allocate(self.n_columns, sizeof(int32_t))
+        self.leaves = <Leaf*>self.arena.allocate(max_leaves, sizeof(Leaf))
+        self.splits = <Choice*>self.arena.allocate(max_leaves, sizeof(Choice))
+        self.choices = <Choice*>self.arena.allocate(2 * max_leaves, sizeof(Choice))
+        self.waiting.entries = <Entry*>self.arena.allocate(max_leaves, sizeof(Entry))
+        self.by_feature = <Choice*>self.arena.allocate(matrix.bins.n_features, sizeof(Choice))
+        self.bins = <uint16_t*>self.arena.allocate(n_rows, sizeof(uint16_t))
+        self.right_rows = <row_t*>self.arena.allocate(n_rows, sizeof(row_t))
+        self.right_sums = <Sums*>self.arena.allocate(n_rows, sizeof(Sums))
+
+    def grow(self, const double[::1] weight, uint64_t key):
+        """Returns the RULE, threshold and gain of each split, and the leaf of each row.
+
+        Rows of weight zero take no part, and get leaf -1.
+        """
+        cdef Py_ssize_t leaf
+        with nogil:
+            self.start_tree(&weight[0], key)
+            self.consider(0)
+            while self.waiting.size and self.n_splits + 1 < self.max_leaves:
+                leaf = pop(&self.waiting)
+                self.split(leaf)
+                self.consider(leaf)
+                self.consider(self.n_splits)
+                if self.work > WORK_BETWEEN_POLLS:
+                    self.work = 0
+                    with gil:
+                        PyErr_CheckSignals()
+                        self.poll()
+        return self.export()
+
+    cdef void start_tree(self, const double* weight, uint64_t key) noexcept nogil:
+        """List the rows, and turn their weights and weighted targets into fixed-point numbers."""
+        cdef Py_ssize_t i, n = 0
+        cdef double total_weight = 0, size = 0, steps
+        cdef int64_t total_gradient = 0, total_packed = 0
+        cdef Units units = Units(0, 0, 0)
+        for i in range(self.matrix.n_rows):
+            self.rows[n] = i
+            n += weight[i] > 0
+            total_weight += weight[i]
+        while n >> units.row_bits:
+            units.row_bits += 1
+        units.hessian_scale = scale_to_fit(total_weight, 62 - units.row_bits)
+        for i in range(n):
+            steps = max(1, <int64_t>(weight[self.rows[i]] * units.hessian_scale + 0.5))
+            self.sums[i].hessian_and_rows = <int64_t>steps << units.row_bits | 1
+            size += steps * fabs(self.summary[self.rows[i]])
+        cdef double target_scale = scale_to_fit(size, 62) if size > 0 else 1
+        units.gradient_scale = units.hessian_scale * target_scale
+        for i in range(n):
+            steps = hessian_of(self.sums[i], units.row_bits)
+            self.sums[i].gradient = <int64_t>(steps * self.summary[self.rows[i]] * target_scale)
+            total_gradient += self.sums[i].gradient
+            total_packed += self.sums[i].hessian_and_rows
+
+        cdef Sums total = Sums(total_gradient, total_packed)
+        self.leaves[0] = Leaf(0, 0, total, Bounds(-INFINITY, INFINITY), 0)
+        self.key, self.row_bits = key, units.row_bits
+        self.n_draws = self.n_splits = self.n_choices = self.waiting.size = 0
+        for i in range(self.n_threads):
+            (<Searcher>self.searchers[i]).start_tree(units, total)
+        self.gain_unit = self.searcher.criterion.gain_unit()
+        self.min_gain = self.min_gain_per_weight * total_weight * (1 - 1e-9)
+        for i in range(self.n_columns):
+            self.columns[i] = i
+        if self.is_sparse:
+            for i in range(self.matrix.n_rows):
+                self.position[i] = -1
+            self.note_positions(0, n)
+
+    cdef void consider(self, Py_ssize_t number) noexcept nogil:
+        """Queue a leaf if it has a split."""
+        cdef Leaf* leaf = &self.leaves[number]
+        cdef Py_ssize_t n = rows_of(leaf.total, self.row_bits)
+        if (
+            n < self.min_rows_to_split
+            or leaf.depth >= self.max_depth
+            or self.n_splits + 1 >= self.max_leaves
+            or self.is_pure(self.rows + leaf.start, n)
+        ):
+            return
+        self.node = NodeRows(
+            self.rows + leaf.start, self.sums + leaf.start, n, leaf.total, leaf.start, self.position
+        )
+        self.bounds = leaf.bounds
+        self.work += n * self.n_sampled
+        cdef Choice* best = &self.choices[self.n_choices]
+        self.search(best)
+        if best.gain >= 0 and best.gain * self.gain_unit >= self.min_gain:
+            leaf.choice = self.n_choices
+            self.n_choices += 1
+            push(&self.waiting, best.gain if self.best_first else <double>self.n_choices, number)
+
+    cdef bint is_pure(self, const row_t* rows, Py_ssize_t n) noexcept nogil:
+        cdef Py_ssize_t output, i
+        for output in range(self.y.shape[0]):
+            for i in range(1, n):
+                if self.y[output, rows[i]] != self.y[output, rows[0]]:
+                    return False
+        return True
+
+    cdef void search(self, Choice* best) noexcept nogil:
+        """Try a sample of the columns in random order, and more for as long as none can split."""
+        cdef Py_ssize_t i, column, feature, n_searched = 0
+        self.node_key = draw(~self.key, self.n_draws)
+        best.gain = -1
+        for i in range(self.n_sampled):
+            self.draw_column(i)
+        if threads_for(2.0 * self.node.n * self.n_sampled, self.n_threads) > 1:
+            run_tasks(search_task, <void*>self, self.n_threads, self.n_threads)
+            n_searched = self.n_sampled
+        else:
+            self.searcher.start_node(&self.node, self.bounds)
+
+        for i in range(self.n_columns):
+            if i >= self.n_sampled:
+                if best.gain >= 0:
+                    return
+                self.draw_column(i)
+            column = self.columns[i]
+            for feature in range(self.first_feature[column], self.first_feature[column + 1]):
+                if i >= n_searched:
+                    self.searcher.search(feature, draw(self.node_key, feature), best)
+                elif beats(self.by_feature[feature].gain, best.gain):
+                    best[0] = self.by_feature[feature]
+
+    cdef inline void draw_column(self, Py_ssize_t place) noexcept nogil:
+        """One step of a Fisher-Yates shuffle."""
+        cdef Py_ssize_t other = place + draw_below(self.key, self.n_draws, self.n_columns - place)
+        self.columns[place], self.columns[other] = self.columns[other], self.columns[place]
+        self.n_draws += 1
+
+    cdef void search_share(self, Py_ssize_t share) noexcept nogil:
+        """One thread's part of the sampled columns."""
+        cdef Py_ssize_t i, column, feature
+        (<Searcher>self.searchers[share]).start_node(&self.node, self.bounds)
+        for i in range(
+            self.n_sampled * share // self.n_threads, self.n_sampled * (share + 1) // self.n_threads
+        ):
+            column = self.columns[i]
+            for feature in range(self.first_feature[column], self.first_feature[column + 1]):
+                self.by_feature[feature].gain = -1
+                (<Searcher>self.searchers[share]).search(
+                    feature, draw(self.node_key, feature), &self.by_feature[feature]
+                )
+
+    cdef void split(self, Py_ssize_t number) noexcept nogil:
+        cdef Leaf* left = &self.leaves[number]
+        cdef Leaf* right = &self.leaves[self.n_splits + 1]
+        cdef Choice* choice = &self.splits[self.n_splits]
+        choice[0] = self.choices[left.choice]
+        choice.rule.leaf = number
+        self.n_splits += 1
+        if not self.best_first:
+            self.n_choices -= 1  # it was the last one queued, so the choices form a stack
+        self.partition(&choice.rule, left.start, rows_of(left.total, self.row_bits))
+
+        left.depth += 1
+        right[0] = left[0]
+        left.total, right.total = choice.left, minus(left.total, choice.left)
+        right.start += rows_of(left.total, self.row_bits)
+        cdef int direction = self.searcher.direction[choice.rule.feature]
+        if direction == 0:
+            return
+        # Everything below one side must stay on its side of a value between the two.
+        cdef double middle = (
+            left.total.gradient / hessian_of(left.total, self.row_bits)
+            + right.total.gradient / hessian_of(right.total, self.row_bits)
+        ) / 2
+        if direction > 0:
+            left.bounds.upper = right.bounds.lower = middle
+        else:
+            left.bounds.lower = right.bounds.upper = middle
+
+    cdef void partition(self, const Rule* rule, Py_ssize_t start, Py_ssize_t n) noexcept nogil:
+        """Move the left rows to the front, keeping their order, without a branch on the data."""
+        cdef row_t* rows = self.rows + start
+        cdef Sums* sums = self.sums + start
+        cdef row_t* right_rows = self.right_rows
+        cdef Sums* right_sums = self.right_sums
+        cdef uint16_t* goes_right = self.bins
+        cdef Py_ssize_t i, n_left = 0
+        cdef row_t row
+        cdef Sums row_sums
+        self.matrix.mark_right(rule, rows, n, goes_right)
+        for i in range(n):
+            row, row_sums = rows[i], sums[i]
+            rows[n_left] = right_rows[i - n_left] = row
+            sums[n_left] = right_sums[i - n_left] = row_sums
+            n_left += 1 - goes_right[i]
+        memcpy(rows + n_left, right_rows, (n - n_left) * sizeof(row_t))
+        memcpy(sums + n_left, right_sums, (n - n_left) * sizeof(Sums))
+        if self.is_sparse:
+            self.note_positions(start, n)
+
+    cdef void note_positions(self, Py_ssize_t start, Py_ssize_t n) noexcept nogil:
+        cdef Py_ssize_t i
+        for i in range(start, start + n):
+            self.position[self.rows[i]] = i
+
+    cdef tuple export(self):
+        cdef Rule[::1] rules = np.empty(self.n_splits, RULE)
+        cdef double[::1] thresholds = np.empty(self.n_splits), gains = np.empty(self.n_splits)
+        cdef int64_t[::1] leaf_of_row = np.full(self.matrix.n_rows, -1, np.int64)
+        cdef const Leaf* leaf
+        cdef Py_ssize_t i, j
+        with nogil:
+            for i in range(self.n_splits):
+                rules[i], thresholds[i] = self.splits[i].rule, self.splits[i].threshold
+                gains[i] = self.splits[i].gain * self.gain_unit
+            for i in range(self.n_splits + 1):
+                leaf = &self.leaves[i]
+                for j in range(leaf.start, leaf.start + rows_of(leaf.total, self.row_bits)):
+                    leaf_of_row[self.rows[j]] = i
+        return rules.base, thresholds.base, gains.base, leaf_of_row.base
+
+
+cdef void search_task(void* grower, Py_ssize_t share, int thread) noexcept nogil:
+    (<DeepGrower>grower).search_share(share)

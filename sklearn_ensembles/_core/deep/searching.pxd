@@ -1,0 +1,49 @@
+from libc.stdint cimport int8_t, int64_t, uint64_t
+
+from ..binned cimport Bins
+from ..common cimport Rule, Sums, Units
+from ..memory cimport Arena
+from ..splitting cimport Bounds
+from .criteria cimport Criterion
+from .grouping cimport Group, Grouper, NodeRows
+
+
+cdef struct Choice:
+    double gain  # in the criterion's unit; negative if there is no split
+    Sums left
+    double threshold
+    Rule rule
+
+
+cdef class Searcher:
+    cdef Bins bins
+    cdef Grouper grouper
+    cdef Criterion criterion
+    cdef const int8_t[::1] direction  # per feature
+    cdef bint is_constrained
+    cdef Py_ssize_t n_random_cuts  # 0 to try all cuts
+    cdef int64_t min_rows
+    cdef double min_weight_share
+    cdef Arena arena
+    cdef double* gains
+
+    # The tree and node in hand
+    cdef int row_bits
+    cdef double min_weight
+    cdef const NodeRows* node
+    cdef Bounds bounds
+
+    cdef void start_tree(self, Units units, Sums total) noexcept nogil
+    cdef void start_node(self, const NodeRows* node, Bounds bounds) noexcept nogil
+    cdef void search(self, Py_ssize_t feature, uint64_t key, Choice* best) noexcept nogil
+    cdef void search_thresholds(self, Py_ssize_t feature, Choice* best) noexcept nogil
+    cdef void search_categories(self, Py_ssize_t feature, Choice* best) noexcept nogil
+    cdef Py_ssize_t best_cut(
+        self, Py_ssize_t feature, const Group* groups, Py_ssize_t first, Choice* best
+    ) noexcept nogil
+    cdef void forbid_cuts(self, const Group* groups, int direction) noexcept nogil
+
+
+cdef inline bint beats(double gain, double best) noexcept nogil:
+    """By more than rounding, so that rescaling y or the weights does not change the tree."""
+    return gain >= 0 and gain > best * (1 + 1e-9)

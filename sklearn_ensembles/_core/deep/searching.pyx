@@ -1,0 +1,172 @@
+"""Finds a node's best split on one feature."""
+
+import numpy as np
+
+from libc.math cimport INFINITY, fabs
+from libc.string cimport memset
+
+from ..binned cimport BinnedMatrix
+from ..common cimport (
+    CATEGORY_BINS,
+    CATEGORY_SET_BYTES,
+    MISSING_BIN,
+    add_category,
+    hessian_of,
+    minus,
+    plus,
+    rows_of,
+)
+from ..thresholds cimport between
+
+
+cdef class Searcher:
+    """Each thread has its own, with its own criterion."""
+
+    def __init__(
+        self,
+        BinnedMatrix matrix,
+        Criterion criterion,
+        *,
+        direction,
+        Py_ssize_t n_random_cuts,
+        int64_t min_rows,
+        double min_weight_share,
+    ):
+        self.bins, self.criterion, self.n_random_cuts = matrix.bins, criterion, n_random_cuts
+        self.grouper = Grouper(matrix, not criterion.needs_all_rows, n_random_cuts)
+        self.direction, self.is_constrained = np.asarray(direction, np.int8), np.any(direction)
+        self.min_rows, self.min_weight_share = min_rows, min_weight_share
+        self.arena = Arena()
+        self.gains = <double*>self.arena.allocate(matrix.bins.n_bins.max() + 4, sizeof(double))
+
+    cdef void start_tree(self, Units units, Sums total) noexcept nogil:
+        self.row_bits = units.row_bits
+        self.min_weight = self.min_weight_share * hessian_of(total, units.row_bits)
+        self.criterion.units, self.criterion.weight_unit = units, 1 / units.hessian_scale
+
+    cdef void start_node(self, const NodeRows* node, Bounds bounds) noexcept nogil:
+        self.node, self.bounds = node, bounds
+        self.criterion.start_node(node)
+
+    cdef void search(self, Py_ssize_t feature, uint64_t key, Choice* best) noexcept nogil:
+        """Replace `best` if the feature has a better split. `key` seeds the random cuts."""
+        cdef Py_ssize_t n_bins = self.bins.offset[feature + 1] - self.bins.offset[feature]
+        cdef bint is_categorical = self.bins.is_categorical[feature]
+        if not self.grouper.load(feature, self.node):
+            return
+        if self.n_random_cuts and not is_categorical:
+            self.grouper.group_at_random(self.n_random_cuts, key, self.node.total)
+        else:
+            self.grouper.group_by_bin(n_bins)
+        self.criterion.start_feature(self.grouper)
+        if is_categorical:
+            self.search_categories(feature, best)
+        else:
+            self.search_thresholds(feature, best)
+
+    cdef void search_thresholds(self, Py_ssize_t feature, Choice* best) noexcept nogil:
+        cdef Group* groups = self.grouper.groups
+        cdef bint has_missing = groups[0].bin == MISSING_BIN
+        cdef Py_ssize_t other, last, offset = self.bins.offset[feature]
+        cdef int below, above
+        if has_missing:  # try it last, and then first
+            groups[self.grouper.n_groups] = groups[0]
+            last = self.best_cut(feature, groups + 1, 0, best)
+            other = self.best_cut(feature, groups, 1, best)
+            if last < 0 and other < 0:
+                return
+            best.rule.missing_left = other >= 0
+            last = other if other >= 0 else last + 1
+        else:
+            last = self.best_cut(feature, groups, 0, best)
+            if last < 0:
+                return
+
+        below, above = groups[last].bin, groups[last + 1].bin
+        if above == MISSING_BIN:
+            best.rule.last_left_bin = self.bins.offset[feature + 1] - offset - 1
+            best.threshold = INFINITY
+            return
+        if self.n_random_cuts:
+            below = self.grouper.random_cuts[below - 1]
+            above = below + 1
+        best.rule.last_left_bin = below
+        best.threshold = between(
+            self.bins.cuts[offset + below, 0], self.bins.cuts[offset + above - 1, 1]
+        )
+
+    cdef void search_categories(self, Py_ssize_t feature, Choice* best) noexcept nogil:
+        cdef double[CATEGORY_BINS] ranks
+        cdef Group* groups = self.grouper.groups
+        cdef Py_ssize_t i, j, last, n_groups = self.grouper.n_groups
+        self.criterion.rank(groups, n_groups, ranks)
+        for i in range(1, n_groups):
+            j = i
+            while j > 0 and ranks[j - 1] - ranks[j] > 1e-11 * fabs(ranks[j]):
+                ranks[j - 1], ranks[j] = ranks[j], ranks[j - 1]
+                groups[j - 1], groups[j] = groups[j], groups[j - 1]
+                j -= 1
+        last = self.best_cut(feature, groups, 0, best)
+        if last < 0:
+            return
+        for i in range(n_groups):
+            if groups[i].bin == MISSING_BIN:
+                best.rule.missing_left = i <= last
+        # Categories that this node has not seen go where missing values go.
+        cdef bint missing_left = best.rule.missing_left
+        memset(best.rule.right_categories, 0, CATEGORY_SET_BYTES)
+        for i in range(last + 1 if missing_left else 0, n_groups if missing_left else last + 1):
+            add_category(best.rule.right_categories, groups[i].bin)
+        if not missing_left:
+            for i in range(CATEGORY_SET_BYTES):
+                best.rule.right_categories[i] ^= 0xFF
+        best.threshold = 0
+
+    cdef Py_ssize_t best_cut(
+        self, Py_ssize_t feature, const Group* groups, Py_ssize_t first, Choice* best
+    ) noexcept nogil:
+        """The last left group of the best cut from `first` on, or -1 if it does not beat `best`."""
+        cdef Py_ssize_t i, last = 0, n_cuts = self.grouper.n_groups - 1
+        cdef double* gains = self.gains
+        cdef double even = -1, odd = -1
+        self.criterion.score_cuts(groups, n_cuts + 1, gains)
+        if self.min_rows > 1 or self.min_weight > 0 or self.is_constrained:
+            self.forbid_cuts(groups, self.direction[feature])
+        gains[n_cuts] = -1
+        for i in range(first, n_cuts, 2):  # two chains of maxima take half the time of one
+            even, odd = max(even, gains[i]), max(odd, gains[i + 1])
+        cdef double top = max(even, odd)
+        if not beats(top, best.gain):
+            return -1
+
+        best.gain, best.left, best.rule.feature = top, Sums(0, 0), feature
+        for last in range(n_cuts):
+            best.left = plus(best.left, groups[last].sums)
+            if last >= first and not beats(top, gains[last]):
+                break
+        best.rule.missing_left = 2 * rows_of(best.left, self.row_bits) >= self.node.n
+        return last
+
+    cdef void forbid_cuts(self, const Group* groups, int direction) noexcept nogil:
+        """Those that leave too little on a side, or whose means break a monotonic constraint."""
+        cdef Sums right, left = Sums(0, 0)
+        cdef double left_mean, right_mean
+        cdef int row_bits = self.row_bits
+        cdef Py_ssize_t i
+        for i in range(self.grouper.n_groups - 1):
+            left = plus(left, groups[i].sums)
+            right = minus(self.node.total, left)
+            if (
+                min(rows_of(left, row_bits), rows_of(right, row_bits)) < self.min_rows
+                or min(hessian_of(left, row_bits), hessian_of(right, row_bits)) < self.min_weight
+            ):
+                self.gains[i] = -1
+            elif self.is_constrained:
+                left_mean = left.gradient / hessian_of(left, row_bits)
+                right_mean = right.gradient / hessian_of(right, row_bits)
+                if (
+                    direction * (right_mean - left_mean) < 0
+                    or min(left_mean, right_mean) < self.bounds.lower
+                    or max(left_mean, right_mean) > self.bounds.upper
+                ):
+                    self.gains[i] = -1
