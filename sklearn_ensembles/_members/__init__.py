@@ -1,0 +1,18 @@
+"""Fits any estimators as the members of an ensemble, and lines up what they predict.
+
+==============  ===========================================================================
+``rows``        Counts and takes the rows and columns of any X
+``data``        The checked arguments of ``fit``
+``libraries``   What a member takes: labels, weights, groups
+``seeds``       A seeded copy of a member
+``fitting``     A ``Task`` in, a fitted ``Member`` out; one at a time or in parallel
+``member``      A fitted member, with outputs in the order of the ensemble's classes
+``sampling``    Bootstraps, and the rows that they leave out
+``tally``       The mean or median of members' outputs, and its score out of bag
+``vote``        A weighted vote or average of fitted members
+``folds``       ``cv`` and ``groups`` to folds; out-of-fold outputs
+``weights``     The members' weights: given, or by forward selection
+``ensemble``    The base class: named members, nested parameters, tags, metadata routing
+``docs``        The parts that the ensembles' docstrings share
+==============  ===========================================================================
+"""

@@ -1,0 +1,78 @@
+"""The checked arguments of an ensemble's `fit`."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from .._input.cells import is_missing
+from .._input.targets import (
+    find_classes,
+    match_classes,
+    read_weights,
+    read_y,
+    regression_targets,
+)
+from .._utils.types import Array, Floats
+from .rows import count_rows, read_rows
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """X as the user gave it, and the rest as arrays. `classes` is None unless y holds labels."""
+
+    X: Any
+    y: Array
+    classes: Array | None = None
+    weight: Floats | None = None
+    groups: Array | None = None
+
+    @classmethod
+    def read(
+        cls,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        *,
+        has_labels: bool,
+        multi_output: bool = False,
+    ) -> Self:
+        X = read_rows(X)
+        n_rows = count_rows(X)
+        y = read_y(y, n_rows, "y", multi_output)
+        if has_labels:
+            classes = _read_classes(y)
+        else:
+            classes, y = None, regression_targets(y, "y").T.reshape(y.shape)
+        weight = read_weights(sample_weight, n_rows, "sample_weight")
+        return cls(X, y, classes, weight, _read_groups(groups, n_rows))
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @cached_property
+    def targets(self) -> Array:
+        """y as numbers: a label is its position in `classes`."""
+        return self.y if self.classes is None else match_classes(self.y, self.classes, "y")
+
+
+def _read_classes(y: Array) -> Array:
+    classes = find_classes(y, "y")
+    if len(classes) < 2:
+        raise ValueError(
+            f"y has one class only, {classes.tolist()[0]!r}. A classifier needs at least two."
+        )
+    return classes
+
+
+def _read_groups(groups: Any, n_rows: int) -> Array | None:
+    if groups is None:
+        return None
+    array = np.asarray(groups)
+    if array.shape != (n_rows,):
+        raise ValueError(f"groups needs one value per row, shape ({n_rows},), not {array.shape}.")
+    if any(map(is_missing, set(array.tolist()))):
+        raise ValueError("groups has missing values. Give each of those rows a group of its own.")
+    return array

@@ -1,0 +1,36 @@
+"""Fills in the parts that several estimators' docstrings share."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+Documented = TypeVar("Documented")
+
+SHARED = {
+    "estimators": """estimators : list of (str, estimator)
+        The members. One in a ``FrozenEstimator`` is not refitted, and ``"drop"`` is left out.""",
+    "cv": """A number gives that many unshuffled folds, stratified for classes, and ``None`` gives
+        five. Those keep whole the ``groups`` passed to ``fit``.""",
+    "n_jobs": """n_jobs : int, default=None
+        How many members joblib fits, or asks for predictions, at once.""",
+    "memory": """memory : str or joblib.Memory, default=None
+        Where to cache fitted members. The same member on the same rows is then fitted once.""",
+    "random_state": """random_state : int or RandomState, default=None
+        If given, seeds each member that has ``random_state=None``.""",
+    "verbose": """verbose : int or bool, default=0
+        Whether to print a line per fitted member.""",
+    "features": """n_features_in_ : int
+        The number of columns, if X is a table.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if all are text.""",
+}
+
+
+def with_docs(**parts: str) -> Callable[[Documented], Documented]:
+    """Replace each `{name}` by the part of that name. Given parts may hold shared ones."""
+
+    def fill(documented: Documented) -> Documented:
+        own = {name: text.format(**SHARED) for name, text in parts.items()}
+        documented.__doc__ = (documented.__doc__ or "").format(**SHARED, **own)
+        return documented
+
+    return fill

@@ -1,0 +1,281 @@
+"""The base class of ensembles of named members."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.utils import Bunch, Tags
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.validation import check_is_fitted
+
+from .._utils.parameters import (
+    ESTIMATOR,
+    N_JOBS,
+    RANDOM_STATE,
+    VERBOSE,
+    Allowed,
+    Rules,
+    check_parameters,
+)
+from .._utils.types import Array
+from .data import TrainingData
+from .fitting import Task, adopt
+from .libraries import fit_argument, is_frozen, is_routing_enabled, parameters_of, tags_of, type_of
+from .member import Member, keep_members, unite_classes
+from .rows import column_names, count_columns, read_rows
+from .seeds import derive_seed, draw_seed
+
+
+def is_named_list(value: Any) -> bool:
+    return isinstance(value, list | tuple) and all(
+        isinstance(pair, list | tuple) and len(pair) == 2 and isinstance(pair[0], str)
+        for pair in value
+    )
+
+
+def is_dropped(estimator: Any) -> bool:
+    return isinstance(estimator, str) and estimator == "drop"
+
+
+NAMED_LIST = Allowed("a list of (name, estimator) pairs", is_named_list)
+MEMORY = Allowed(
+    "a folder's name or a joblib.Memory",
+    lambda value: isinstance(value, str) or hasattr(value, "cache"),
+)
+SHARED_RULES: Rules = {
+    "memory": [None, MEMORY],
+    "n_jobs": N_JOBS,
+    "random_state": RANDOM_STATE,
+    "verbose": VERBOSE,
+}
+
+
+class MemberEnsemble(BaseEstimator):
+    """Gives an ensemble nested parameters, "drop", tags, metadata routing and checks of X.
+
+    A subclass's `fit` calls `_check_parameters`, `_read_training` and `_tasks`, fits the tasks,
+    and ends with `_keep`. Its other methods start with `_read` and `members_of(self)`.
+    """
+
+    # The ensemble uses both itself, so they reach it inside a search without being asked for.
+    __metadata_request__fit: ClassVar = {"sample_weight": True, "groups": True}
+
+    _rules: ClassVar[Rules]
+    _list_parameter: ClassVar[str] = "estimators"
+    memory: Any
+    n_jobs: int | None
+    random_state: Any
+    verbose: int
+
+    @property
+    def named_estimators(self) -> Bunch:
+        """The members as they were given, by name."""
+        return Bunch(**dict(self._listed()))
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The parameters. `deep` adds each member by name, and its own as ``name__parameter``."""
+        params = super().get_params(deep)
+        for name, estimator in self._listed() if deep else ():
+            params[name] = estimator
+            params.update({f"{name}__{key}": v for key, v in parameters_of(estimator).items()})
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. A member's name replaces that member, with ``"drop"`` if you wish."""
+        if self._list_parameter in params:
+            setattr(self, self._list_parameter, params.pop(self._list_parameter))
+        if any(name in params for name, _ in self._listed()):
+            replaced = [(name, params.pop(name, old)) for name, old in self._listed()]
+            setattr(self, self._list_parameter, replaced)
+        return super().set_params(**params)
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Where metadata go: to the ensemble itself, and to the members that request them."""
+        router = MetadataRouter(owner=self).add_self_request(self)
+        for name, estimator in self._receivers().items():
+            mapping = MethodMapping()
+            for caller, callee in self._calls(name, estimator).items():
+                if callee != "fit" or not is_frozen(estimator):
+                    mapping.add(caller=caller, callee=callee)
+            router.add(method_mapping=mapping, **{name: estimator})
+        return router
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "estimators_" in vars(self)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        known = filter(None, map(tags_of, self._readers_of_X()))
+        inputs = [member_tags.input_tags for member_tags in known]
+        for name, rule in dict(allow_nan=all, sparse=all, positive_only=any, pairwise=any).items():
+            setattr(tags.input_tags, name, rule(getattr(own, name) for own in inputs))
+        return tags
+
+    def _listed(self) -> list[tuple[str, Any]]:
+        """The named members, dropped ones included. Never raises, whatever the parameter holds."""
+        value = getattr(self, self._list_parameter)
+        return [(name, estimator) for name, estimator in value] if is_named_list(value) else []
+
+    def _templates(self) -> dict[str, Any]:
+        """The members to fit, by name."""
+        return {name: estimator for name, estimator in self._listed() if not is_dropped(estimator)}
+
+    def _receivers(self) -> dict[str, Any]:
+        """The estimators that metadata can go to."""
+        return self._templates()
+
+    def _readers_of_X(self) -> list[Any]:
+        return list(self._templates().values())
+
+    def _calls(self, name: str, estimator: Any) -> dict[str, str]:
+        """For each of our methods that takes metadata, the receiver's method that it calls."""
+        return {"fit": "fit"}
+
+    def _check_parameters(self, allow_regressors: bool = False) -> None:
+        check_parameters(self, self._rules)
+        where = f"The {self._list_parameter!r} parameter of {type(self).__name__}"
+        names = [name for name, _ in self._listed()]
+        for name in names:
+            if names.count(name) > 1 or "__" in name or name in self.get_params(deep=False):
+                raise ValueError(
+                    f"{where} has a member named {name!r}. Rename it: names must differ from "
+                    "each other and from the ensemble's parameters, and must not contain '__'."
+                )
+        if not self._templates():
+            raise ValueError(f"{where} needs at least one member that is not 'drop'.")
+        wanted = "classifier" if is_classifier(self) else "regressor"
+        allowed = (None, wanted, "regressor" if allow_regressors else None)
+        for name, estimator in self._templates().items():
+            if not ESTIMATOR.accepts(estimator) or type_of(estimator) not in allowed:
+                raise ValueError(f"{where} needs a {wanted} or 'drop' for {name!r}: {estimator!r}.")
+
+    def _read_training(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, **options: bool
+    ) -> TrainingData:
+        """Also sets `n_features_in_` and `feature_names_in_`, as far as X has them."""
+        options.setdefault("has_labels", is_classifier(self))
+        data = TrainingData.read(X, y, sample_weight, groups, **options)
+        if (n_columns := count_columns(data.X)) is not None:
+            self.n_features_in_ = n_columns
+        if (names := column_names(data.X)) is not None:
+            self.feature_names_in_ = np.array(names, dtype=object)
+        if data.classes is None:
+            return data
+        return replace(data, classes=self._with_trained_classes(data.classes))
+
+    def _trained(self) -> list[Member]:
+        """The members that will not be fitted."""
+        return [adopt(name, est) for name, est in self._templates().items() if is_frozen(est)]
+
+    def _with_trained_classes(self, classes: Array) -> Array:
+        """A trained member may know fewer classes than y has, or more, but not other ones."""
+        ours = set(classes.tolist())
+        for member in self._trained():
+            theirs = set(member.classes.tolist()) if hasattr(member.estimator, "classes_") else ours
+            if theirs > ours:
+                classes = unite_classes([classes, member.classes])
+            elif not theirs <= ours:
+                raise ValueError(
+                    f"Member {member.name!r} was trained on the labels {sorted(theirs)[:10]}, but "
+                    f"y has {sorted(ours)[:10]}. Encode y as it was for that member."
+                )
+        return classes
+
+    def _tasks(self, data: TrainingData, fit_params: Mapping[str, Any]) -> dict[str, Task]:
+        """For each receiver, a task on all rows, with its seed, weights and metadata."""
+        is_routed = is_routing_enabled()
+        if is_routed:
+            fit_params = {"sample_weight": data.weight, "groups": data.groups, **fit_params}
+        routed = self._route("fit", fit_params)
+        seed = None if self.random_state is None else draw_seed(self.random_state)
+        tasks = {}
+        for name, estimator in self._receivers().items():
+            params = routed[name]
+            takes_groups = not is_routed and data.groups is not None
+            if takes_groups and (keyword := fit_argument(estimator, "groups")):
+                params = {keyword: data.groups}
+            tasks[name] = Task(
+                name,
+                estimator,
+                seed=None if seed is None else derive_seed(seed, name),
+                weight=None if is_routed else data.weight,
+                params=params,
+            )
+        return tasks
+
+    def _route(self, method: str, params: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+        """The keyword arguments that each receiver has requested."""
+        given = {key: value for key, value in params.items() if value is not None}
+        if not given:
+            return {name: {} for name in self._receivers()}
+        if not is_routing_enabled():
+            raise ValueError(
+                f"{type(self).__name__}.{method} got {sorted(given)}, which only metadata routing "
+                "can pass on. Call sklearn.set_config(enable_metadata_routing=True)."
+            )
+        routed = process_routing(self, method, **given)
+        return {
+            name: dict(routed[name].get(self._calls(name, estimator).get(method), {}))
+            for name, estimator in self._receivers().items()
+        }
+
+    def _fit_options(self) -> dict[str, Any]:
+        """For `fit_members` and `predict_out_of_fold`."""
+        return {"n_jobs": self.n_jobs, "memory": self.memory, "verbose": self.verbose}
+
+    def _keep(self, members: list[Member], classes: Array | None) -> None:
+        keep_members(self, members)
+        dropped = {name: "drop" for name, estimator in self._listed() if is_dropped(estimator)}
+        self.named_estimators_ = Bunch(**{m.name: m.estimator for m in members}, **dropped)
+        if classes is not None:
+            self.classes_ = classes
+
+    def _read(self, X: Any) -> Any:
+        """New rows, once their columns are known to be those of `fit`."""
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        X = read_rows(X)
+        if hasattr(self, "feature_names_in_") and (names := column_names(X)) is not None:
+            _check_names(names, self.feature_names_in_.tolist())
+        if hasattr(self, "n_features_in_") and (found := count_columns(X)) != self.n_features_in_:
+            if found is not None:
+                raise ValueError(
+                    f"X has {found} features, but {type(self).__name__} is expecting "
+                    f"{self.n_features_in_} features as input."
+                )
+            if hasattr(X, "shape"):
+                raise ValueError(
+                    f"X was a table in fit, but now has shape {X.shape}. Reshape your data: a "
+                    "single row with X.reshape(1, -1)."
+                )
+        return X
+
+    def _input_names(self, input_features: Any) -> list[str]:
+        """For `get_feature_names_out`: the names of X's columns, given, remembered or made up."""
+        check_is_fitted(self)
+        known = getattr(self, "feature_names_in_", None)
+        if input_features is None:
+            made_up = [f"x{column}" for column in range(getattr(self, "n_features_in_", 0))]
+            return made_up if known is None else known.tolist()
+        names = list(input_features)
+        if known is not None and names != known.tolist():
+            raise ValueError("input_features is not equal to feature_names_in_. Leave it out.")
+        if len(names) != getattr(self, "n_features_in_", len(names)):
+            raise ValueError(
+                "input_features should have length equal to number of features "
+                f"({self.n_features_in_}), got {len(names)}."
+            )
+        return names
+
+
+def _check_names(names: list[str], expected: list[str]) -> None:
+    if names == expected:
+        return
+    missing, new = sorted(set(expected) - set(names)), sorted(set(names) - set(expected))
+    moved = [name for name, wanted in zip(names, expected, strict=False) if name != wanted]
+    fault = f"lacks {missing[:5]} and adds {new[:5]}" if missing or new else f"moves {moved[:5]}"
+    raise ValueError(
+        f"The feature names should match those of fit, but X {fault}. Pass X[feature_names_in_]."
+    )

@@ -1,0 +1,186 @@
+"""Clones, seeds and fits members, one at a time or through joblib."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, Self, TypeVar
+
+import joblib
+import numpy as np
+from sklearn.dummy import DummyClassifier
+from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.validation import check_is_fitted, check_memory
+
+from .._utils.types import Array, Floats, Ints
+from .data import TrainingData
+from .libraries import (
+    adapt_targets,
+    fit_argument,
+    holds_rows_out,
+    is_from,
+    is_frozen,
+    learner_of,
+    tags_of,
+    takes_weights,
+    type_of,
+)
+from .member import Member, blaming
+from .rows import count_rows, has_rows, take_columns, take_rows
+from .seeds import seeded_clone
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Task:
+    """One member to fit.
+
+    Attributes
+    ----------
+    name, kind
+        As in `Member`.
+    estimator : estimator
+        It is cloned, and never changed. A `FrozenEstimator` is taken as it is.
+    seed : int or None
+        For the seeds that the estimator leaves open, or for all with `overwrites_seeds`.
+    rows, columns : ndarray or None
+        The part of X to fit on, if not all.
+    weight : ndarray or None
+        One per row of the whole X.
+    params : dict
+        For the estimator's `fit`. A value with one entry per row of X is cut to `rows`.
+    """
+
+    name: str
+    estimator: Any
+    kind: str | None = None
+    seed: int | None = None
+    overwrites_seeds: bool = False
+    rows: Ints | None = None
+    columns: Ints | None = None
+    weight: Floats | None = None
+    params: Mapping[str, Any] = field(default_factory=dict)
+
+    def on_sample(self, counts: Ints) -> Self:
+        """The task for a sample that holds each row `counts` times.
+
+        Copies of a row would fall on both sides of any split that the member makes. So counts
+        become weights where they can, and otherwise a member that splits gets each row once.
+        """
+        rows = np.flatnonzero(counts)
+        if counts.max() == 1:
+            return replace(self, rows=rows)
+        if "sample_weight" not in self.params and takes_weights(self.estimator):
+            weight = counts * (1.0 if self.weight is None else self.weight)
+            return replace(self, rows=rows, weight=weight)
+        if holds_rows_out(self.estimator):
+            return replace(self, rows=rows)
+        return replace(self, rows=np.repeat(rows, counts[rows]))
+
+
+def fit_member(
+    task: Task,
+    X: Any,
+    y: Array,
+    classes: Array | None = None,
+    *,
+    memory: Any = None,
+    verbose: int = 0,
+) -> Member:
+    """Fit one member. `classes` are the ensemble's, or None if y is to be handed over as it is.
+
+    Rows of a single class, which most classifiers refuse, give a constant `DummyClassifier`.
+    """
+    if is_frozen(task.estimator):
+        return adopt(task.name, task.estimator, task.kind)
+    start = time.perf_counter()
+    with blaming(task.name, "fit"):
+        params = _fit_params(task, len(y))
+        columns = _columns(task)
+        X, y = take_columns(take_rows(X, task.rows), columns), take_rows(y, task.rows)
+        if len(y) == 0:
+            raise ValueError("it has no rows to learn from.")
+        if classes is not None and type_of(task.estimator) != "regressor" and (y == y[0]).all():
+            constant = DummyClassifier().fit(np.zeros((1, 1)), [0])
+            return Member(task.name, constant, task.kind, labels=y[:1].copy())
+        estimator = seeded_clone(task.estimator, task.seed, task.overwrites_seeds)
+        y, labels = adapt_targets(estimator, y, classes)
+        fit = _fit if memory is None else check_memory(memory).cache(_fit)
+        estimator = fit(estimator, X, y, params)
+    if verbose:
+        print(f"Fitted {task.name!r} on {len(y):,} rows in {time.perf_counter() - start:.2f} s")
+    return Member(task.name, estimator, task.kind, labels, columns)
+
+
+def fit_members(
+    tasks: Iterable[Task],
+    data: TrainingData,
+    *,
+    n_jobs: int | None = None,
+    memory: Any = None,
+    verbose: int = 0,
+) -> list[Member]:
+    """`fit_member` for each task, in order, under whichever joblib backend is active."""
+    return map_on_data(partial(fit_member, memory=memory, verbose=verbose), tasks, data, n_jobs)
+
+
+def adopt(name: str, estimator: Any, kind: str | None = None) -> Member:
+    """A member that was trained elsewhere."""
+    trained = estimator.estimator if is_frozen(estimator) else estimator
+    if tags_of(trained) is not None:
+        message = f"Member {name!r} is not fitted. Fit it first, then wrap it in FrozenEstimator."
+        check_is_fitted(trained, msg=message.replace("%", "%%"))
+    return Member(name, estimator, kind)
+
+
+def map_on_data(
+    function: Callable[[Item, Any, Array, Array | None], Result],
+    items: Iterable[Item],
+    data: TrainingData,
+    n_jobs: int | None,
+) -> list[Result]:
+    """X and y are arguments of their own, because those a cluster sends once per worker."""
+    calls = (delayed(function)(item, data.X, data.y, data.classes) for item in items)
+    return Parallel(n_jobs)(calls)
+
+
+def map_predictions(
+    function: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None
+) -> Iterator[Result]:
+    """Lazily and in order. On threads, because sending a model costs more than asking it."""
+    if joblib.effective_n_jobs(n_jobs) == 1:
+        return map(function, items)
+    parallel = Parallel(n_jobs, require="sharedmem", return_as="generator")
+    return parallel(delayed(function)(item) for item in items)
+
+
+def _fit(estimator: Any, X: Any, y: Array, params: dict[str, Any]) -> Any:
+    estimator.fit(X, y, **params)
+    # PyTorch would have broadcast a flat output against the column of targets.
+    if y.ndim == 2 and is_from("skorch", learner_of(estimator)):
+        shape = np.shape(estimator.predict(take_rows(X, np.array([0, 0]))))
+        if shape != (2, y.shape[1]):
+            raise ValueError(f"the network must return the shape (n_rows, {y.shape[1]}).")
+    return estimator
+
+
+def _fit_params(task: Task, n_rows: int) -> dict[str, Any]:
+    params = dict(task.params)
+    if task.weight is not None:
+        keyword = fit_argument(task.estimator, "sample_weight")
+        if keyword is None:
+            raise ValueError(
+                f"{type(learner_of(task.estimator)).__name__} does not take sample_weight. Drop "
+                "it, or enable metadata routing so that only the members that ask get weights."
+            )
+        params[keyword] = task.weight
+    per_row = [name for name, v in params.items() if has_rows(v) and count_rows(v) == n_rows]
+    return params | {name: take_rows(params[name], task.rows) for name in per_row}
+
+
+def _columns(task: Task) -> Ints | None:
+    """The columns of a precomputed kernel stand for the training rows."""
+    tags = tags_of(task.estimator)
+    return task.rows if tags is not None and tags.input_tags.pairwise else task.columns

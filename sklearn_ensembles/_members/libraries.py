@@ -1,0 +1,114 @@
+"""What a member takes. Other libraries are recognised by name, so none is ever imported."""
+
+from typing import Any
+
+import numpy as np
+from sklearn import get_config
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
+from sklearn.utils.validation import has_fit_parameter
+
+from .._input.targets import find_classes, match_classes
+from .._utils.types import Array
+
+
+def is_routing_enabled() -> bool:
+    return get_config()["enable_metadata_routing"]
+
+
+def is_frozen(estimator: Any) -> bool:
+    return isinstance(estimator, FrozenEstimator)
+
+
+def is_from(library: str, estimator: Any) -> bool:
+    return any(base.__module__.partition(".")[0] == library for base in type(estimator).__mro__)
+
+
+def tags_of(estimator: Any) -> Tags | None:
+    """None for a member that has only `fit` and `predict`."""
+    if is_frozen(estimator):
+        return tags_of(estimator.estimator)
+    has_tags = hasattr(estimator, "__sklearn_tags__") and not isinstance(estimator, type)
+    return get_tags(estimator) if has_tags else None
+
+
+def type_of(estimator: Any) -> str | None:
+    """Such as "classifier" or "regressor", if the member says."""
+    tags = tags_of(estimator)
+    return None if tags is None else tags.estimator_type
+
+
+def parameters_of(estimator: Any) -> dict[str, Any]:
+    """Nested ones included."""
+    return estimator.get_params(deep=True) if is_estimator(estimator) else {}
+
+
+def is_estimator(value: Any) -> bool:
+    return hasattr(value, "get_params") and not isinstance(value, type)
+
+
+def learner_of(estimator: Any) -> Any:
+    """The estimator that y ends up in, through pipelines, searches and other wrappers."""
+    if isinstance(estimator, Pipeline):
+        return learner_of(estimator.steps[-1][1])
+    inner = getattr(estimator, "estimator", None)
+    # Our own ensembles look after their members themselves.
+    if hasattr(inner, "fit") and not is_from("sklearn_ensembles", estimator):
+        return learner_of(inner)
+    return estimator
+
+
+def adapt_targets(estimator: Any, y: Array, classes: Array | None) -> tuple[Array, Array | None]:
+    """y as the member needs it, and the labels that 0, 1, ... stand for if they were encoded."""
+    learner = learner_of(estimator)
+    if is_from("skorch", learner):
+        return _network_targets(learner, y, classes)
+    if classes is not None and type_of(estimator) == "regressor":
+        return match_classes(y, classes, "y"), None
+    if classes is not None and is_from("xgboost", learner):
+        present = find_classes(y, "y")
+        return match_classes(y, present, "y"), present
+    return y, None
+
+
+def fit_argument(estimator: Any, name: str) -> str | None:
+    """The keyword under which `fit` takes "sample_weight" or "groups" without routing, if any."""
+    if isinstance(estimator, Pipeline):
+        step, last = estimator.steps[-1]
+        keyword = fit_argument(last, name)
+        return keyword and f"{step}__{keyword}"
+    if hasattr(estimator, "param_grid") or hasattr(estimator, "param_distributions"):
+        if name == "groups":
+            return name if get_routing_for_object(estimator.cv).consumes("split", [name]) else None
+        return fit_argument(estimator.estimator, name)
+    return name if has_fit_parameter(estimator, name) else None
+
+
+def takes_weights(estimator: Any) -> bool:
+    """Whether weights of the ensemble's own making would reach every predictor in the member."""
+    if is_routing_enabled() and isinstance(get_routing_for_object(estimator), MetadataRouter):
+        return False  # its parts have requested the user's weights or none, but not ours
+    parts = [part for part in parameters_of(estimator).values() if is_estimator(part)]
+    if any(hasattr(part, "fit_resample") for part in parts):
+        return False  # the rows would change under the weights
+    predictors = [estimator, *(part for part in parts if hasattr(part, "predict"))]
+    return all(fit_argument(predictor, "sample_weight") for predictor in predictors)
+
+
+def holds_rows_out(estimator: Any) -> bool:
+    """Whether the member may validate on some of its rows, so that copies of a row would leak."""
+    learner = learner_of(estimator)
+    if is_from("skorch", learner) or is_from("sklearn_ensembles", learner):
+        return True
+    settings = [(path.split("__")[-1], value) for path, value in parameters_of(estimator).items()]
+    return any(name == "cv" or (name == "early_stopping" and value) for name, value in settings)
+
+
+def _network_targets(network: Any, y: Array, classes: Array | None) -> tuple[Array, Array | None]:
+    if classes is None:
+        return y.astype(np.float32).reshape(len(y), -1), None
+    # The output layer has a unit for every class, whether or not these rows have it.
+    is_binary = any(base.__name__ == "NeuralNetBinaryClassifier" for base in type(network).__mro__)
+    return match_classes(y, classes, "y").astype(np.float32 if is_binary else np.int64), classes

@@ -1,0 +1,118 @@
+"""Combines members' outputs row by row, where each member may speak for some rows only."""
+
+from collections.abc import Iterable
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from sklearn.metrics import r2_score
+
+from .._utils.types import Array, Floats, Ints
+
+
+class Ballot(NamedTuple):
+    """A member's output for some rows, or for all."""
+
+    output: Floats
+    weight: float = 1.0
+    rows: Ints | slice = slice(None)
+
+
+class Tally(Protocol):
+    def add(self, ballot: Ballot) -> None: ...
+
+    def result(self) -> Floats:
+        """NaN for the rows that no ballot covers."""
+
+
+class MeanTally:
+    """Keeps a running sum, so that memory does not grow with the number of members."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self._sums = np.zeros(shape)
+        self._weights = np.zeros(shape[:1] + (1,) * (len(shape) - 1))
+
+    def add(self, ballot: Ballot) -> None:
+        self._sums[ballot.rows] += ballot.weight * ballot.output
+        self._weights[ballot.rows] += ballot.weight
+
+    def result(self) -> Floats:
+        return self._sums / np.where(self._weights > 0, self._weights, np.nan)
+
+
+class MedianTally:
+    """The weighted median. With even weights it is the ordinary one."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self._shape = shape
+        self._outputs: list[Floats] = [np.full(shape, np.nan)]
+        self._weights = [0.0]
+
+    def add(self, ballot: Ballot) -> None:
+        self._outputs.append(np.full(self._shape, np.nan))
+        self._outputs[-1][ballot.rows] = ballot.output
+        self._weights.append(ballot.weight)
+
+    def result(self) -> Floats:
+        outputs = np.stack(self._outputs, axis=-1)
+        order = outputs.argsort(axis=-1)
+        outputs = np.take_along_axis(outputs, order, axis=-1)
+        below = np.where(np.isnan(outputs), 0, np.array(self._weights)[order]).cumsum(axis=-1)
+        # Where the weights split in equal halves, up to rounding, two outputs share the middle.
+        lower, upper = (
+            np.take_along_axis(outputs, (below >= half).argmax(axis=-1)[..., None], axis=-1)
+            for half in (below[..., -1:] * (0.5 - 1e-12), below[..., -1:] * (0.5 + 1e-12))
+        )
+        return (lower[..., 0] + upper[..., 0]) / 2
+
+
+def combine(ballots: Iterable[Ballot], n_rows: int, median: bool = False) -> Floats:
+    """The weighted mean or median of one ballot or more."""
+    tally = None
+    for ballot in ballots:
+        tally = tally or new_tally((n_rows, *ballot.output.shape[1:]), median)
+        tally.add(ballot)
+    if tally is None:
+        raise ValueError("There are no outputs to combine.")
+    return tally.result()
+
+
+def new_tally(shape: tuple[int, ...], median: bool = False) -> Tally:
+    return MedianTally(shape) if median else MeanTally(shape)
+
+
+def score_out_of_bag(
+    rounds: Iterable[Iterable[Ballot]],
+    targets: Array,
+    weight: Floats | None = None,
+    *,
+    n_classes: int | None = None,
+    median: bool = False,
+) -> tuple[Floats, Floats]:
+    """The out-of-bag predictions of all rounds, and their score after each round.
+
+    The score is accuracy if `targets` are positions among `n_classes`, and otherwise R².
+    A row that was never out of bag is NaN, and is left out of the score.
+    """
+    tally = new_tally(targets.shape if n_classes is None else (len(targets), n_classes), median)
+    curve = []
+    for ballots in rounds:
+        for ballot in ballots:
+            if len(ballot.output):
+                tally.add(ballot)
+        curve.append(_score(tally.result(), targets, weight, n_classes is not None))
+    return tally.result(), np.array(curve)
+
+
+def covered_rows(outputs: Floats) -> Ints:
+    """The rows for which a tally has a result."""
+    return np.flatnonzero(~np.isnan(outputs.reshape(len(outputs), -1)[:, 0]))
+
+
+def _score(outputs: Floats, targets: Array, weight: Floats | None, are_votes: bool) -> float:
+    rows = covered_rows(outputs)
+    weight = None if weight is None else weight[rows]
+    if len(rows) < (1 if are_votes else 2):
+        return np.nan
+    if are_votes:
+        return float(np.average(outputs[rows].argmax(axis=1) == targets[rows], weights=weight))
+    return r2_score(targets[rows], outputs[rows], sample_weight=weight)

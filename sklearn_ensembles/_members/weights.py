@@ -1,0 +1,118 @@
+"""The members' weights: given by the user, or found by forward selection on held-out rows."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._utils.types import Array, Floats
+from .data import TrainingData
+from .tally import Ballot
+from .vote import Rule
+
+# Each step adds one vote, so this is also the most members that can be chosen.
+GREEDY_STEPS = 100
+# Of the steps this close to the best loss, the first is kept: it has the fewest members.
+LOSS_TOLERANCE = 1e-4
+
+
+def given_weights(weights: Any, is_kept: Sequence[bool]) -> Floats:
+    """From one weight per listed member, or None, to shares of those that are not dropped."""
+    try:
+        array = np.ones(len(is_kept)) if weights is None else np.asarray(weights, np.float64)
+    except (TypeError, ValueError):
+        raise ValueError(f"weights must hold numbers only. Got {weights!r}.") from None
+    if array.shape != (len(is_kept),):
+        raise ValueError(
+            f"weights needs one number for each of the {len(is_kept)} listed members, dropped "
+            f"ones included. Got {weights!r}."
+        )
+    array = array[np.array(is_kept)]
+    if not (np.isfinite(array).all() and (array >= 0).all() and array.any()):
+        raise ValueError(
+            "weights must be finite and not negative, and positive for at least one member that "
+            f"is not dropped. Got {weights!r}."
+        )
+    return array / array.sum()
+
+
+def greedy_weights(ballots: Sequence[Ballot], data: TrainingData, rule: Rule) -> Floats:
+    """Forward selection with replacement (Caruana et al., 2004), as shares that sum to 1.
+
+    Each step gives one more vote to the member that lowers the loss most, and the best step is
+    kept. `ballots` has each member's held-out outputs. Out of bag they cover different rows: a
+    row that no chosen member covers counts as predicted by a constant.
+    """
+    outputs, truth, constant, row_weight = _as_table(ballots, data)
+    with_one_more = _medians_with_one_more if rule == "median" else _means_with_one_more
+    chosen: list[int] = []
+    history = []
+    for _ in range(GREEDY_STEPS):
+        candidates = with_one_more(outputs, chosen)
+        candidates = np.where(np.isnan(candidates), constant, candidates)
+        losses = _row_losses(candidates, truth, rule) @ row_weight
+        chosen.append(int(losses.argmin()))
+        history.append(losses.min())
+    n_steps = int(np.argmax(history <= np.min(history) * (1 + LOSS_TOLERANCE))) + 1
+    return np.bincount(chosen[:n_steps], minlength=len(ballots)) / n_steps
+
+
+def _as_table(
+    ballots: Sequence[Ballot], data: TrainingData
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """Outputs of shape (n_members, n_cells), and each cell's truth, constant and weight.
+
+    A cell is one target of one row. For classes it holds the vote for the row's true class.
+    """
+    targets = data.targets
+    weight = np.ones(len(data)) if data.weight is None else data.weight / data.weight.max()
+    outputs = np.full((len(ballots), *targets.shape), np.nan)
+    for own, (output, _, rows) in zip(outputs, ballots, strict=True):
+        if len(output):
+            is_numeric = data.classes is None
+            own[rows] = output if is_numeric else output[np.arange(len(output)), targets[rows]]
+    truth: Array
+    if data.classes is None:
+        truth, constant = targets, np.average(targets, axis=0, weights=weight)
+    else:
+        truth, constant = np.ones(len(data)), np.bincount(targets, weight)[targets] / weight.sum()
+    outputs = outputs.reshape(len(ballots), -1)
+    weight = np.repeat(weight, targets.size // len(data))
+    used = (weight > 0) & ~np.isnan(outputs).all(axis=0)
+    if not used.any():
+        raise ValueError("weights='greedy' needs held-out rows of positive weight, but has none.")
+    constant = np.broadcast_to(constant, targets.shape).ravel()
+    return outputs[:, used], truth.ravel()[used], constant[used], weight[used]
+
+
+def _row_losses(predictions: Floats, truth: Floats, rule: Rule) -> Floats:
+    if rule == "soft":
+        return -np.log(np.clip(predictions, np.finfo(float).eps, 1))
+    # For a hard vote too: the error rate is flat almost everywhere, and would stall the search.
+    return np.abs(predictions - truth) if rule == "median" else (predictions - truth) ** 2
+
+
+def _means_with_one_more(outputs: Floats, chosen: list[int]) -> Floats:
+    """For each member, the mean of the chosen outputs and its own."""
+    votes = np.bincount(chosen, minlength=len(outputs)).astype(np.float64)
+    is_known = ~np.isnan(outputs)
+    known = np.where(is_known, outputs, 0)
+    with np.errstate(invalid="ignore"):
+        return (votes @ known + known) / (votes @ is_known + is_known)
+
+
+def _medians_with_one_more(outputs: Floats, chosen: list[int]) -> Floats:
+    """For each member, the median of the chosen outputs and its own."""
+    cells = np.arange(outputs.shape[1])
+    size = (~np.isnan(outputs[chosen])).sum(axis=0)
+    edge = np.full((1, len(cells)), np.inf)
+    picked = np.where(np.isnan(outputs[chosen]), np.inf, outputs[chosen])
+    ranked = np.sort(np.vstack([-edge, picked, edge]), axis=0)
+    # With x put into a sorted list, entry k is x clipped to the old entries k - 1 and k.
+    lower, upper = (
+        np.clip(outputs, ranked[k, cells], ranked[k + 1, cells])
+        for k in (size // 2, (size + 1) // 2)
+    )
+    with np.errstate(invalid="ignore"):
+        unchanged = ranked[(size + 1) // 2, cells] + ranked[size // 2 + 1, cells]
+    return np.where(np.isnan(outputs), unchanged, lower + upper) / 2
