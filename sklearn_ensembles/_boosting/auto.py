@@ -7,8 +7,8 @@ import numpy as np
 from .._core.draws import derive_key
 from .._input.dataset import Dataset
 from .._input.held_out import hold_out
+from .._utils.stopping import EarlyStopping, default_patience
 from .run import Draws, Plan, Run
-from .stopping import EarlyStopping, default_patience
 
 N_FOLDS = 5
 # The first few of the folds are enough, once they hold this many rows.
@@ -26,7 +26,7 @@ def find_rounds(plan: Plan, data: Dataset, tol: float) -> int:
     """Boost on a few folds side by side, until their mean held-out loss stops falling."""
     n_folds = min(N_FOLDS, -(-N_FOLDS * ENOUGH_HELD_OUT_ROWS // len(data)))
     key = derive_key(plan.key, Draws.HELD_OUT)
-    splits = hold_out(len(data), data.classes, 1 / N_FOLDS, n_folds, key)
+    splits = hold_out(len(data), data.classes, data.groups, 1 / N_FOLDS, n_folds, key)
     if len(data) < MIN_ROWS or not splits:
         return ROUNDS_WITHOUT_SEARCH
 

@@ -3,19 +3,21 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._base import TreeModelEstimator
+from .._base.estimator import TreeModelEstimator
 from .._core.draws import derive_key
-from .._input.dataset import Dataset, Given
+from .._input.dataset import Dataset
 from .._input.held_out import hold_out
-from .._input.schema import Schema
 from .._input.table import Table
-from .._utils.parameters import Rules, check_parameters
+from .._trees.base import fitted_copies
+from .._trees.estimators import DecisionTreeRegressor
+from .._utils.parameters import check_parameters
 from .._utils.state import all_or_nothing
+from .._utils.stopping import EarlyStopping, default_patience
 from .._utils.threads import count_threads
 from .._utils.types import Array, Floats, Ints
 from ..losses._objective import Objective
@@ -24,7 +26,6 @@ from .initial import initial_scores
 from .parameters import BoostingParameters
 from .rounds import RoundLosses
 from .run import Draws, Earlier, Plan, Run
-from .stopping import EarlyStopping, default_patience
 from .tree_settings import TreeSettings
 
 Monitor = Callable[[int, Any, dict[str, Any]], bool]
@@ -33,9 +34,9 @@ CURVES = ("train_score_", "oob_scores_", "oob_improvement_", "validation_score_"
 
 
 class BaseGradientBoosting(BoostingParameters, TreeModelEstimator, ABC):
-    _rules: ClassVar[Rules]
     _fitted_loss: tuple[Any, ...]
     _init: Any
+    _learning_rates: list[float]  # per round
 
     def fit(
         self,
@@ -77,7 +78,7 @@ class BaseGradientBoosting(BoostingParameters, TreeModelEstimator, ABC):
             earlier = Earlier(self._model, self._init)
 
         with all_or_nothing(self, keep_fit=earlier is not None):
-            train = self._read_rows(X, y, sample_weight, "", is_new=earlier is None)
+            train = self._read_rows(X, y, sample_weight, is_new=earlier is None)
             plan = self._make_plan(train, is_new=earlier is None)
             train, validation = self._hold_out(plan, train, X_val, y_val, sample_weight_val)
             n_rounds = self._count_new_rounds(plan, train, validation, earlier)
@@ -95,9 +96,22 @@ class BaseGradientBoosting(BoostingParameters, TreeModelEstimator, ABC):
             Without the last axis for a regressor with one output.
         """
         table, n_threads = self._read(X)
-        nodes = self._model.trees.leaf_nodes()[self._model.find_leaves(table.view(), n_threads)]
+        nodes = self._model.find_nodes(table.view(), n_threads)
         shape = (table.n_rows, self.n_estimators_, self.n_trees_per_iteration_)
         return nodes.reshape(shape[:2] if shape[2] == 1 and self._classes is None else shape)
+
+    @property
+    def estimators_(self) -> Array:
+        """The trees, with shape (n_estimators_, n_trees_per_iteration_), before shrinkage."""
+
+        def make() -> Array:
+            rates = np.repeat(self._learning_rates, self.n_trees_per_iteration_)
+            shrinkage = np.where(rates > 0, rates, 1)[self._model.trees.leaf_tree, None]
+            steps = self._model.with_leaf_values(self._model.trees.leaf_value / shrinkage)
+            trees = fitted_copies(DecisionTreeRegressor(), self, steps, n_outputs_=1)
+            return np.array(trees, object).reshape(self.n_estimators_, -1)
+
+        return self._derived("estimators", make)
 
     @property
     def init_(self) -> Any:
@@ -106,14 +120,6 @@ class BaseGradientBoosting(BoostingParameters, TreeModelEstimator, ABC):
         if self._init is not None:
             return self._init
         return self._constant_estimator(self._model.baseline_scores(1))
-
-    @abstractmethod
-    def _weigh_rows(self, given: Given, name: str, is_new: bool) -> Given:
-        """The rows with their final weights. For a new model, first learn what y is."""
-
-    @abstractmethod
-    def _encode(self, given: Given, table: Table, name: str) -> Dataset:
-        """The rows with their targets as numbers."""
 
     @abstractmethod
     def _loss_settings(self) -> tuple[Any, ...]:
@@ -127,27 +133,6 @@ class BaseGradientBoosting(BoostingParameters, TreeModelEstimator, ABC):
     def _constant_estimator(self, raw: Floats) -> Any:
         """An estimator that always predicts this one row of raw scores."""
 
-    @property
-    def _classes(self) -> Array | None:
-        return vars(self).get("classes_")
-
-    def _read_rows(self, X: Any, y: Any, weight: Any, suffix: str, is_new: bool) -> Dataset:
-        multi_output = self.__sklearn_tags__().target_tags.multi_output
-        given = Given.read(X, y, weight, multi_output=multi_output, suffix=suffix)
-        given = self._weigh_rows(given, f"y{suffix}", is_new)
-        if is_new:
-            self._set_schema(Schema.learn(given.table, self.categorical_features))
-        table = self._schema.encode(given.table, type(self).__name__)
-        data = self._encode(given, table, f"y{suffix}")
-        if is_new:
-            self.n_trees_per_iteration_ = len(data.targets)
-        elif len(data.targets) != self.n_trees_per_iteration_:
-            raise ValueError(
-                f"y{suffix} has {len(data.targets)} outputs, but the model has "
-                f"{self.n_trees_per_iteration_}. Pass the same outputs."
-            )
-        return data
-
     def _make_plan(self, train: Dataset, is_new: bool) -> Plan:
         if is_new:
             self._key = self._draw_key()
@@ -156,12 +141,9 @@ class BaseGradientBoosting(BoostingParameters, TreeModelEstimator, ABC):
         self._fitted_loss = self._loss_settings()
         objective = self._objective()
         objective.check_targets(train.targets, "y")
-        trees = TreeSettings.of(self, self._schema)
-        if trees.directions.any() and self._classes is not None and len(self._classes) > 2:
-            raise ValueError("monotonic_cst has no meaning for more than two classes. Remove it.")
         return Plan(
             objective,
-            trees,
+            TreeSettings.of(self, self._schema, train.n_classes),
             init=self.init,
             classes=self._classes,
             n_levels=self._schema.n_levels,
@@ -176,7 +158,7 @@ class BaseGradientBoosting(BoostingParameters, TreeModelEstimator, ABC):
     ) -> tuple[Dataset, Dataset | None]:
         """The rows to train on, and those to stop early on."""
         if X_val is not None:
-            validation = self._read_rows(X_val, y_val, weight_val, "_val", is_new=False)
+            validation = self._read_rows(X_val, y_val, weight_val, is_new=False, suffix="_val")
             plan.objective.check_targets(validation.targets, "y_val")
             return data, validation
         if y_val is not None or weight_val is not None:
@@ -184,7 +166,7 @@ class BaseGradientBoosting(BoostingParameters, TreeModelEstimator, ABC):
         if self.n_iter_no_change is not None:
             key = derive_key(plan.key, Draws.HELD_OUT)
             for train, held_out in hold_out(
-                len(data), data.classes, self.validation_fraction, 1, key
+                len(data), data.classes, data.groups, self.validation_fraction, 1, key
             ):
                 return data.take(train), data.take(held_out)
         return data, None
@@ -228,6 +210,9 @@ class BaseGradientBoosting(BoostingParameters, TreeModelEstimator, ABC):
 
     def _keep(self, run: Run, history: list[RoundLosses]) -> None:
         self._model, self._init = run.model(len(history)), run.init
+        self.n_trees_per_iteration_ = run.n_outputs
+        earlier_rates = self._learning_rates if run.earlier else []
+        self._learning_rates = earlier_rates + [self.learning_rate] * len(history)
         self.n_estimators_ = run.n_earlier_rounds + len(history)
         self.max_features_ = run.plan.trees.n_sampled_columns
         unknown = np.full(run.n_earlier_rounds, np.nan)
@@ -257,11 +242,6 @@ class BaseGradientBoosting(BoostingParameters, TreeModelEstimator, ABC):
         if hasattr(self._init, "fit"):
             raw += initial_scores(self._init, X, self._objective().link, self._classes)
         return raw
-
-
-def rows_first(by_output: Floats) -> Floats:
-    """From (n_outputs, n_rows) to the shape that users get."""
-    return by_output[0] if len(by_output) == 1 else np.ascontiguousarray(by_output.T)
 
 
 def _loss_kind(loss: Any) -> Any:

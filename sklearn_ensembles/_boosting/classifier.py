@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.base import ClassifierMixin
 from sklearn.dummy import DummyClassifier
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
-from .._input.dataset import Dataset, Given
-from .._input.table import Table
-from .._input.targets import find_classes, match_classes, weights_of_classes
+from .._base.estimator import rows_first
+from .._base.parameters import with_tree_docs
+from .._base.targets import TreeClassifier
+from .._input.targets import one_class_error
 from .._utils.parameters import DICT, Rules, instance
 from .._utils.state import store_parameters
 from .._utils.types import Array, Floats
@@ -19,8 +19,8 @@ from ..losses import Loss
 from ..losses._classification import NAMES, classification_objective
 from ..losses._custom import CustomObjective
 from ..losses._objective import Objective
-from .base import BaseGradientBoosting, rows_first
-from .parameters import RULES, with_shared_docs
+from .base import BaseGradientBoosting
+from .parameters import ATTRIBUTES, PARAMETERS, RULES
 
 
 def _has_probabilities(estimator: "GradientBoostingClassifier") -> bool:
@@ -29,8 +29,8 @@ def _has_probabilities(estimator: "GradientBoostingClassifier") -> bool:
     return True
 
 
-@with_shared_docs
-class GradientBoostingClassifier(ClassifierMixin, BaseGradientBoosting):
+@with_tree_docs(parameters=PARAMETERS, attributes=ATTRIBUTES)
+class GradientBoostingClassifier(BaseGradientBoosting, TreeClassifier):
     """Gradient-boosted trees for classification, on tables as they are.
 
     Parameters
@@ -63,7 +63,6 @@ class GradientBoostingClassifier(ClassifierMixin, BaseGradientBoosting):
         "class_weight": [None, "balanced", DICT],
         **RULES,
     }
-    class_weight: Any
 
     def __init__(
         self,
@@ -146,35 +145,13 @@ class GradientBoostingClassifier(ClassifierMixin, BaseGradientBoosting):
             return self.classes_[self._probabilities(raw).argmax(axis=1)]
         return self.classes_[(raw[0] > 0).astype(np.intp) if len(raw) == 1 else raw.argmax(axis=0)]
 
-    def _weigh_rows(self, given: Given, name: str, is_new: bool) -> Given:
-        if is_new:
-            self.classes_ = find_classes(given.y, name)
-            self.n_classes_ = len(self.classes_)
-            if self.n_classes_ < 2:
-                raise ValueError(
-                    f"y has one class only, {self.classes_.tolist()[0]!r}, among the rows of "
-                    "positive weight. A classifier needs at least two."
-                )
-        if self.class_weight is None:
-            return given
-        codes = match_classes(given.y, self.classes_, name)
-        weight = np.ones(len(codes)) if given.weight is None else given.weight / given.weight.max()
-        totals = np.bincount(codes, weight, self.n_classes_)
-        factors = weights_of_classes(self.class_weight, self.classes_, totals)
-        if not factors[codes].any():
-            raise ValueError(f"class_weight is zero for every row of {name}. Make one positive.")
-        return given.weighted(weight * factors[codes])
-
-    def _encode(self, given: Given, table: Table, name: str) -> Dataset:
-        codes = match_classes(given.y, self.classes_, name)
-        scored = np.arange(self.n_classes_) if self.n_classes_ > 2 else np.array([1])
-        return given.encoded(table, (codes == scored[:, None]).astype(np.float64), codes)
-
     def _loss_settings(self) -> tuple[Any, ...]:
         return (self.loss,)
 
     def _objective(self) -> Objective:
         (loss,) = self._fitted_loss
+        if self.n_classes_ < 2:
+            raise one_class_error(self.classes_)
         if isinstance(loss, str):
             return classification_objective(loss, self.n_classes_)
         return CustomObjective(loss, default=classification_objective("log_loss", self.n_classes_))

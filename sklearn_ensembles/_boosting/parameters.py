@@ -1,14 +1,13 @@
 """The parameters and attributes that the boosting classifier and regressor share."""
 
-from typing import Any, TypeVar
+from typing import Any
 
+from .._base.parameters import GROWTH_RULES, INPUT_RULES
 from .._utils.parameters import (
     BOOLEAN,
     COLLECTION,
-    DICT,
     ESTIMATOR,
     N_JOBS,
-    RANDOM_STATE,
     VERBOSE,
     Rules,
     integer,
@@ -16,25 +15,16 @@ from .._utils.parameters import (
     share,
 )
 
-Estimator = TypeVar("Estimator", bound=type)
-
 RULES: Rules = {
+    **INPUT_RULES,
+    **GROWTH_RULES,
     "learning_rate": [number("[0, inf)")],
     "n_estimators": ["auto", integer(1)],
     "subsample": [number("(0, 1]")],
     "max_leaf_nodes": ["auto", None, integer(2)],
-    "max_depth": [None, integer(1)],
-    "min_samples_split": [integer(2), share("(0, 1]")],
     "min_samples_leaf": ["auto", integer(1), share("(0, 1)")],
-    "min_weight_fraction_leaf": [number("[0, 0.5]")],
-    "min_impurity_decrease": [number("[0, inf)")],
-    "ccp_alpha": [number("[0, inf)")],
     "l1_regularization": [number("[0, inf)")],
     "l2_regularization": [number("[0, inf)")],
-    "max_features": [None, "sqrt", "log2", integer(1), share("(0, 1]")],
-    "max_bins": [integer(2, 65_535)],
-    "categorical_features": ["from_dtype", None, COLLECTION],
-    "monotonic_cst": [None, COLLECTION, DICT],
     "interaction_cst": [None, "pairwise", "no_interactions", COLLECTION],
     "init": [None, "zero", ESTIMATOR],
     "validation_fraction": [number("(0, 1)")],
@@ -42,7 +32,6 @@ RULES: Rules = {
     "tol": [number("[0, inf)")],
     "warm_start": [BOOLEAN],
     "n_jobs": N_JOBS,
-    "random_state": RANDOM_STATE,
     "verbose": VERBOSE,
 }
 
@@ -56,10 +45,8 @@ PARAMETERS = """learning_rate : float, default=0.1
     max_leaf_nodes : int, None or "auto", default="auto"
         The most leaves per tree, which then grows best-first. With ``None`` it grows level by
         level. ``"auto"`` is 31, or ``None`` if ``max_depth`` is set.
-    max_depth : int, default=None
-        The most splits on the way to a leaf.
-    min_samples_split : int or float, default=2
-        The fewest rows in a node that is split; a float is a share of all rows.
+    {max_depth}
+    {min_samples_split}
     min_samples_leaf : int, float or "auto", default="auto"
         The fewest rows in a leaf, whatever their weights; a float is a share of all rows.
         ``"auto"`` is a fortieth of the rows, from 1 to 20.
@@ -81,8 +68,7 @@ PARAMETERS = """learning_rate : float, default=0.1
         the others.
     max_bins : int, default=255
         The most bins for the values of a numeric feature, up to 65,535.
-    categorical_features : list of names, positions or booleans, default="from_dtype"
-        Numeric columns to treat as categories. Text and category columns always are.
+    {categorical_features}
     monotonic_cst : list, or dict by name or position, default=None
         1 makes the trees' sum never fall as a column rises, -1 never rise, 0 leaves it free. A
         classifier must have two classes; the constraint is on the second.
@@ -101,9 +87,7 @@ PARAMETERS = """learning_rate : float, default=0.1
         The least drop in held-out loss that counts as improvement, if any rows are held out.
     warm_start : bool, default=False
         Add rounds to the fitted model until it has ``n_estimators``, which must be an integer.
-    n_jobs : int, default=None
-        The number of threads. ``None`` and -1 mean the cores that are available. It never changes
-        the result.
+    {n_jobs}
     random_state : int or RandomState, default=None
         Seeds the sampling of rows and columns, and the choice of held-out rows.
     verbose : int, default=0
@@ -111,6 +95,8 @@ PARAMETERS = """learning_rate : float, default=0.1
 
 ATTRIBUTES = """n_estimators_ : int
         The number of rounds kept.
+    estimators_ : ndarray of DecisionTreeRegressor
+        The trees, by round and output, made on demand. They predict steps before shrinkage.
     n_trees_per_iteration_ : int
         One per output, or per class if there are more than two.
     train_score_ : ndarray of shape (n_estimators_,)
@@ -126,12 +112,7 @@ ATTRIBUTES = """n_estimators_ : int
         What gives the first predictions.
     max_features_ : int
         The number of columns that each node tries.
-    is_categorical_ : ndarray of shape (n_features_in_,)
-        Which columns are treated as categories.
-    n_features_in_ : int
-        The number of columns of X.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
-        Their names, if all are text."""
+    {columns}"""
 
 
 class BoostingParameters:
@@ -141,18 +122,10 @@ class BoostingParameters:
     learning_rate: float
     n_estimators: int | str
     subsample: float
-    max_bins: int
-    categorical_features: Any
+    n_jobs: int | None
     init: Any
     validation_fraction: float
     n_iter_no_change: int | None
     tol: float
     warm_start: bool
     verbose: int
-
-
-def with_shared_docs(estimator: Estimator) -> Estimator:
-    estimator.__doc__ = (estimator.__doc__ or "").format(
-        parameters=PARAMETERS, attributes=ATTRIBUTES
-    )
-    return estimator

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.base import RegressorMixin
 from sklearn.dummy import DummyRegressor
 from sklearn.utils import Tags
 
-from .._input.dataset import Dataset, Given
-from .._input.table import Table
-from .._input.targets import regression_targets
+from .._base.estimator import rows_first
+from .._base.parameters import with_tree_docs
+from .._base.targets import TreeRegressor
 from .._utils.parameters import Rules, instance, number
 from .._utils.state import store_parameters
 from .._utils.types import Floats
@@ -18,12 +17,12 @@ from ..losses import Loss
 from ..losses._custom import CustomObjective
 from ..losses._objective import Objective
 from ..losses._regression import NAMES, Squared, regression_objective
-from .base import BaseGradientBoosting, rows_first
-from .parameters import RULES, with_shared_docs
+from .base import BaseGradientBoosting
+from .parameters import ATTRIBUTES, PARAMETERS, RULES
 
 
-@with_shared_docs
-class GradientBoostingRegressor(RegressorMixin, BaseGradientBoosting):
+@with_tree_docs(parameters=PARAMETERS, attributes=ATTRIBUTES)
+class GradientBoostingRegressor(BaseGradientBoosting, TreeRegressor):
     """Gradient-boosted trees for regression, with one output or several, on tables as they are.
 
     Parameters
@@ -111,12 +110,6 @@ class GradientBoostingRegressor(RegressorMixin, BaseGradientBoosting):
 
     def _predictions(self, raw: Floats) -> Floats:
         return rows_first(self._objective().link.to_prediction(raw))
-
-    def _weigh_rows(self, given: Given, name: str, is_new: bool) -> Given:
-        return given
-
-    def _encode(self, given: Given, table: Table, name: str) -> Dataset:
-        return given.encoded(table, regression_targets(given.y, name))
 
     def _loss_settings(self) -> tuple[Any, ...]:
         return self.loss, self.alpha, self.power

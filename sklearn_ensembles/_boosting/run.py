@@ -55,7 +55,7 @@ class Run:
         self, plan: Plan, train: Dataset, validation: Dataset | None, earlier: Earlier | None = None
     ) -> None:
         self.plan, self.earlier = plan, earlier
-        self.n_outputs, self.n_columns = len(train.targets), train.table.n_columns
+        self.n_outputs, self.n_columns = len(train.as_quantities()), train.table.n_columns
         self.init, self.baseline = self._start(train)
         training = TrainingFeatures(
             train,
@@ -66,7 +66,8 @@ class Run:
         )
         train_rows = self._starting_rows(train)
         if earlier is not None:
-            training.add_training_scores(earlier.model, train_rows.raw)
+            as_trained = training.as_trained(earlier.model)
+            as_trained.add_scores(training.table.view(), train_rows.raw, plan.n_threads)
 
         validation_rows, binned_validation = None, None
         if validation is not None:
@@ -113,7 +114,7 @@ class Run:
         if self.earlier is not None:
             return self.earlier.init, self.earlier.model.baseline
         if init is None:
-            return None, self.plan.objective.baseline(train.targets, train.weight)
+            return None, self.plan.objective.baseline(train.as_quantities(), train.weight)
         if isinstance(init, str):
             return init, zeros
         return fit_initial(init, train, derive_key(self.plan.key, Draws.INIT)), zeros
@@ -130,4 +131,4 @@ class Run:
                     f"{raw.T.shape}. Choose one that predicts every output."
                 )
             raw += scores
-        return Rows(data.targets, raw, data.weight)
+        return Rows(data.as_quantities(), raw, data.weight)

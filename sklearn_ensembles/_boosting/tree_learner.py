@@ -9,7 +9,7 @@ from .._core.gradients import Gradients
 from .._core.partition import Partition
 from .._input.features import TrainingFeatures
 from .._model.monotonic import make_monotonic
-from .._model.pruning import prune
+from .._model.pruning import prune_rules
 from .._model.trees import Trees
 from .._utils.types import Array, Floats, Ints
 from ..losses._objective import Leaves, Objective, Rows
@@ -68,20 +68,17 @@ class TreeLearner:
         outputs, rule_lists, *others = zip(*self.grown[:n_trees], strict=True)
         rules = np.frombuffer(b"".join(rule_lists), rule_lists[0].dtype)
         gain, leaf_value, leaf_weight, leaf_rows = map(np.concatenate, others)
-        on_categories = self.training.features.is_categorical[rules["feature"]]
-        thresholds = self.training.bins.threshold(rules["feature"], rules["last_left_bin"])
-        return Trees(
-            tree_start=np.cumsum([0, *map(len, rule_lists)], dtype=np.int64),
-            tree_output=np.array(outputs, np.int32),
-            split_leaf=rules["leaf"].copy(),
-            split_feature=rules["feature"].copy(),
-            split_threshold=np.where(on_categories, 0.0, thresholds),
-            split_missing_left=rules["missing_left"].astype(bool),
+        return Trees.of_rules(
+            rules,
+            self.training.bins.threshold(rules["feature"], rules["last_left_bin"]),
+            self.training.features,
+            n_splits=np.array([len(one) for one in rule_lists]),
+            tree_output=np.array(outputs),
             split_gain=gain,
-            category_sets=rules["right_categories"][on_categories],
             leaf_value=leaf_value[:, None],
-            leaf_weight=leaf_weight.astype(np.float64),
-            leaf_rows=leaf_rows.astype(np.int32),
+            leaf_weight=leaf_weight,
+            leaf_rows=leaf_rows,
+            leaf_impurity=np.zeros(len(leaf_rows)),
         )
 
     def _grow(
@@ -98,9 +95,8 @@ class TreeLearner:
         rules, gain, steps, n_rows = self._grower.grow(Gradients(pairs, rows, self.n_threads), key)
 
         if settings.ccp_alpha:
-            is_kept, new_leaf = prune(rules["leaf"], gain, settings.ccp_alpha * len(pairs))
-            rules, gain, n_rows = rules[is_kept], gain[is_kept], np.bincount(new_leaf, n_rows)
-            rules["leaf"] = new_leaf[rules["leaf"]]
+            rules, pruning = prune_rules(rules, gain, settings.ccp_alpha * len(pairs))
+            gain, n_rows = gain[pruning.is_kept], np.bincount(pruning.new_leaf, n_rows)
             partition.follow(rows, rules)
         if self.objective.needs_line_search:
             leaves = Leaves(

@@ -32,7 +32,7 @@ class TreeSettings:
     interactions: tuple[list[list[int]], int]
 
     @classmethod
-    def of(cls, estimator: Any, schema: Schema) -> Self:
+    def of(cls, estimator: Any, schema: Schema, n_classes: list[int] | None) -> Self:
         leaves = estimator.max_leaf_nodes
         if leaves == "auto":
             leaves = DEFAULT_LEAVES if estimator.max_depth is None else None
@@ -49,7 +49,7 @@ class TreeSettings:
             l2=estimator.l2_regularization,
             n_columns=schema.n_columns,
             n_sampled_columns=count_columns(estimator.max_features, schema.n_columns),
-            directions=monotonic_directions(estimator.monotonic_cst, schema),
+            directions=monotonic_directions(estimator.monotonic_cst, schema, n_classes),
             interactions=interaction_limits(estimator.interaction_cst, schema),
         )
 

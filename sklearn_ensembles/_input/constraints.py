@@ -26,7 +26,7 @@ def count_columns(max_features: Any, n_columns: int) -> int:
     return max(1, int(max_features * n_columns))
 
 
-def monotonic_directions(monotonic_cst: Any, schema: Schema) -> Ints:
+def monotonic_directions(monotonic_cst: Any, schema: Schema, n_classes: list[int] | None) -> Ints:
     """-1, 0 or 1 for each column."""
     directions = np.zeros(schema.n_columns, np.int8)
     if monotonic_cst is None:
@@ -52,6 +52,8 @@ def monotonic_directions(monotonic_cst: Any, schema: Schema) -> Ints:
                 "order. Set it to 0, or convert the column to numbers."
             )
         directions[j] = direction
+    if directions.any() and n_classes is not None and max(n_classes) > 2:
+        raise ValueError("monotonic_cst has no meaning for more than two classes. Remove it.")
     return directions
 
 

@@ -8,63 +8,96 @@ import numpy as np
 from .._utils.types import Array, Floats, Ints
 from .reading import RawTable, read_table, take_rows
 from .table import Table
-from .targets import read_weights, read_y, relative_weights
+from .targets import read_groups, read_weights, read_y, relative_weights
 
 
 @dataclass(frozen=True)
 class Given:
-    """X, y and the weights as read, before anything is learnt from them."""
+    """X, y, the weights and the groups as read, before anything is learnt from them."""
 
     X: Any  # the user's own object, for foreign estimators
-    rows: Ints | None  # of that object, if not all
+    n_given: int  # its rows
+    rows: Ints | None  # those in use, if not all
     table: RawTable
     y: Array
     weight: Floats | None
+    groups: Ints | None
 
     @classmethod
-    def read(cls, X: Any, y: Any, weight: Any, *, multi_output: bool, suffix: str = "") -> Self:
+    def read(
+        cls, X: Any, y: Any, weight: Any, groups: Any, *, multi_output: bool, suffix: str = ""
+    ) -> Self:
         table = read_table(X)
         y = read_y(y, table.n_rows, f"y{suffix}", multi_output)
         weight = read_weights(weight, table.n_rows, f"sample_weight{suffix}")
-        return cls(X, None, table, y, None).weighted(weight)
+        groups = read_groups(groups, table.n_rows)
+        return cls(X, table.n_rows, None, table, y, None, groups).weighted(weight)
 
     def weighted(self, weight: Floats | None) -> Self:
         """With these weights. Rows of weight zero go at once, so that they shape nothing."""
         if weight is None or weight.all():
             return replace(self, weight=weight)
         kept = np.flatnonzero(weight)
-        rows = kept if self.rows is None else self.rows[kept]
-        table = self.table.take(kept)
-        return replace(self, rows=rows, table=table, y=self.y[kept], weight=weight[kept])
+        return replace(
+            self,
+            rows=kept if self.rows is None else self.rows[kept],
+            table=self.table.take(kept),
+            y=self.y[kept],
+            weight=weight[kept],
+            groups=None if self.groups is None else self.groups[kept],
+        )
 
-    def encoded(self, table: Table, targets: Floats, classes: Ints | None = None) -> "Dataset":
+    def encoded(self, table: Table, targets: Floats, n_classes: list[int] | None) -> "Dataset":
         weight = relative_weights(self.weight)
-        return Dataset(self.X, self.rows, table, self.y, targets, classes, weight)
+        return Dataset(
+            self.X, self.n_given, self.rows, table, self.y, targets, n_classes, weight, self.groups
+        )
 
 
 @dataclass(frozen=True)
 class Dataset:
     X: Any
+    n_given: int
     rows: Ints | None
     table: Table
     y: Array  # as the user gave it
-    targets: Floats  # (n_outputs, n_rows): the numbers, or indicators of the classes
-    classes: Ints | None  # each row's class
+    targets: Floats  # (n_outputs, n_rows): quantities, or positions among the classes
+    n_classes: list[int] | None  # per output
     weight: Floats | None  # positive with mean 1; None if all are equal
+    groups: Ints | None
 
     def __len__(self) -> int:
         return self.table.n_rows
 
+    @property
+    def classes(self) -> Ints | None:
+        """Each row's class in the first output."""
+        return None if self.n_classes is None else self.targets[0].astype(np.intp)
+
+    def as_quantities(self, most_per_output: int | None = None) -> Floats:
+        """The targets, with classes as 0 and 1: for the second of two, or else for each.
+
+        Past `most_per_output` classes, the rarest are left out.
+        """
+        if self.n_classes is None or max(self.n_classes) <= 2:
+            return self.targets
+        indicators = []
+        for codes, n_classes in zip(self.targets, self.n_classes, strict=True):
+            counts = np.bincount(codes.astype(np.intp), minlength=n_classes)
+            chosen = np.sort(np.argsort(-counts, kind="stable")[:most_per_output])
+            indicators.append(codes == (chosen[:, None] if n_classes > 2 else [[1]]))
+        return np.concatenate(indicators, dtype=np.float64)
+
     def users_X(self) -> Any:
         return self.X if self.rows is None else take_rows(self.X, self.rows)
 
-    def take(self, rows: Ints) -> "Dataset":
-        return Dataset(
-            self.X,
-            rows if self.rows is None else self.rows[rows],
-            self.table.take(rows),
-            self.y[rows],
-            self.targets.take(rows, axis=1),
-            None if self.classes is None else self.classes[rows],
-            None if self.weight is None else relative_weights(self.weight[rows]),
+    def take(self, rows: Ints) -> Self:
+        return replace(
+            self,
+            rows=rows if self.rows is None else self.rows[rows],
+            table=self.table.take(rows),
+            y=self.y[rows],
+            targets=self.targets.take(rows, axis=1),
+            weight=None if self.weight is None else relative_weights(self.weight[rows]),
+            groups=None if self.groups is None else self.groups[rows],
         )

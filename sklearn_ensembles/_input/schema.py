@@ -3,11 +3,13 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from .._utils.parameters import is_integer
+from .._utils.types import Bools
 from .encodings import NUMBERS, Encoding, learn_encoding
 from .reading import RawTable
 from .table import Table
@@ -41,6 +43,10 @@ class Schema:
     def n_levels(self) -> dict[int, int]:
         """Of each category column."""
         return {j: len(e.levels) for j, e in self.encodings.items() if e.is_categorical}
+
+    @cached_property
+    def is_categorical(self) -> Bools:
+        return np.isin(np.arange(self.n_columns), list(self.n_levels))
 
     def encode(self, table: RawTable, estimator_name: str) -> Table:
         self._check_columns(table, estimator_name)

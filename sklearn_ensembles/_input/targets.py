@@ -65,6 +65,16 @@ def read_weights(weights: Any, n_rows: int, name: str) -> Floats | None:
     return array
 
 
+def read_groups(groups: Any, n_rows: int) -> Ints | None:
+    """A number for each row's group."""
+    if groups is None:
+        return None
+    array = np.asarray(groups)
+    if array.shape != (n_rows,):
+        raise ValueError(f"groups needs one value per row, shape ({n_rows},), not {array.shape}.")
+    return match_classes(array, _distinct(array, "groups"), "groups")
+
+
 def relative_weights(weights: Floats | None) -> Floats | None:
     """Positive weights scaled to mean 1, or None if they are all equal."""
     if weights is None or weights.min() == weights.max():
@@ -100,6 +110,13 @@ def find_classes(y: Array, name: str) -> Array:
             "quantity, use a regressor."
         )
     return classes
+
+
+def one_class_error(classes: Array) -> ValueError:
+    return ValueError(
+        f"y has one class only, {classes.tolist()[0]!r}, among the rows of positive weight. This "
+        "classifier needs at least two."
+    )
 
 
 def match_classes(y: Array, classes: Array, name: str) -> Ints:

@@ -16,12 +16,24 @@ def require(condition: Any, problem: str) -> None:
         raise ValueError(f"The saved model is damaged: {problem}.")
 
 
+def narrowed(array: Array) -> Array:
+    """In the smallest dtype that holds every value exactly. Loading widens it again."""
+    for dtype in (np.uint8, np.uint16, np.float32):
+        if np.dtype(dtype).itemsize < array.itemsize and np.can_cast(dtype, array.dtype):
+            with np.errstate(all="ignore"):
+                if all((part.astype(dtype) == part).all() for part in (array[:100], array)):
+                    return array.astype(dtype)
+    return array
+
+
 def load_arrays(state: Mapping[str, Any], layout: Layout) -> dict[str, Array]:
     arrays = {}
     for name, (dtype, ndim) in layout.items():
         array = state.get(name)
         require(
-            isinstance(array, np.ndarray) and array.dtype.type is dtype and array.ndim == ndim,
+            isinstance(array, np.ndarray)
+            and np.can_cast(array.dtype, dtype)
+            and array.ndim == ndim,
             f"{name} is not a {ndim}-D array of {np.dtype(dtype)}",
         )
         arrays[name] = np.require(array, dtype, ["C_CONTIGUOUS", "ALIGNED", "ENSUREARRAY"])

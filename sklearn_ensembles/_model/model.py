@@ -1,17 +1,18 @@
 """A sum of trees over features of the user's columns."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from .._core.columns import Columns
+from .._core.numbering import number_nodes
 from .._core.replayer import MAX_SPLITS_PER_TREE, Replayer
 from .._core.walker import Walker
 from .._utils.types import Floats, Ints
-from .arrays import load_arrays, require
+from .arrays import load_arrays, narrowed, require
 from .features import Features
 from .trees import Trees
 
@@ -29,9 +30,12 @@ class Model:
     features: Features
     trees: Trees
     baseline: Floats
+    # For its estimator's views of it, which then go when it goes.
+    cache: dict[str, Any] = field(default_factory=dict, init=False)
 
     def save(self) -> dict[str, Any]:
-        return {"baseline": self.baseline, **vars(self.features), **vars(self.trees)}
+        arrays = {"baseline": self.baseline, **vars(self.features), **vars(self.trees)}
+        return {name: narrowed(array) for name, array in arrays.items()}
 
     @classmethod
     def load(cls, state: Mapping[str, Any], n_columns: int) -> Self:
@@ -51,6 +55,14 @@ class Model:
         trees = replace(trees, split_feature=renumbered[trees.split_feature])
         return replace(self, features=Features.of(known), trees=Trees.join([self.trees, trees]))
 
+    def single_trees(self) -> Iterator["Model"]:
+        zeros = np.zeros(self.trees.leaf_value.shape[1])
+        for tree in self.trees.one_by_one(self.features):
+            yield Model(self.n_columns, self.features, tree, zeros)
+
+    def with_leaf_values(self, leaf_value: Floats) -> "Model":
+        return replace(self, trees=replace(self.trees, leaf_value=leaf_value))
+
     def baseline_scores(self, n_rows: int) -> Floats:
         return np.repeat(self.baseline[:, None], n_rows, axis=1)
 
@@ -58,31 +70,49 @@ class Model:
         """Add the trees to `scores`, of shape (n_outputs, n_rows)."""
         self._engine(columns).add_scores(columns, scores, n_threads)
 
-    def add_in_stages(
-        self, columns: Columns, scores: Floats, trees_per_stage: int, n_threads: int
-    ) -> Iterator[None]:
-        """Like `add_scores`, pausing after each stage."""
+    def scores(self, columns: Columns, n_threads: int) -> Floats:
+        scores = self.baseline_scores(columns.n_rows)
+        self.add_scores(columns, scores, n_threads)
+        return scores
+
+    def outputs_by_tree(self, columns: Columns, n_threads: int) -> Iterator[Floats]:
+        """Each tree's leaf vector for every row, with shape (n_rows, width)."""
         trees, leaf_start = self.trees, self.trees.leaf_start
-        width = trees.leaf_value.shape[1]
         batch = max(1, LEAVES_PER_BATCH // columns.n_rows)
         for first in range(0, len(trees), batch):
             end = min(first + batch, len(trees))
             found = self._engine(columns).find_leaves(columns, first, end, n_threads)
             for tree, leaves in enumerate(found, first):
-                output = trees.tree_output[tree]
-                scores[output : output + width] += trees.leaf_value[leaf_start[tree] + leaves].T
-                if (tree + 1) % trees_per_stage == 0:
-                    yield
+                yield trees.leaf_value[leaf_start[tree] :].take(leaves, axis=0)
+
+    def add_in_stages(
+        self, columns: Columns, scores: Floats, trees_per_stage: int, n_threads: int
+    ) -> Iterator[None]:
+        """Like `add_scores`, pausing after each stage."""
+        for tree, values in enumerate(self.outputs_by_tree(columns, n_threads)):
+            first = self.trees.tree_output[tree]
+            scores[first : first + values.shape[1]] += values.T
+            if (tree + 1) % trees_per_stage == 0:
+                yield
 
     def find_leaves(self, columns: Columns, n_threads: int) -> Ints:
         """Positions in the leaf arrays, with shape (n_rows, n_trees)."""
         leaves = self._engine(columns).find_leaves(columns, 0, len(self.trees), n_threads)
         return leaves.T + self.trees.leaf_start[:-1]
 
-    def importances(self) -> Floats:
-        """Each column's share of the gain of all splits."""
-        column = self.features.column[self.trees.split_feature]
-        gains = np.bincount(column, self.trees.split_gain, self.n_columns)
+    def find_nodes(self, columns: Columns, n_threads: int) -> Ints:
+        """Like `find_leaves`, as node numbers within each tree."""
+        leaf_node = number_nodes(self.trees.tree_start, self.trees.split_leaf)[2]
+        return leaf_node[self.find_leaves(columns, n_threads)]
+
+    def importances(self, tree_weights: Floats | None = None) -> Floats:
+        """Each column's share of all gain, or the weighted mean of its share in each tree."""
+        gain = self.trees.split_gain
+        if tree_weights is not None:
+            tree = self.trees.split_tree
+            totals = np.bincount(tree, gain, len(self.trees))
+            gain = gain * (tree_weights / np.where(totals > 0, totals, 1))[tree]
+        gains = np.bincount(self.features.column[self.trees.split_feature], gain, self.n_columns)
         return gains / (gains.sum() or 1.0)
 
     def _engine(self, columns: Columns) -> Walker | Replayer:

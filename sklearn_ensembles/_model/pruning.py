@@ -1,10 +1,11 @@
 """Minimal cost-complexity pruning of one tree, given as its list of splits."""
 
+import heapq
 from typing import NamedTuple
 
 import numpy as np
 
-from .._utils.types import Bools, Floats, Ints
+from .._utils.types import Array, Bools, Floats, Ints
 
 
 class Pruning(NamedTuple):
@@ -15,6 +16,7 @@ class Pruning(NamedTuple):
 def prune(split_leaf: Ints, gain: Floats, cost_per_leaf: float) -> Pruning:
     """Keep the subtrees whose splits gain more, together, than their extra leaves cost."""
     leaves, gains = split_leaf.tolist(), gain.tolist()
+    cost_per_leaf *= 1 + 1e-9  # so that a cost from `pruning_path` prunes, despite rounding
     profit = [0.0] * (len(leaves) + 1)  # of the best subtree that a leaf goes on to grow
     is_kept = [False] * len(leaves)
     for k in reversed(range(len(leaves))):
@@ -29,3 +31,30 @@ def prune(split_leaf: Ints, gain: Floats, cost_per_leaf: float) -> Pruning:
         is_cut_off.append(not is_kept[k])
         new_leaf.append(n_kept if is_kept[k] else new_leaf[leaf])
     return Pruning(np.array(is_kept, bool), np.array(new_leaf))
+
+
+def pruning_path(split_leaf: Ints, gain: Floats) -> tuple[Floats, Floats]:
+    """The ascending costs per leaf at which subtrees are pruned, and the gain lost with each."""
+    # Per leaf, a heap of the groups of splits below it that go together, the dearest first.
+    heaps: list[list[tuple[float, float, int]]] = [[] for _ in range(len(gain) + 1)]
+    for k, leaf in reversed(list(enumerate(split_leaf.tolist()))):
+        smaller, heap = sorted((heaps[leaf], heaps[k + 1]), key=len)
+        for group in smaller:
+            heapq.heappush(heap, group)
+        total, n_splits = float(gain[k]), 1
+        # Splits that would outlast this one cannot: they go when it goes.
+        while heap and -heap[0][0] >= total / n_splits:
+            _, more_gain, more_splits = heapq.heappop(heap)
+            total, n_splits = total + more_gain, n_splits + more_splits
+        heapq.heappush(heap, (-total / n_splits, total, n_splits))
+        heaps[leaf], heaps[k + 1] = heap, []
+    groups = np.array(sorted(heaps[0], reverse=True)).reshape(-1, 3)
+    return -groups[:, 0], groups[:, 1]
+
+
+def prune_rules(rules: Array, gain: Floats, cost_per_leaf: float) -> tuple[Array, Pruning]:
+    """`prune` for a grower's rules, which come back renumbered."""
+    pruning = prune(rules["leaf"], gain, cost_per_leaf)
+    kept = rules[pruning.is_kept]
+    kept["leaf"] = pruning.new_leaf[kept["leaf"]]
+    return kept, pruning

@@ -5,7 +5,7 @@ leaf `split_leaf[k]`: the left rows keep that number, and the right rows become 
 with 0 <= split_leaf[k] <= k is a tree, so there are no child pointers to go wrong.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -29,6 +29,7 @@ LAYOUT: Layout = {
     "leaf_value": (np.float64, 2),
     "leaf_weight": (np.float64, 1),
     "leaf_rows": (np.int32, 1),
+    "leaf_impurity": (np.float64, 1),
 }
 
 
@@ -45,9 +46,27 @@ class Trees:
     leaf_value: Floats  # (n_leaves, width)
     leaf_weight: Floats
     leaf_rows: Ints
+    leaf_impurity: Floats  # zero in boosted trees
 
     def __len__(self) -> int:
         return len(self.tree_output)
+
+    @classmethod
+    def of_rules(
+        cls, rules: Array, threshold: Floats, features: Features, n_splits: Ints, **others: Array
+    ) -> Self:
+        """From a grower's rules, which hold `n_splits` for each tree in turn."""
+        is_set = features.is_categorical[rules["feature"]]
+        arrays = {
+            "tree_start": np.cumsum([0, *n_splits]),
+            "split_leaf": rules["leaf"],
+            "split_feature": rules["feature"],
+            "split_threshold": np.where(is_set, 0.0, threshold),
+            "split_missing_left": rules["missing_left"],
+            "category_sets": rules["right_categories"][is_set],
+            **others,
+        }
+        return cls(**{name: np.ascontiguousarray(arrays[name], LAYOUT[name][0]) for name in LAYOUT})
 
     @classmethod
     def join(cls, parts: Sequence["Trees"]) -> Self:
@@ -91,26 +110,19 @@ class Trees:
     def leaf_start(self) -> Ints:
         return self.tree_start + np.arange(len(self) + 1)
 
-    def one(self, tree: int, features: Features) -> "Trees":
-        """One tree by itself, adding to output 0."""
-        first, end = self.tree_start[tree : tree + 2]
-        on_categories = features.is_categorical[self.split_feature[:end]]
-        parts = {
-            "split": slice(first, end),
-            "leaf": slice(first + tree, end + tree + 1),
-            "category": slice(on_categories[:first].sum(), on_categories.sum()),
-        }
-        arrays = {
-            name: array[parts[prefix]]
-            for name, array in vars(self).items()
-            if (prefix := name.partition("_")[0]) in parts
-        }
-        return Trees(np.array([0, end - first], np.int64), np.zeros(1, np.int32), **arrays)
+    @property
+    def leaf_tree(self) -> Ints:
+        return np.repeat(np.arange(len(self)), np.diff(self.leaf_start))
 
-    def leaf_nodes(self) -> Ints:
-        """The node number of every leaf, where split k of a tree makes nodes 2k + 1 and 2k + 2."""
-        number, first_leaf = self.split_number, self.leaf_start[self.split_tree]
-        nodes = np.zeros(len(self.leaf_rows), np.intp)
-        nodes[first_leaf + number + 1] = 2 * number + 2
-        np.maximum.at(nodes, first_leaf + self.split_leaf, 2 * number + 1)
-        return nodes
+    def one_by_one(self, features: Features) -> Iterator["Trees"]:
+        """Each tree by itself, adding to output 0."""
+        is_set = features.is_categorical[self.split_feature]
+        set_start = np.cumsum([0, *np.bincount(self.split_tree[is_set], minlength=len(self))])
+        starts = {"split": self.tree_start, "leaf": self.leaf_start, "category": set_start}
+        for tree in range(len(self)):
+            arrays = {
+                name: array[slice(*starts[prefix][tree : tree + 2])]
+                for name, array in vars(self).items()
+                if (prefix := name.partition("_")[0]) in starts
+            }
+            yield Trees(np.array([0, len(arrays["split_leaf"])]), np.zeros(1, np.int32), **arrays)

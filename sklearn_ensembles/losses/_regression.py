@@ -43,7 +43,7 @@ class Quantile(CompiledObjective):
 
     def line_search(self, rows: Rows, leaves: Leaves) -> Floats:
         residuals = rows.y[leaves.output] - rows.raw[leaves.output]
-        return _quantiles(residuals, rows.weight, leaves, self.parameter)
+        return quantiles(residuals, rows.weight, leaves, self.parameter)
 
 
 class Absolute(Quantile):
@@ -87,7 +87,7 @@ class Huber(Quantile):
         if not sizes.any():
             return 0.0
         inexact = Leaves(np.where(sizes > 0, 0, -1), 1, 0)
-        return _quantiles(sizes, weight, inexact, self.delta_level)[0]
+        return quantiles(sizes, weight, inexact, self.delta_level)[0]
 
 
 class Tweedie(CompiledObjective):
@@ -111,7 +111,7 @@ class Tweedie(CompiledObjective):
             )
 
 
-def _quantiles(values: Floats, weight: Floats | None, leaves: Leaves, level: float) -> Floats:
+def quantiles(values: Floats, weight: Floats | None, leaves: Leaves, level: float) -> Floats:
     levels = np.full(leaves.n_leaves, level)
     lowest, highest = leaf_quantiles(values, weight, leaves.of_row, levels, leaves.n_threads)
     # A level within rounding of 0 or 1 leaves one end open.

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import mean_squared_error
 
 from sklearn_ensembles import GradientBoostingClassifier, GradientBoostingRegressor
-from sklearn_ensembles._boosting.stopping import EarlyStopping
+from sklearn_ensembles._utils.stopping import EarlyStopping
 
 
 @pytest.mark.parametrize(("tol", "last", "best"), [(0, 6, 4), (0.5, 4, 4)])

@@ -1,0 +1,1 @@
+"""AdaBoost: SAMME for classes and AdaBoost.R2 for quantities."""

@@ -1,0 +1,93 @@
+"""The loop that SAMME (Zhu et al., 2009) and AdaBoost.R2 (Drucker, 1997) share.
+
+Each round fits a member, measures its weighted error E from a loss between 0 and 1 per row, gives
+it the weight log((1 - E) / E) + log(n_classes - 1), and raises the weights of the rows it missed.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from .._core.draws import derive_key
+from .._utils.types import Array, Floats
+
+# An error this near to 0 or to chance counts as that.
+TOLERANCE = 1e-12
+# Rows never lose all their weight, so that every leaf has some.
+LEAST_LOG_WEIGHT = -300.0
+
+
+class Learner(Protocol):
+    def fit(self, weight: Floats, key: int) -> tuple[Any, Array]:
+        """A member, and its predictions for all the training rows."""
+
+    def predict_held_out(self, member: Any) -> Array: ...
+
+
+class Round(NamedTuple):
+    member: Any
+    weight: float
+    error: float
+
+
+class Rule(NamedTuple):
+    loss: str  # "miss" for classes, or a regression loss
+    n_classes: int  # 2 for regression, whose error must also stay below a half
+    learning_rate: float
+
+    def row_losses(self, predicted: Array, y: Array) -> Floats:
+        if self.loss == "miss":
+            return (predicted != y).astype(np.float64)
+        distance = abs(predicted - y)
+        if distance.max() <= TOLERANCE * np.ptp(y):
+            return np.zeros(len(y))
+        distance /= distance.max()
+        if self.loss == "exponential":
+            return -np.expm1(-distance)
+        return distance**2 if self.loss == "square" else distance
+
+    def member_weight(self, error: float) -> float:
+        error = min(max(error, TOLERANCE), 1 - TOLERANCE)
+        return self.learning_rate * math.log((1 - error) / error * (self.n_classes - 1))
+
+
+def boost(
+    learner: Learner, rule: Rule, y: Array, weight: Floats | None, key: int
+) -> Iterator[Round]:
+    """One round after another, until a member is perfect or useless."""
+    # In logarithms, where a large learning rate cannot overflow.
+    log_weight = np.zeros(len(y)) if weight is None else np.log(weight)
+    chance, total = 1 - 1 / rule.n_classes, 0.0
+    can_be_inverted = rule.loss == "miss" and rule.n_classes == 2
+    while True:
+        log_weight = np.maximum(log_weight - log_weight.max(), LEAST_LOG_WEIGHT)
+        weight = np.exp(log_weight)
+        weight /= weight.mean()
+        key = derive_key(key, 0)
+        member, predicted = learner.fit(weight, derive_key(key, 1))
+        losses = rule.row_losses(predicted, y)
+        error = float((weight * losses).mean())
+        member_weight = rule.member_weight(error)
+
+        if not losses.any() or (can_be_inverted and losses.all()):
+            # A perfect member, or its opposite, must outvote all before it.
+            yield Round(member, member_weight + math.copysign(total, member_weight), error)
+            return
+        if abs(error - chance) <= TOLERANCE or (error > chance and not can_be_inverted):
+            if total == 0:
+                yield _only_member(member, error, rule, chance)
+            return
+        yield Round(member, member_weight, error)
+        total += abs(member_weight)
+        log_weight += member_weight * losses
+
+
+def _only_member(member: Any, error: float, rule: Rule, chance: float) -> Round:
+    if rule.loss == "miss" and error > chance + TOLERANCE:
+        raise ValueError(
+            f"The first member is worse than random guessing (error {error:.3f}), so nothing can "
+            "be boosted. Choose a stronger estimator."
+        )
+    return Round(member, TOLERANCE, error)

@@ -1,0 +1,300 @@
+"""All that the AdaBoost classifier and regressor share."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from .._base.estimator import TreeModelEstimator
+from .._base.parameters import INPUT_RULES
+from .._core.draws import derive_key
+from .._input.held_out import hold_out
+from .._input.targets import read_groups, relative_weights
+from .._members.data import TrainingData
+from .._members.libraries import is_frozen, tags_of, takes_weights
+from .._members.member import Member
+from .._members.rows import column_names, count_columns, read_rows, take_rows
+from .._members.tally import Ballot, Tally
+from .._trees.base import BaseDecisionTree, fitted_copies
+from .._trees.settings import Growth
+from .._utils.parameters import (
+    BOOLEAN,
+    ESTIMATOR,
+    N_JOBS,
+    Rules,
+    check_parameters,
+    integer,
+    number,
+)
+from .._utils.state import all_or_nothing
+from .._utils.stopping import EarlyStopping
+from .._utils.threads import count_threads
+from .._utils.types import Array, Floats, Ints
+from .algorithm import Learner, Round, Rule, boost
+from .learners import ForeignSource, TreeLearner, TreeSource, prediction_of
+
+RULES: Rules = {
+    "estimator": [None, ESTIMATOR],
+    "n_estimators": [integer(1)],
+    "learning_rate": [number("(0, inf)")],
+    "max_depth": ["auto", None, integer(1)],
+    "resample": ["auto", BOOLEAN],
+    "validation_fraction": [number("(0, 1)")],
+    "n_iter_no_change": [None, integer(1)],
+    "tol": [number("[0, inf)")],
+    "n_jobs": N_JOBS,
+    **INPUT_RULES,
+}
+
+PARAMETERS = """estimator : estimator, default=None
+        The member, which gets X as you give it. By default, our trees on rows binned once; only
+        they heed ``max_depth``, ``max_bins``, ``categorical_features`` and ``n_jobs``.
+    n_estimators : int, default=50
+        The most rounds. A perfect or a useless member ends the fit sooner.
+    learning_rate : float, default=1.0
+        A factor on each member's weight, and so on how fast the rows' weights change.
+    resample : bool or "auto", default="auto"
+        Whether members get a weighted bootstrap in place of weights. ``"auto"`` does that for
+        those that take no weights. Errors are always measured on all rows.
+    n_iter_no_change : int, default=None
+        Stop after this many rounds without improvement on held-out rows, and drop the rounds after
+        the best.
+    validation_fraction : float, default=0.1
+        The share of rows to hold out, if ``n_iter_no_change`` is set.
+    tol : float, default=0.0
+        The least drop in held-out error that counts as improvement, if ``n_iter_no_change`` is set.
+    max_bins : int, default=4096
+        The most bins for a numeric column, up to 65,535.
+    {categorical_features}
+    {n_jobs}
+    random_state : int or RandomState, default=None
+        Seeds the members, the bootstraps and the choice of held-out rows."""
+
+ATTRIBUTES = """estimators_ : list of estimators
+        The members. ``estimator_`` is an unfitted one.
+    estimator_weights_, estimator_errors_ : ndarray of shape (len(estimators_),)
+        Each member's say in the vote, and its weighted error.
+    validation_score_ : ndarray of shape (len(estimators_),)
+        With ``n_iter_no_change``: the held-out error rate or mean squared error after each round.
+    feature_importances_ : ndarray of shape (n_features_in_,)
+        The weighted mean of the members' own.
+    {columns}"""
+
+
+class Problem(NamedTuple):
+    source: TreeSource | ForeignSource
+    rule: Rule
+    y: Array  # quantities, or positions among the classes
+    weight: Floats | None
+    groups: Ints | None
+
+    def rounds(
+        self, train: Ints | None, held_out: Ints | None, key: int
+    ) -> tuple[Learner, Iterator[Round]]:
+        learner = self.source.learner(train, held_out, key)
+        return learner, boost(
+            learner, self.rule, take_rows(self.y, train), self.weight_of(train), key
+        )
+
+    def weight_of(self, rows: Ints | None) -> Floats | None:
+        return None if self.weight is None else take_rows(self.weight, rows)
+
+    def hold_out(self, fraction: float, n_splits: int, key: int) -> list[tuple[Ints, Ints]]:
+        classes = self.y if self.rule.loss == "miss" else None
+        return hold_out(len(self.y), classes, self.groups, fraction, n_splits, key)
+
+
+class BaseAdaBoost(TreeModelEstimator):
+    # Groups reach the estimator inside a search without being asked for.
+    __metadata_request__fit: ClassVar = {"groups": True}
+
+    _tree_class: ClassVar[type[BaseDecisionTree]]
+    _foreign_members: list[dict[str, Any]] | None  # the fields of each Member
+    estimator: Any
+    n_estimators: int
+    learning_rate: float
+    max_depth: int | str | None
+    resample: bool | str
+    validation_fraction: float
+    n_iter_no_change: int | None
+    tol: float
+    n_jobs: int | None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
+        """Fit the members one after another. If that fails, the estimator stays as it was.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame, or whatever ``estimator`` takes
+            Our trees take numbers, text, categories, times and missing values as they are.
+        y : array-like of shape (n_samples,)
+            The targets.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Relative weights to start from. A row of weight zero is left out.
+        groups : array-like of shape (n_samples,), default=None
+            Rows of one group are held out together.
+
+        Returns
+        -------
+        self
+        """
+        check_parameters(self, self._rules)
+        with all_or_nothing(self):
+            pose = self._pose_for_trees if self.estimator is None else self._pose_for_estimator
+            problem, key = pose(X, y, sample_weight, groups), self._draw_key()
+            learner, rounds = self._boost(problem, key)
+            members, weights, errors = zip(*rounds, strict=True)
+            self.estimator_weights_, self.estimator_errors_ = np.array(weights), np.array(errors)
+            if isinstance(learner, TreeLearner):
+                self._model, self._foreign_members = learner.model(list(members)), None
+            else:
+                self._foreign_members = [dict(vars(member)) for member in members]
+            self._finish(problem, derive_key(key, 2))
+        return self
+
+    def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
+        """``score`` after each round."""
+        for predicted in self.staged_predict(X):
+            yield self._metric(y, predicted, sample_weight=sample_weight)
+
+    @abstractmethod
+    def staged_predict(self, X: Any) -> Iterator[Array]: ...
+
+    @property
+    def estimators_(self) -> list[Any]:
+        """The fitted members."""
+        check_is_fitted(self)
+        if self._foreign_members is not None:
+            return [member["estimator"] for member in self._foreign_members]
+        template = self._tree_class(**self.estimator_.get_params())
+        return self._derived("estimators", lambda: fitted_copies(template, self, self._model))
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """The weighted mean of the members' own, if they have any."""
+        check_is_fitted(self)
+        weights = abs(self.estimator_weights_)
+        if self._foreign_members is None:
+            return self._model.importances(weights)
+        return np.average([member.feature_importances_ for member in self.estimators_], 0, weights)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "estimator_weights_" in vars(self)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        if (of_member := tags_of(self.estimator)) is not None:
+            for name in ("allow_nan", "sparse", "positive_only"):
+                setattr(tags.input_tags, name, getattr(of_member.input_tags, name))
+        return tags
+
+    @abstractmethod
+    def _rule(self) -> Rule: ...
+
+    @abstractmethod
+    def _default_depth(self, n_rows: int) -> int: ...
+
+    @abstractmethod
+    def _new_tally(self, n_rows: int) -> Tally:
+        """What combines the members' predictions."""
+
+    @abstractmethod
+    def _row_errors(self, combined: Floats, y: Array) -> Array:
+        """What early stopping averages."""
+
+    @abstractmethod
+    def _metric(self, y: Any, predicted: Array, sample_weight: Any) -> float: ...
+
+    def _finish(self, problem: Problem, key: int) -> None:
+        """Learn what comes after the members."""
+
+    def _pose_for_trees(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Problem:
+        data = self._read_rows(X, y, sample_weight, groups, is_new=True)
+        depth = self._default_depth(len(data)) if self.max_depth == "auto" else self.max_depth
+        self.estimator_ = self._tree_class(
+            max_depth=depth, max_bins=self.max_bins, categorical_features=self.categorical_features
+        )
+        source = TreeSource(
+            data,
+            Growth.of(self.estimator_, self._schema, data, n_random_cuts=0),
+            self._schema.n_levels,
+            self.max_bins,
+            resample=self.resample != "auto" and bool(self.resample),
+            n_threads=count_threads(self.n_jobs),
+        )
+        y = data.targets[0] if data.classes is None else data.classes
+        return Problem(source, self._rule(), y, data.weight, data.groups)
+
+    def _pose_for_estimator(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Problem:
+        if is_frozen(self.estimator):
+            raise ValueError("estimator is frozen, but AdaBoost must refit it. Pass it unfrozen.")
+        data = TrainingData.read(X, y, sample_weight, groups, has_labels=is_classifier(self))
+        if data.weight is not None and not data.weight.all():
+            kept = np.flatnonzero(data.weight)
+            parts = (data.X, data.y, data.weight, data.groups)
+            return self._pose_for_estimator(
+                *(p if p is None else take_rows(p, kept) for p in parts)
+            )
+        for name in ("_model", "_schema"):
+            vars(self).pop(name, None)
+        self.estimator_, self.n_outputs_ = self.estimator, 1
+        if (n_columns := count_columns(data.X)) is not None:
+            self.n_features_in_ = n_columns
+        if (names := column_names(data.X)) is not None:
+            self.feature_names_in_ = np.array(names, dtype=object)
+        if data.classes is not None:
+            self.classes_, self.n_classes_ = data.classes, len(data.classes)
+        resample = not takes_weights(self.estimator) if self.resample == "auto" else self.resample
+        source = ForeignSource(data, self.estimator, bool(resample))
+        weight, groups = relative_weights(data.weight), read_groups(data.groups, len(data))
+        return Problem(source, self._rule(), data.targets, weight, groups)
+
+    def _boost(self, problem: Problem, key: int) -> tuple[Learner, list[Round]]:
+        if self.n_iter_no_change is None or not (
+            splits := problem.hold_out(self.validation_fraction, 1, key)
+        ):
+            learner, rounds = problem.rounds(None, None, key)
+            return learner, list(islice(rounds, self.n_estimators))
+
+        ((train, held_out),) = splits
+        learner, rounds = problem.rounds(train, held_out, key)
+        stopping = EarlyStopping(self.n_iter_no_change, self.tol)
+        tally, kept, curve = self._new_tally(len(held_out)), [], []
+        for done in islice(rounds, self.n_estimators):
+            tally.add(Ballot(learner.predict_held_out(done.member), done.weight))
+            errors = self._row_errors(tally.result(), problem.y[held_out])
+            kept.append(done)
+            curve.append(np.average(errors, weights=problem.weight_of(held_out)))
+            if stopping.should_stop(curve[-1]):
+                break
+        self.validation_score_ = np.array(curve[: stopping.best_round])
+        return learner, kept[: stopping.best_round]
+
+    def _ballots(self, X: Any) -> Iterator[Ballot]:
+        """Each member's prediction, with its weight."""
+        check_is_fitted(self)
+        predictions: Iterable[Array]
+        if self._foreign_members is None:
+            table, n_threads = self._read(X)
+            predictions = map(self._of_leaves, self._model.outputs_by_tree(table.view(), n_threads))
+        else:
+            X, members = read_rows(X), [Member(**fields) for fields in self._foreign_members]
+            predictions = (prediction_of(member, X, self._classes) for member in members)
+        return map(Ballot, predictions, self.estimator_weights_)
+
+    @abstractmethod
+    def _of_leaves(self, leaf_values: Floats) -> Array:
+        """What a tree predicts with these leaves."""
+
+    def _tallies(self, ballots: Iterable[Ballot]) -> Iterator[Tally]:
+        """The same tally after each ballot."""
+        tally = None
+        for ballot in ballots:
+            tally = tally or self._new_tally(len(ballot.output))
+            tally.add(ballot)
+            yield tally

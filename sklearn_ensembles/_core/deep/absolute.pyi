@@ -1,0 +1,5 @@
+from ..._utils.types import Floats
+from .criteria import Criterion
+
+class AbsoluteError(Criterion):
+    def __init__(self, y: Floats, n_bins: int) -> None: ...

@@ -1,0 +1,195 @@
+"""All that the forests share: everything but the target."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.validation import check_is_fitted
+
+from .._base.estimator import TreeModelEstimator
+from .._input.dataset import Dataset
+from .._input.features import TrainingFeatures
+from .._members.tally import MeanTally, covered_rows
+from .._trees.base import BaseDecisionTree, fitted_copies
+from .._trees.planter import model_of
+from .._trees.settings import Growth
+from .._utils.parameters import check_parameters
+from .._utils.state import all_or_nothing
+from .._utils.threads import count_threads
+from .._utils.types import Array, Floats, Ints
+from .out_of_bag import tally_out_of_bag
+from .planting import Batch, grow_trees
+
+# Given a stride, the tally of every stride-th row's out-of-bag leaves after each tree.
+OutOfBag = Callable[[int], Iterator[MeanTally]]
+
+
+class BaseForest(TreeModelEstimator):
+    # Groups reach the forest inside a search without being asked for.
+    __metadata_request__fit: ClassVar = {"groups": True}
+
+    _tree_class: ClassVar[type[BaseDecisionTree]]
+    _batches: list[dict[str, Any]]
+    n_estimators: int
+    bootstrap: bool
+    max_samples: float | None
+    oob_score: Any
+    warm_start: bool
+    n_jobs: int | None
+    verbose: int
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
+        """Grow the forest. If that fails, the estimator stays as it was.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            Numbers, text, categories, booleans, times and missing values, as they are.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            The targets.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Relative weights. A row of weight zero is left out.
+        groups : array-like of shape (n_samples,), default=None
+            Rows of one group, such as a customer, are in or out of a tree's sample together.
+
+        Returns
+        -------
+        self
+        """
+        check_parameters(self, self._rules)
+        is_new = not (self.warm_start and self.__sklearn_is_fitted__())
+        with all_or_nothing(self, keep_fit=not is_new):
+            data = self._read_rows(X, y, sample_weight, groups, is_new=is_new)
+            batch = self._plan_batch(data, is_new)
+            n_threads = count_threads(self.n_jobs)
+            training = TrainingFeatures(
+                data, self._schema.n_levels, self.max_bins, batch.key, n_threads
+            )
+            self._grow(batch, data, training, is_new)
+
+            batches = [Batch(**fields) for fields in self._batches]
+            out_of_bag = partial(
+                tally_out_of_bag, self._model, batches, data, training, n_threads=n_threads
+            )
+            self._finish(data, training, out_of_bag if batch.leaves_rows_out else None)
+            for name in [
+                name for name in vars(self) if name.startswith("oob_") and name[-1] == "_"
+            ]:
+                delattr(self, name)
+            if self.oob_score:
+                self._score_out_of_bag(data, out_of_bag)
+        return self
+
+    def apply(self, X: Any) -> Ints:
+        """The node that each row ends in, with shape (n_samples, n_estimators)."""
+        table, n_threads = self._read(X)
+        return self._model.find_nodes(table.view(), n_threads)
+
+    def decision_path(self, X: Any) -> tuple[sparse.csr_matrix, Ints]:
+        """The nodes of all trees that each row passes, and where each tree's columns start."""
+        by_tree = zip(self.estimators_, self.apply(X).T, strict=True)
+        paths = [tree.tree_.paths_to(nodes) for tree, nodes in by_tree]
+        return sparse.hstack(paths, "csr"), np.cumsum([0] + [path.shape[1] for path in paths])
+
+    @property
+    def estimator_(self) -> BaseDecisionTree:
+        """An unfitted tree with the forest's settings."""
+        check_is_fitted(self)
+        tree = self._tree_class()
+        shared = tree.get_params().keys() & vars(self).keys() - {"class_weight", "random_state"}
+        tree.set_params(**{name: vars(self)[name] for name in shared})
+        return tree.set_params(splitter="random" if hasattr(self, "n_thresholds") else "best")
+
+    @property
+    def estimators_(self) -> list[Any]:
+        """The fitted trees."""
+        return self._derived(
+            "estimators", lambda: fitted_copies(self.estimator_, self, self._model)
+        )
+
+    @property
+    def estimators_samples_(self) -> list[Ints]:
+        """The rows drawn for each tree, in ascending order."""
+        check_is_fitted(self)
+        samples = []
+        for batch in (Batch(**fields) for fields in self._batches):
+            rows = np.arange(batch.sampler.n_rows) if batch.rows is None else batch.rows
+            samples += [np.repeat(rows, batch.counts(tree)) for tree in batch.trees]
+        return samples
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's mean share of a tree's drop in impurity."""
+        check_is_fitted(self)
+        return self._model.importances(np.ones(len(self._model.trees)))
+
+    def __len__(self) -> int:
+        return len(self.estimators_)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.estimators_[index]
+
+    def __bool__(self) -> bool:
+        return True  # or `__len__` would be asked, and an unfitted forest would raise
+
+    @abstractmethod
+    def _finish(
+        self, data: Dataset, training: TrainingFeatures, out_of_bag: OutOfBag | None
+    ) -> None:
+        """Learn what comes after the trees."""
+
+    @abstractmethod
+    def _keep_out_of_bag(self, means: Floats) -> None:
+        """Store the mean leaf vectors, of shape (width, n_rows), in the form that users get."""
+
+    @abstractmethod
+    def _default_score(self, means: Floats, data: Dataset, rows: Ints) -> float:
+        """Of the mean leaf vectors of some rows."""
+
+    @abstractmethod
+    def _predictions(self, means: Floats) -> Array: ...
+
+    def _plan_batch(self, data: Dataset, is_new: bool) -> Batch:
+        n_earlier = 0 if is_new else len(self._model.trees)
+        if self.n_estimators < n_earlier:
+            raise ValueError(
+                f"With warm_start, n_estimators={self.n_estimators} must be at least the "
+                f"{n_earlier} trees that are fitted already."
+            )
+        key = self._draw_key() if is_new else self._batches[0]["key"]
+        trees = range(n_earlier, self.n_estimators)
+        batch = Batch.of(trees, key, data, self.max_samples, self.bootstrap)
+        if self.oob_score and not batch.leaves_rows_out:
+            raise ValueError("oob_score needs rows left out: set bootstrap=True, or max_samples.")
+        return batch
+
+    def _grow(self, batch: Batch, data: Dataset, training: TrainingFeatures, is_new: bool) -> None:
+        if not batch.trees:
+            return
+        growth = Growth.of(self, self._schema, data, getattr(self, "n_thresholds", 0))
+        balance = getattr(self, "class_weight", None) == "balanced_subsample"
+        n_threads = count_threads(self.n_jobs)
+        trees = grow_trees(batch, growth, data, training, balance, n_threads, self.verbose)
+        model = model_of(trees, training, self.n_features_in_)
+        self._model = model if is_new else self._model.extended(model.features, model.trees)
+        self._batches = [*([] if is_new else self._batches), vars(batch)]
+
+    def _score_out_of_bag(self, data: Dataset, out_of_bag: OutOfBag) -> None:
+        curve = []
+        for tally in out_of_bag(1):
+            means = tally.result()
+            rows = covered_rows(means)
+            if len(rows) < 2:
+                curve.append(np.nan)
+            elif callable(self.oob_score):
+                curve.append(self.oob_score(data.y[rows], self._predictions(means[rows].T)))
+            else:
+                curve.append(self._default_score(means[rows].T, data, rows))
+        self.oob_scores_, self.oob_score_ = np.array(curve, np.float64), float(curve[-1])
+
+        for_given_rows = np.full((data.n_given, means.shape[1]), np.nan)
+        for_given_rows[slice(None) if data.rows is None else data.rows] = means
+        self._keep_out_of_bag(for_given_rows.T)

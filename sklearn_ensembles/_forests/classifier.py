@@ -1,0 +1,61 @@
+"""What forests do for classes."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from .._input.dataset import Dataset
+from .._input.features import TrainingFeatures
+from .._members.tally import covered_rows
+from .._trees.averaging import AveragingClassifier
+from .._trees.estimators import DecisionTreeClassifier
+from .._trees.settings import CLASS_RULES
+from .._utils.parameters import BOOLEAN, Rules
+from .._utils.types import Floats, Ints
+from .base import BaseForest, OutOfBag
+from .calibration import MOST_ROWS, calibrated, fit_calibration
+from .parameters import RULES
+
+
+class ForestClassifier(AveragingClassifier, BaseForest):
+    _tree_class = DecisionTreeClassifier
+    _rules: ClassVar[Rules] = {
+        **CLASS_RULES,
+        "class_weight": ["balanced_subsample", *CLASS_RULES["class_weight"]],
+        "calibrate": [BOOLEAN],
+        **RULES,
+    }
+    calibrate: bool
+    calibration_: Floats | None
+
+    def _finish(
+        self, data: Dataset, training: TrainingFeatures, out_of_bag: OutOfBag | None
+    ) -> None:
+        self.calibration_ = None
+        if not self.calibrate or out_of_bag is None:
+            return
+        stride = 1 + (len(data) - 1) // MOST_ROWS
+        *_, tally = out_of_bag(stride)
+        means = tally.result()
+        rows = covered_rows(means)
+        weight = np.ones(len(rows)) if data.weight is None else data.weight[rows * stride]
+        codes = data.targets[:, rows * stride].astype(np.intp)
+        outputs = zip(self._shares(np.ascontiguousarray(means[rows].T)), codes, strict=True)
+        self.calibration_ = np.array([fit_calibration(*output, weight) for output in outputs])
+
+    def _probabilities(self, means: Floats) -> list[Floats]:
+        if self.calibration_ is None:
+            return self._shares(means)
+        outputs = zip(self._shares(means), self.calibration_, strict=True)
+        return [calibrated(shares, *calibration) for shares, calibration in outputs]
+
+    def _keep_out_of_bag(self, means: Floats) -> None:
+        by_output = self._probabilities(means)
+        padded = np.zeros((means.shape[1], max(map(len, by_output)), len(by_output)))
+        for output, probabilities in enumerate(by_output):
+            padded[:, : len(probabilities), output] = probabilities.T
+        self.oob_decision_function_ = padded if len(by_output) > 1 else padded[..., 0]
+
+    def _default_score(self, means: Floats, data: Dataset, rows: Ints) -> float:
+        predicted = [shares.argmax(axis=0) for shares in self._shares(means)]
+        return float((data.targets[:, rows] == predicted).all(axis=0).mean())
