@@ -64,6 +64,7 @@ class MemberEnsemble(BaseEstimator):
 
     _rules: ClassVar[Rules]
     _list_parameter: ClassVar[str] = "estimators"
+    classes_: Any
     memory: Any
     n_jobs: int | None
     random_state: Any
@@ -109,7 +110,8 @@ class MemberEnsemble(BaseEstimator):
         tags = super().__sklearn_tags__()
         known = filter(None, map(tags_of, self._readers_of_X()))
         inputs = [member_tags.input_tags for member_tags in known]
-        for name, rule in dict(allow_nan=all, sparse=all, positive_only=any, pairwise=any).items():
+        rules = {"allow_nan": all, "sparse": all, "positive_only": any, "pairwise": any}
+        for name, rule in rules.items():
             setattr(tags.input_tags, name, rule(getattr(own, name) for own in inputs))
         return tags
 

@@ -83,7 +83,7 @@ class Member:
         if len(aligned):
             own = self._numbers("predict_proba", X, params)
             # Those of float32 would miss a sum of 1 by more than metrics allow of float64.
-            own = own / own.sum(axis=1, keepdims=True)
+            own = own / own.sum(axis=1, keepdims=True).clip(np.finfo(float).tiny)
             aligned[:, self._positions(classes, own, "predict_proba")] = own
         return aligned
 

@@ -1,12 +1,14 @@
 """Derives a seed per member from the ensemble's `random_state`."""
 
+import copy
 import hashlib
 from typing import Any
 
 from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 
-from .libraries import is_estimator, is_from, parameters_of
+from .libraries import is_estimator, is_from, learner_of, parameters_of
 
 SEED_LIMIT = 2**31  # some libraries take a signed 32-bit seed
 
@@ -24,12 +26,22 @@ def derive_seed(seed: int, *path: str | int) -> int:
 
 def seeded_clone(estimator: Any, seed: int | None, overwrite: bool = False) -> Any:
     """An unfitted copy, in which the seeds left open, or all of them, follow from `seed`."""
-    copy = clone(estimator, safe=False)
+    fresh = _clone(estimator)
     if seed is not None:
-        for name, value in _seeds_in(copy).items():
+        for name, value in _seeds_in(fresh).items():
             if overwrite or value is None:
-                copy.set_params(**{name: derive_seed(seed, name)})
-    return copy
+                fresh.set_params(**{name: derive_seed(seed, name)})
+    return fresh
+
+
+def _clone(estimator: Any) -> Any:
+    """CatBoost copies a list such as `cat_features`, which `clone` takes for a fault."""
+    if is_from("catboost", estimator):
+        return type(estimator)(**estimator.get_params())
+    if isinstance(estimator, Pipeline) and is_from("catboost", learner_of(estimator)):
+        steps = [(name, _clone(step)) for name, step in estimator.steps]
+        return copy.copy(estimator).set_params(steps=steps)
+    return clone(estimator, safe=False)
 
 
 def _seeds_in(estimator: Any) -> dict[str, Any]:

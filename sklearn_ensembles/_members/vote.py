@@ -33,5 +33,7 @@ def vote(
     def ballot(position: int) -> Ballot:
         return Ballot(output(members[position], X), weights[position])
 
-    ballots = map_predictions(ballot, weights.nonzero()[0], n_jobs)
-    return combine(ballots, count_rows(X), median=rule == "median")
+    ballots = map_predictions(ballot, weights.nonzero()[0].tolist(), n_jobs)
+    result = combine(ballots, count_rows(X), median=rule == "median")
+    # Or 0.1 + 0.2 would beat 0.3, where a tie should go to the first class.
+    return result.round(12) if rule == "hard" else result
