@@ -1,0 +1,1 @@
+"""A final estimator that learns from the out-of-fold outputs of the members."""

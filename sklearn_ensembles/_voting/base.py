@@ -1,0 +1,178 @@
+"""All that the voting classifier and regressor share."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import TransformerMixin, is_classifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import Tags
+
+from .._members.data import TrainingData
+from .._members.ensemble import (
+    NAMED_LIST,
+    SHARED_RULES,
+    MemberEnsemble,
+    is_dropped,
+    is_named_list,
+)
+from .._members.fitting import Task, fit_members, map_predictions
+from .._members.folds import CV, make_folds, predict_out_of_fold
+from .._members.libraries import is_frozen, learner_of
+from .._members.member import Member, members_of, unite_classes
+from .._members.tally import Ballot
+from .._members.vote import Rule, rule_output, vote
+from .._members.weights import given_weights, greedy_weights
+from .._utils.parameters import COLLECTION, Rules
+from .._utils.state import all_or_nothing
+from .._utils.types import Array, Floats
+
+RULES: Rules = {
+    "estimators": [NAMED_LIST],
+    "weights": [None, "greedy", COLLECTION],
+    "cv": CV,
+    **SHARED_RULES,
+}
+
+PARAMETERS = """weights : array-like or "greedy", default=None
+        One per listed member. ``"greedy"`` chooses them by forward selection on out-of-fold
+        loss. A member of weight zero is not asked in ``predict``.
+    cv : int, splitter or list of (train, test), default=None
+        The folds of ``weights="greedy"``, and otherwise unused.
+        {cv}
+    {n_jobs}
+    {memory}
+    {random_state}
+    {verbose}"""
+
+ATTRIBUTES = """estimators_ : list of estimators
+        The fitted members, without the dropped ones.
+    named_estimators_ : Bunch
+        The same by name.
+    weights_ : ndarray of shape (n_members,)
+        Their shares of the vote.
+    {features}"""
+
+
+class BaseVoting(TransformerMixin, MemberEnsemble):
+    voting: Rule
+    weights: Any
+    cv: Any
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, **fit_params: Any
+    ) -> Self:
+        """Fit the members. If that fails, the estimator stays as it was.
+
+        Parameters
+        ----------
+        X : whatever the members take
+            A frame, an array of any shape, a sparse matrix or a list. They get it as it is.
+        y : array-like of shape (n_samples,)
+            The targets.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Handed to the members unchanged. It also weighs the loss of ``weights="greedy"``.
+        groups : array-like of shape (n_samples,), default=None
+            For ``cv``, and for the members that take groups.
+        **fit_params
+            Metadata for the members that request them, under metadata routing.
+
+        Returns
+        -------
+        self
+        """
+        self._check_parameters()
+        with all_or_nothing(self):
+            data = self._read_training(X, y, sample_weight, groups)
+            tasks = list(self._tasks(data, fit_params).values())
+            is_greedy = isinstance(self.weights, str)
+            self.weights_ = self._greedy_weights(tasks, data) if is_greedy else self._own_weights()
+            self._keep(fit_members(tasks, data, **self._fit_options()), data.classes)
+        return self
+
+    @classmethod
+    def from_fitted(cls, members: Any, **params: Any) -> Self:
+        """A ready ensemble of trained models, with no data and no refit.
+
+        Parameters
+        ----------
+        members : list of estimators, list of (str, estimator), or dict
+            They are frozen, not copied. Those without names are named by class and position.
+        **params
+            Other parameters of the ensemble, such as ``weights``.
+
+        Returns
+        -------
+        A fitted ensemble. Neither ``clone`` nor ``fit`` changes its members.
+        """
+        frozen = [
+            (name, model if is_frozen(model) or is_dropped(model) else FrozenEstimator(model))
+            for name, model in _with_names(members)
+        ]
+        ensemble = cls(frozen, **params)
+        ensemble._check_parameters()
+        if isinstance(ensemble.weights, str):
+            raise ValueError(
+                "weights='greedy' needs data. Leave it out here, then call "
+                "set_params(weights='greedy').fit(X, y) on rows that the members have not seen."
+            )
+        trained = ensemble._trained()
+        ensemble.weights_ = ensemble._own_weights()
+        classes = unite_classes(m.classes for m in trained) if is_classifier(ensemble) else None
+        ensemble._keep(trained, classes)
+        for name in ("n_features_in_", "feature_names_in_"):
+            first, *others = (getattr(member.estimator, name, 0) for member in trained)
+            if np.any(first) and all(np.array_equal(first, other) for other in others):
+                setattr(ensemble, name, first)
+        return ensemble
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The names of the columns of ``transform``. `input_features` is only checked."""
+        self._input_names(input_features)
+        prefix = type(self).__name__.lower()
+        names = [f"{prefix}_{m.name}{end}" for m in members_of(self) for end in self._name_ends()]
+        return np.array(names, dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = []
+        return tags
+
+    def _name_ends(self) -> list[str]:
+        """One for each column that a member has in `transform`."""
+        return [""]
+
+    def _own_weights(self) -> Floats:
+        return given_weights(self.weights, [not is_dropped(est) for _, est in self._listed()])
+
+    def _greedy_weights(self, tasks: list[Task], data: TrainingData) -> Floats:
+        output = partial(rule_output, rule=self.voting, classes=data.classes)
+        folds = make_folds(self.cv, data)
+        held_out = predict_out_of_fold(tasks, data, folds, output, **self._fit_options())
+        return greedy_weights([Ballot(own.outputs) for own in held_out], data, self.voting)
+
+    def _vote(self, X: Any) -> Floats:
+        X = self._read(X)
+        return vote(members_of(self), self.weights_, X, self._output, self.voting, self.n_jobs)
+
+    def _outputs(self, X: Any) -> Floats:
+        """Of every member, whatever its weight, with the members along the first axis."""
+        output = partial(self._output, X=self._read(X))
+        return np.stack(list(map_predictions(output, members_of(self), self.n_jobs)))
+
+    def _output(self, member: Member, X: Any) -> Floats:
+        return rule_output(member, X, self.voting, getattr(self, "classes_", None))
+
+
+def _with_names(members: Any) -> list[tuple[str, Any]]:
+    if isinstance(members, Mapping):
+        return list(members.items())
+    if is_named_list(members):
+        return list(members)
+    if not isinstance(members, list | tuple):
+        raise ValueError(f"members must be a list or a dict of trained models. Got {members!r}.")
+    return [
+        (f"{type(learner_of(model)).__name__.lower()}_{position}", model)
+        for position, model in enumerate(members)
+    ]
