@@ -1,0 +1,169 @@
+"""How good each member of an ensemble is, and how much it differs from the others."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.metrics import check_scoring
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from .._members.libraries import learner_of, type_of
+from .._members.member import Member, members_of
+from .._members.rows import read_rows
+from .._utils.types import Array, Floats
+from ._report import Report
+
+
+def member_report(
+    ensemble: Any, X: Any, y: Any, scoring: Any = None, *, by: str = "member"
+) -> Report:
+    """A table of each member's kind, weight, score and disagreement, and the ensemble's score.
+
+    Parameters
+    ----------
+    ensemble : estimator
+        A fitted ensemble of this package that has ``estimators_``.
+    X, y : as for the ensemble's ``fit``
+        Rows that it was not trained on.
+    scoring : str or callable, default=None
+        A scikit-learn scorer or its name. ``None`` is accuracy or R². A classifier without
+        probabilities is scored as certain of its prediction.
+    by : "member" or "kind", default="member"
+        ``"kind"`` gives a line per kind, with its number of ``members``, their total weight,
+        and their mean score and disagreement.
+
+    Returns
+    -------
+    Report
+        With a last line for the ensemble, and these columns:
+
+        - ``member``: its name.
+        - ``kind``: the name of what it is a copy of, or else its class.
+        - ``weight``: its weight in the vote. NaN in a stack, which has no vote.
+        - ``score``: higher is better. NaN for a regressor inside a classifier.
+        - ``disagreement``: with another member, on average. For classes it is the share of rows
+          on which they differ, and for numbers the root mean square of the difference.
+
+    Examples
+    --------
+    >>> from sklearn.dummy import DummyClassifier
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from sklearn_ensembles import VotingClassifier
+    >>> from sklearn_ensembles.inspection import member_report
+    >>> members = [("bayes", GaussianNB()), ("guess", DummyClassifier())]
+    >>> vote = VotingClassifier(members, weights=[3, 1]).fit([[0], [1], [8], [9]], [0, 0, 1, 1])
+    >>> member_report(vote, [[2], [7]], [0, 1])
+    member    kind              weight   score  disagreement
+    bayes     GaussianNB        0.7500  1.0000        0.5000
+    guess     DummyClassifier   0.2500  0.5000        0.5000
+    ensemble  VotingClassifier  1.0000  1.0000             -
+    """
+    if by not in ("member", "kind"):
+        raise ValueError(f"by must be 'member' or 'kind'. Got {by!r}.")
+    if not (scoring is None or isinstance(scoring, str) or callable(scoring)):
+        raise ValueError(f"scoring must be one scorer or its name. Got {scoring!r}.")
+    check_is_fitted(ensemble)
+    if not hasattr(ensemble, "estimators_"):
+        raise ValueError(
+            f"ensemble must have members in estimators_, which {type(ensemble).__name__} does "
+            "not. From a pipeline or a search, pass the ensemble inside it."
+        )
+    X = read_rows(X)
+    scorer = check_scoring(ensemble, scoring)
+    ensemble_score = scorer(ensemble, X, y)
+
+    members = members_of(ensemble)
+    views = {
+        position: _view(member, ensemble)
+        for position, member in enumerate(members)
+        if type_of(member.estimator) in (None, type_of(ensemble))
+    }
+    scores, disagreements = np.full((2, len(members)), np.nan)
+    scores[list(views)] = [scorer(view, X, y) for view in views.values()]
+    if len(views) > 1:
+        predictions = np.array([view.predict(X) for view in views.values()])
+        measure = _label_disagreement if is_classifier(ensemble) else _number_disagreement
+        disagreements[list(views)] = measure(predictions.reshape(len(views), -1))
+
+    weights = _weights(ensemble, len(members))
+    kinds = [member.kind or type(learner_of(member.estimator)).__name__ for member in members]
+    report = Report(
+        member=np.array([*(member.name for member in members), "ensemble"]),
+        kind=np.array([*kinds, type(ensemble).__name__]),
+        weight=np.append(weights, weights.sum()),
+        score=np.append(scores, ensemble_score),
+        disagreement=np.append(disagreements, np.nan),
+    )
+    return report if by == "member" else _by_kind(report)
+
+
+def _weights(ensemble: Any, n_members: int) -> Floats:
+    for name in ("weights_", "estimator_weights_"):
+        if hasattr(ensemble, name):
+            return np.asarray(getattr(ensemble, name), np.float64)[:n_members]
+    return np.full(n_members, np.nan if hasattr(ensemble, "final_estimator_") else 1 / n_members)
+
+
+def _label_disagreement(predictions: Array) -> Floats:
+    """Counting the votes for each label spares comparing all pairs of members."""
+    n_against = np.zeros(predictions.shape)
+    for label in set(predictions.ravel().tolist()):
+        is_label = predictions == label
+        n_against += is_label * (~is_label).sum(axis=0)
+    return n_against.mean(axis=1) / (len(predictions) - 1)
+
+
+def _number_disagreement(predictions: Floats) -> Floats:
+    """The mean squared distance to all members is that to their mean, plus their variance."""
+    squares = ((predictions - predictions.mean(axis=0)) ** 2).mean(axis=1)
+    return np.sqrt((squares + squares.mean()) * len(predictions) / (len(predictions) - 1))
+
+
+def _by_kind(report: Report) -> Report:
+    kinds = report["kind"][:-1]
+    names = list(dict.fromkeys(kinds.tolist()))
+    lines = [np.flatnonzero(kinds == name) for name in names]
+    summary = Report(
+        kind=np.array([*names, "ensemble"]), members=np.array([*map(len, lines), len(kinds)])
+    )
+    for column in ("weight", "score", "disagreement"):
+        values = report[column]
+        per_kind = [
+            values[own].sum() if column == "weight" else values[own].mean() for own in lines
+        ]
+        summary[column] = np.append(per_kind, values[-1])
+    return summary
+
+
+def _view(member: Member, ensemble: Any) -> Any:
+    """The member as an estimator that a scorer can call with the ensemble's X and labels."""
+    if not is_classifier(ensemble):
+        return _RegressorView(member)
+    if isinstance(ensemble.classes_, list):  # several labels a row, which are never encoded
+        return member.estimator
+    return _ClassifierView(member, ensemble.classes_)
+
+
+class _RegressorView(RegressorMixin, BaseEstimator):
+    def __init__(self, member: Member) -> None:
+        self.member = member
+
+    def predict(self, X: Any) -> Floats:
+        return self.member.values(X)
+
+
+class _ClassifierView(ClassifierMixin, BaseEstimator):
+    def __init__(self, member: Member, classes: Array) -> None:
+        self.member = member
+        self.classes = self.classes_ = classes
+
+    def predict(self, X: Any) -> Array:
+        return self.classes_[self.member.codes(X, self.classes_)]
+
+    def predict_proba(self, X: Any) -> Floats:
+        return self.member.votes(X, self.classes_)
+
+    @available_if(lambda view: hasattr(view.member.estimator, "decision_function"))
+    def decision_function(self, X: Any) -> Floats:
+        return self.member.margins(X, self.classes_)
