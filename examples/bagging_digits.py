@@ -1,0 +1,35 @@
+"""Bag five each of several kinds of classifier on handwritten digits, and see which ones help."""
+
+import matplotlib.pyplot as plt
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.datasets import load_digits
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import ConfusionMatrixDisplay
+from sklearn.model_selection import train_test_split
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
+from sklearn.svm import SVC
+
+from sklearn_ensembles import BaggingClassifier, GradientBoostingClassifier
+from sklearn_ensembles.inspection import member_report
+
+X, y = load_digits(return_X_y=True)
+X_train, X_test, y_train, y_test = train_test_split(X / 16, y, stratify=y, random_state=0)
+
+kinds = [
+    ("logistic", LogisticRegression(max_iter=1000)),
+    ("knn", KNeighborsClassifier()),
+    ("svm", CalibratedClassifierCV(SVC(), ensemble=False)),
+    ("bayes", GaussianNB(var_smoothing=0.1)),
+    ("mlp", MLPClassifier(learning_rate_init=0.01)),
+    ("boosting", GradientBoostingClassifier(n_estimators=50)),
+]
+bag = BaggingClassifier(kinds, n_estimators=5, weights="greedy", n_jobs=-1, random_state=0)
+bag.fit(X_train, y_train)
+
+print(member_report(bag, X_test, y_test), end="\n\n")
+print(member_report(bag, X_test, y_test, by="kind"))
+
+ConfusionMatrixDisplay.from_estimator(bag, X_test, y_test)
+plt.show()
