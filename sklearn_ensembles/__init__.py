@@ -2,17 +2,25 @@
 
 from ._adaboost.classifier import AdaBoostClassifier
 from ._adaboost.regressor import AdaBoostRegressor
+from ._bagging.classifier import BaggingClassifier
+from ._bagging.regressor import BaggingRegressor
 from ._boosting.classifier import GradientBoostingClassifier
 from ._boosting.regressor import GradientBoostingRegressor
 from ._forests.extra_trees import ExtraTreesClassifier, ExtraTreesRegressor
 from ._forests.random_forest import RandomForestClassifier, RandomForestRegressor
+from ._stacking.classifier import StackingClassifier
+from ._stacking.regressor import StackingRegressor
 from ._trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
+from ._voting.classifier import VotingClassifier
+from ._voting.regressor import VotingRegressor
 
 __version__ = "0.1.0"
 
 __all__ = [
     "AdaBoostClassifier",
     "AdaBoostRegressor",
+    "BaggingClassifier",
+    "BaggingRegressor",
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
     "ExtraTreesClassifier",
@@ -21,6 +29,10 @@ __all__ = [
     "GradientBoostingRegressor",
     "RandomForestClassifier",
     "RandomForestRegressor",
+    "StackingClassifier",
+    "StackingRegressor",
+    "VotingClassifier",
+    "VotingRegressor",
 ]
 
 # Pickles name a class by its module. This one stays, wherever the code moves.

@@ -7,7 +7,7 @@ from sklearn.base import is_classifier
 
 import sklearn_ensembles
 
-FAMILIES = ["GradientBoosting"]
+FAMILIES = ["GradientBoosting", "DecisionTree", "RandomForest", "ExtraTrees", "AdaBoost"]
 
 
 def make(family, kind, **parameters):

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from sklearn_ensembles._core.binned import Bins, DenseMatrix, SparseMatrix
 from sklearn_ensembles._core.columns import Columns
-from sklearn_ensembles._core.thresholds import choose_thresholds
+from sklearn_ensembles._core.thresholds import choose_cuts
 
 
 def view(X):
@@ -25,13 +25,14 @@ def random_table(rng, n_rows, n_columns, n_values=12):
 
 
 def bin_table(X, is_categorical, layout="dense", max_bins=255, n_threads=1):
-    thresholds = [
-        np.arange(1.0, column.max())
+    cuts = [
+        np.zeros((max(int(x.max()) - 1, 0), 2))
         if categorical
-        else choose_thresholds(np.sort(column), 0, max_bins)
-        for column, categorical in zip(X.T, is_categorical, strict=True)
+        else choose_cuts(np.sort(x), 0, max_bins)
+        for x, categorical in zip(X.T, is_categorical, strict=True)
     ]
-    bins = Bins(np.arange(X.shape[1]), is_categorical, thresholds)
+    bins = Bins(np.arange(X.shape[1]), is_categorical, cuts)
+    thresholds = [bins.threshold(j, np.arange(1, len(inner) + 1)) for j, inner in enumerate(cuts)]
     if layout == "sparse":
         return SparseMatrix(bins, view(sparse.csc_array(X))), thresholds
     return DenseMatrix(bins, view(X), n_threads), thresholds

@@ -15,8 +15,10 @@ LAYERS = [
     {"_utils"},
     {"_model", "losses"},
     {"_input"},
-    {"_base"},
-    {"_boosting"},
+    {"_base", "_members"},
+    {"_trees"},
+    {"_adaboost", "_bagging", "_boosting", "_forests", "_stacking", "_voting"},
+    {"inspection"},
 ]
 LEVEL = {part: level for level, parts in enumerate(LAYERS) for part in parts}
 

@@ -26,7 +26,8 @@ class ExtraTreesClassifier(ForestClassifier):
     --------
     >>> from sklearn.datasets import load_iris
     >>> from sklearn_ensembles import ExtraTreesClassifier
-    >>> forest = ExtraTreesClassifier(oob_score=True, random_state=0).fit(*load_iris(return_X_y=True))
+    >>> X, y = load_iris(return_X_y=True)
+    >>> forest = ExtraTreesClassifier(oob_score=True, random_state=0).fit(X, y)
     >>> forest.oob_score_ > 0.9
     True
     """

@@ -54,7 +54,7 @@ class TrainingFeatures:
         return self._bin(table.followed_by(derived))
 
     def as_trained(self, model: Model) -> Model:
-        """The model for `table`, where its trees see the leak-free statistics if they are theirs."""
+        """The model for `table`, where trees see the leak-free statistics if those are theirs."""
         source = dict(zip(self.features, self._source.tolist(), strict=True))
         features = [
             Feature(source[f], f.is_categorical) if f in source else f for f in model.features

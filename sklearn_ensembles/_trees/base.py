@@ -95,7 +95,7 @@ class BaseDecisionTree(TreeModelEstimator):
 def fitted_copies(
     template: BaseDecisionTree, ensemble: TreeModelEstimator, model: Model, **changes: Any
 ) -> list[Any]:
-    """An estimator like `template` for each of the model's trees. They read X as `ensemble` does."""
+    """A copy of `template`, which is used up, for each tree. They read X as `ensemble` does."""
     template._set_schema(ensemble._schema)
     template.max_features_ = count_columns(template.max_features, ensemble.n_features_in_)
     inherited = ["n_outputs_", *["classes_", "n_classes_"] * hasattr(template, "predict_proba")]

@@ -24,8 +24,9 @@ CLASS_DOCS = """criterion : "gini", "entropy" or "log_loss", default="gini"
     class_weight : dict, list of dicts or "balanced", default=None
         A factor on the weights of each label's rows, with a dict per output. ``"balanced"`` evens
         out their totals."""
-REGRESSION_DOCS = """criterion : "squared_error", "absolute_error" or "poisson", default="squared_error"
-        The impurity that splits lower. Leaves hold means, or medians for ``"absolute_error"``."""
+REGRESSION_DOCS = """criterion : str, default="squared_error"
+        The impurity that splits lower: ``"squared_error"``, ``"poisson"``, or
+        ``"absolute_error"``, whose leaves hold medians."""
 CLASS_ATTRIBUTES = """classes_, n_classes_ : ndarray and int, or lists of them for several outputs
         The sorted labels, and their number."""
 GROWTH_DOCS = """{max_depth}

@@ -35,6 +35,7 @@ def random_model(rng, most_splits, n_trees=12, width=1):
         leaf_value=rng.normal(size=(n_leaves, width)),
         leaf_weight=np.ones(n_leaves),
         leaf_rows=np.ones(n_leaves, np.int32),
+        leaf_impurity=np.zeros(n_leaves),
     )
     return Model(3, Features.of(features), trees, rng.normal(size=width + 1))
 
@@ -97,6 +98,7 @@ def test_a_tree_50000_levels_deep_is_walked(rng):
         "leaf_value": np.arange(n + 1.0)[:, None],
         "leaf_weight": np.ones(n + 1),
         "leaf_rows": np.ones(n + 1, np.int32),
+        "leaf_impurity": np.zeros(n + 1),
         "baseline": np.zeros(1),
     }
     X = np.array([[7.0, 0, 0], [n, 0, 0]])
@@ -106,7 +108,7 @@ def test_a_tree_50000_levels_deep_is_walked(rng):
 @pytest.mark.parametrize("name", random_model(np.random.default_rng(0), 9).save())
 def test_a_lost_truncated_or_retyped_array_is_refused(name, rng):
     state = random_model(rng, 9).save()
-    for damaged in (None, state[name][:-1], state[name].astype(np.float16), state[name][None]):
+    for damaged in (None, state[name][:-1], state[name].astype(complex), state[name][None]):
         with pytest.raises(ValueError, match="damaged"):
             Model.load(state | {name: damaged}, 3)
 
@@ -118,7 +120,7 @@ def test_a_lost_truncated_or_retyped_array_is_refused(name, rng):
 def test_an_index_out_of_range_is_refused(name, value, rng):
     state = random_model(rng, 9).save()
     for position in range(len(state[name])):
-        damaged = state[name].copy()
+        damaged = state[name].astype(np.int32)
         damaged[position] = value
         with pytest.raises(ValueError, match="damaged"):
             Model.load(state | {name: damaged}, 3)
