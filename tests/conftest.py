@@ -28,3 +28,10 @@ def variant(request):
 @pytest.fixture(params=[pd.DataFrame, pl.DataFrame], ids=["pandas", "polars"])
 def frame(request):
     return request.param
+
+
+@pytest.fixture
+def coarse(rng):
+    """X with so few distinct values that binning loses nothing, and a noisy y."""
+    X = rng.integers(0, 20, (600, 4)).astype(float)
+    return X, np.sin(X[:, 0] / 3) + X[:, 1] * X[:, 2] / 100 + rng.normal(0, 0.3, 600)

@@ -7,15 +7,27 @@ WEIGHT_EQUIVALENCE = dict.fromkeys(
     [f"check_sample_weight_equivalence_on_{layout}_data" for layout in ("dense", "sparse")],
     "Rows are held out, sampled or counted. The estimator's own tests show equivalence without.",
 )
-AS_THEY_COME = [make(family, kind) for family in FAMILIES for kind in ("Classifier", "Regressor")]
-WITHOUT_COUNTING_ROWS = [
-    make("GradientBoosting", kind, n_estimators=30, min_samples_leaf=1)
-    for kind in ("Classifier", "Regressor")
-]
+KINDS = ("Classifier", "Regressor")
+AS_THEY_COME = [make(family, kind) for family in FAMILIES for kind in KINDS]
+WITHOUT_COUNTING_ROWS = (
+    [make("GradientBoosting", kind, n_estimators=30, min_samples_leaf=1) for kind in KINDS]
+    + [
+        make(family, kind, n_estimators=30, bootstrap=False)
+        for family in ("RandomForest", "ExtraTrees")
+        for kind in KINDS
+    ]
+    + [make("AdaBoost", "Classifier", n_estimators=30, calibrate=False)]
+)
 
 
 def expected_failures(estimator):
-    return {} if estimator.get_params().get("n_estimators") == 30 else WEIGHT_EQUIVALENCE
+    parameters = estimator.get_params()
+    holds_rows_out = (
+        parameters.get("n_estimators") == "auto"
+        or ("resample" in parameters
+        and parameters.get("calibrate"))
+    )
+    return WEIGHT_EQUIVALENCE if holds_rows_out or parameters.get("bootstrap") else {}
 
 
 @estimator_checks.parametrize_with_checks(

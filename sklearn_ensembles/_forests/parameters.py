@@ -40,7 +40,7 @@ REGRESSOR = (
 
 
 def with_forest_docs(
-    own: tuple[str, str], max_features: str, bootstrap: bool
+    own: tuple[str, str], max_features: str, bootstrap: bool, n_thresholds: int = 1
 ) -> Callable[[Documented], Documented]:
     parameters = f"""n_estimators : int, default=100
         The number of trees.
@@ -74,6 +74,6 @@ def with_forest_docs(
         were never out of bag are left out.
     {own[1]}
     {{columns}}"""
-    n_thresholds = """n_thresholds : int, default=1
-        How many random thresholds a node tries per numeric column."""
-    return with_tree_docs(parameters=parameters, attributes=attributes, n_thresholds=n_thresholds)
+    thresholds = f"""n_thresholds : int, default={n_thresholds}
+        How many random thresholds a node tries per column."""
+    return with_tree_docs(parameters=parameters, attributes=attributes, n_thresholds=thresholds)

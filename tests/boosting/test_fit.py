@@ -11,13 +11,6 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn_ensembles import GradientBoostingClassifier, GradientBoostingRegressor
 
 
-@pytest.fixture
-def coarse(rng):
-    """So few distinct values that binning loses nothing."""
-    X = rng.integers(0, 20, (600, 4)).astype(float)
-    return X, np.sin(X[:, 0] / 3) + X[:, 1] * X[:, 2] / 100 + rng.normal(0, 0.3, 600)
-
-
 @pytest.mark.parametrize(
     "settings",
     [
@@ -207,3 +200,14 @@ def test_a_pipeline_is_tuned_on_two_processes(kind, rng):
     search = GridSearchCV(pipeline, grid, n_jobs=2, cv=2).fit(X, target_for(kind, y))
     assert search.best_estimator_[-1].n_estimators_ == 40
     assert search.best_score_ > 0.8
+
+
+def test_estimators_are_trees_whose_shrunken_sum_is_the_model(rng):
+    X, y = mixed_table(rng)
+    model = GradientBoostingClassifier(n_estimators=4, init="zero").fit(
+        X, pd.qcut(y, 3, labels=False)
+    )
+    steps = np.array([[tree.predict(X) for tree in trees] for trees in model.estimators_])
+    assert_allclose(0.1 * steps.sum(axis=0).T, model.decision_function(X))
+    tree, nodes = model.estimators_[2, 1], model.apply(X)[:, 2, 1]
+    assert_array_equal(tree.tree_.value[nodes, 0, 0], tree.predict(X))

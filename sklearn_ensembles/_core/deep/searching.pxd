@@ -37,9 +37,12 @@ cdef class Searcher:
     cdef void start_node(self, const NodeRows* node, Bounds bounds) noexcept nogil
     cdef void search(self, Py_ssize_t feature, uint64_t key, Choice* best) noexcept nogil
     cdef void search_thresholds(self, Py_ssize_t feature, Choice* best) noexcept nogil
-    cdef void search_categories(self, Py_ssize_t feature, Choice* best) noexcept nogil
+    cdef void search_categories(
+        self, Py_ssize_t feature, uint64_t key, Choice* best
+    ) noexcept nogil
     cdef Py_ssize_t best_cut(
-        self, Py_ssize_t feature, const Group* groups, Py_ssize_t first, Choice* best
+        self, Py_ssize_t feature, const Group* groups, Py_ssize_t first, Py_ssize_t end,
+        Choice* best
     ) noexcept nogil
     cdef void forbid_cuts(self, const Group* groups, int direction) noexcept nogil
 

@@ -16,6 +16,7 @@ from ..common cimport (
     plus,
     rows_of,
 )
+from ..draws cimport draw_below
 from ..thresholds cimport between
 
 
@@ -60,7 +61,7 @@ cdef class Searcher:
             self.grouper.group_by_bin(n_bins)
         self.criterion.start_feature(self.grouper)
         if is_categorical:
-            self.search_categories(feature, best)
+            self.search_categories(feature, key, best)
         else:
             self.search_thresholds(feature, best)
 
@@ -68,17 +69,18 @@ cdef class Searcher:
         cdef Group* groups = self.grouper.groups
         cdef bint has_missing = groups[0].bin == MISSING_BIN
         cdef Py_ssize_t other, last, offset = self.bins.offset[feature]
+        cdef Py_ssize_t n_cuts = self.grouper.n_groups - 1
         cdef int below, above
         if has_missing:  # try it last, and then first
             groups[self.grouper.n_groups] = groups[0]
-            last = self.best_cut(feature, groups + 1, 0, best)
-            other = self.best_cut(feature, groups, 1, best)
+            last = self.best_cut(feature, groups + 1, 0, n_cuts, best)
+            other = self.best_cut(feature, groups, 1, n_cuts, best)
             if last < 0 and other < 0:
                 return
             best.rule.missing_left = other >= 0
             last = other if other >= 0 else last + 1
         else:
-            last = self.best_cut(feature, groups, 0, best)
+            last = self.best_cut(feature, groups, 0, n_cuts, best)
             if last < 0:
                 return
 
@@ -95,10 +97,12 @@ cdef class Searcher:
             self.bins.cuts[offset + below, 0], self.bins.cuts[offset + above - 1, 1]
         )
 
-    cdef void search_categories(self, Py_ssize_t feature, Choice* best) noexcept nogil:
+    cdef void search_categories(
+        self, Py_ssize_t feature, uint64_t key, Choice* best
+    ) noexcept nogil:
         cdef double[CATEGORY_BINS] ranks
         cdef Group* groups = self.grouper.groups
-        cdef Py_ssize_t i, j, last, n_groups = self.grouper.n_groups
+        cdef Py_ssize_t i, j, last = -1, n_groups = self.grouper.n_groups
         self.criterion.rank(groups, n_groups, ranks)
         for i in range(1, n_groups):
             j = i
@@ -106,7 +110,13 @@ cdef class Searcher:
                 ranks[j - 1], ranks[j] = ranks[j], ranks[j - 1]
                 groups[j - 1], groups[j] = groups[j], groups[j - 1]
                 j -= 1
-        last = self.best_cut(feature, groups, 0, best)
+        if self.n_random_cuts == 0:
+            last = self.best_cut(feature, groups, 0, n_groups - 1, best)
+        for i in range(self.n_random_cuts):
+            # Or categories, searched in full, would crowd out the numeric columns.
+            j = draw_below(key, i, n_groups - 1)
+            if self.best_cut(feature, groups, j, j + 1, best) >= 0:
+                last = j
         if last < 0:
             return
         for i in range(n_groups):
@@ -123,24 +133,25 @@ cdef class Searcher:
         best.threshold = 0
 
     cdef Py_ssize_t best_cut(
-        self, Py_ssize_t feature, const Group* groups, Py_ssize_t first, Choice* best
+        self, Py_ssize_t feature, const Group* groups, Py_ssize_t first, Py_ssize_t end,
+        Choice* best
     ) noexcept nogil:
-        """The last left group of the best cut from `first` on, or -1 if it does not beat `best`."""
-        cdef Py_ssize_t i, last = 0, n_cuts = self.grouper.n_groups - 1
+        """The last left group of the best cut in a range, or -1 if it does not beat `best`."""
+        cdef Py_ssize_t i, last = 0
         cdef double* gains = self.gains
         cdef double even = -1, odd = -1
-        self.criterion.score_cuts(groups, n_cuts + 1, gains)
+        self.criterion.score_cuts(groups, self.grouper.n_groups, gains)
         if self.min_rows > 1 or self.min_weight > 0 or self.is_constrained:
             self.forbid_cuts(groups, self.direction[feature])
-        gains[n_cuts] = -1
-        for i in range(first, n_cuts, 2):  # two chains of maxima take half the time of one
+        gains[end] = -1
+        for i in range(first, end, 2):  # two chains of maxima take half the time of one
             even, odd = max(even, gains[i]), max(odd, gains[i + 1])
         cdef double top = max(even, odd)
         if not beats(top, best.gain):
             return -1
 
         best.gain, best.left, best.rule.feature = top, Sums(0, 0), feature
-        for last in range(n_cuts):
+        for last in range(end):
             best.left = plus(best.left, groups[last].sums)
             if last >= first and not beats(top, gains[last]):
                 break
