@@ -22,10 +22,8 @@ WITHOUT_COUNTING_ROWS = (
 
 def expected_failures(estimator):
     parameters = estimator.get_params()
-    holds_rows_out = (
-        parameters.get("n_estimators") == "auto"
-        or ("resample" in parameters
-        and parameters.get("calibrate"))
+    holds_rows_out = parameters.get("n_estimators") == "auto" or (
+        "resample" in parameters and parameters.get("calibrate")
     )
     return WEIGHT_EQUIVALENCE if holds_rows_out or parameters.get("bootstrap") else {}
 

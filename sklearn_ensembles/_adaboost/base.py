@@ -241,7 +241,7 @@ class BaseAdaBoost(TreeModelEstimator):
                 *(p if p is None else take_rows(p, kept) for p in parts)
             )
         for name in ("_model", "_schema"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         self.estimator_, self.n_outputs_ = self.estimator, 1
         if (n_columns := count_columns(data.X)) is not None:
             self.n_features_in_ = n_columns

@@ -18,7 +18,7 @@ from .._members.sampling import RowSampler
 from .._members.seeds import SEED_LIMIT
 from .._model.model import Model
 from .._model.trees import Trees
-from .._trees.planter import Planter, model_of
+from .._trees.planter import Planter
 from .._trees.settings import Growth
 from .._utils.types import Array, Floats, Ints
 
@@ -63,7 +63,8 @@ class TreeLearner:
         return self._of_leaves(member)[leaves[:, 0]]
 
     def model(self, trees: list[Trees]) -> Model:
-        return model_of(trees, self._training, self.source.data.table.n_columns)
+        parts = [(self._training.features, tree) for tree in trees]
+        return Model.of(self.source.data.table.n_columns, parts)
 
     def _of_leaves(self, tree: Trees) -> Array:
         is_regression = self.source.data.n_classes is None

@@ -105,7 +105,7 @@ class Run:
         if not np.isfinite(trees.leaf_value).all():
             raise ValueError("The steps are no longer finite. Lower learning_rate.")
         if self.earlier is not None:
-            return self.earlier.model.extended(features, trees)
+            return self.earlier.model.extended([(features, trees)])
         return Model(self.n_columns, features, trees, self.baseline)
 
     def _start(self, train: Dataset) -> tuple[Any, Floats]:

@@ -70,7 +70,7 @@ class TreeLearner:
         gain, leaf_value, leaf_weight, leaf_rows = map(np.concatenate, others)
         return Trees.of_rules(
             rules,
-            self.training.bins.threshold(rules["feature"], rules["last_left_bin"]),
+            self.training.matrix.bins.threshold(rules["feature"], rules["last_left_bin"]),
             self.training.features,
             n_splits=np.array([len(one) for one in rule_lists]),
             tree_output=np.array(outputs),

@@ -30,6 +30,7 @@ class TreeSettings:
     n_sampled_columns: int
     directions: Ints  # per column
     interactions: tuple[list[list[int]], int]
+    random_cuts: bool = False
 
     @classmethod
     def of(cls, estimator: Any, schema: Schema, n_classes: list[int] | None) -> Self:
@@ -65,13 +66,14 @@ class TreeSettings:
     def make_grower(self, training: TrainingFeatures, n_threads: int) -> Grower:
         n_rows, column = training.matrix.n_rows, training.features.column
         finder = SplitFinder(
-            training.bins,
+            training.matrix.bins,
             direction=self.directions[column],
             l1=self.l1,
             l2=self.l2,
             min_gain=self.min_impurity_decrease * n_rows,
             min_rows=self.min_rows(n_rows),
             min_hessian_share=self.min_weight_fraction_leaf,
+            random_cuts=self.random_cuts,
             n_threads=n_threads,
         )
         return Grower(

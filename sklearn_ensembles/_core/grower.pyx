@@ -225,7 +225,7 @@ cdef class Grower:
         for i in range(first, first + n_nodes):
             node = &self.nodes[i]
             if node.split.rule.feature < 0 and self.can_split(node):
-                searches[n].histogram = node.histogram
+                searches[n].histogram, searches[n].key = node.histogram, draw(~node.key, 2)
                 searches[n].total, searches[n].bounds = node.total, node.bounds
                 searches[n].is_candidate = self.mask(node, passed_over, n)
                 searched[n] = node

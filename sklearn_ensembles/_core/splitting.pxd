@@ -1,4 +1,4 @@
-from libc.stdint cimport int8_t, int64_t, uint8_t
+from libc.stdint cimport int8_t, int64_t, uint8_t, uint64_t
 
 from .binned cimport Bins
 from .common cimport Rule, Sums, Units
@@ -23,6 +23,7 @@ cdef struct Search:
     Sums total
     Bounds bounds
     const uint8_t* is_candidate  # per feature; NULL for all
+    uint64_t key  # seeds the random cuts
     Split best  # the answer
 
 
@@ -44,6 +45,7 @@ cdef class SplitFinder:
     cdef double min_gain
     cdef int64_t min_rows
     cdef double min_hessian_share
+    cdef bint random_cuts  # one per feature, in place of all
     cdef int n_threads
     cdef Objective objective
     cdef Arena arena

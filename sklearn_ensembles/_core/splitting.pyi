@@ -12,5 +12,6 @@ class SplitFinder:
         min_gain: float,
         min_rows: int,
         min_hessian_share: float,
+        random_cuts: bool,
         n_threads: int,
     ) -> None: ...

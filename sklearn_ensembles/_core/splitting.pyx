@@ -8,7 +8,6 @@ G**2 / (H + l2) without l1 and bounds. The best split has the highest score over
 import numpy as np
 
 from libc.math cimport INFINITY, copysign, fabs
-from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
 from .common cimport (
@@ -22,6 +21,7 @@ from .common cimport (
     plus,
     rows_of,
 )
+from .draws cimport draw, draw_below
 from .threads cimport run_tasks, threads_for
 
 cdef enum:
@@ -39,6 +39,8 @@ cdef struct Scan:
     const Objective* objective
     const Search* search
     int direction
+    bint is_random
+    uint64_t key
     double score  # the best so far
     Sums left  # of the best so far
 
@@ -54,9 +56,10 @@ cdef class SplitFinder:
         double min_gain,
         int64_t min_rows,
         double min_hessian_share,
+        bint random_cuts,
         int n_threads,
     ):
-        self.bins, self.n_threads = bins, n_threads
+        self.bins, self.random_cuts, self.n_threads = bins, random_cuts, n_threads
         self.direction = np.asarray(direction, np.int8)
         self.l1, self.l2, self.min_gain = l1, l2, min_gain
         self.min_rows, self.min_hessian_share = min_rows, min_hessian_share
@@ -108,7 +111,7 @@ cdef class SplitFinder:
         cdef Py_ssize_t feature, n_bins
         cdef const Sums* bins
         cdef Split best
-        cdef Scan scan = Scan(&self.objective, search, 0, 0, Sums(0, 0))
+        cdef Scan scan = Scan(&self.objective, search, 0, self.random_cuts, 0, 0, Sums(0, 0))
         # A split must beat the node itself by more than a tie.
         scan.score = rounded(score_of(&self.objective, search.total, search.bounds) * (1 + 1e-10))
         memset(&best, 0, sizeof(Split))
@@ -121,7 +124,7 @@ cdef class SplitFinder:
                 continue
             bins = search.histogram + self.bins.offset[feature]
             n_bins = self.bins.offset[feature + 1] - self.bins.offset[feature]
-            scan.direction = self.direction[feature]
+            scan.direction, scan.key = self.direction[feature], draw(search.key, feature)
             if self.bins.is_categorical[feature]:
                 if improve_by_categories(&scan, bins, n_bins, &best.rule):
                     best.rule.feature = feature
@@ -140,10 +143,10 @@ cdef bint improve_by_threshold(
 ) noexcept nogil:
     """Try every threshold with the missing rows on either side. True if one is the new best."""
     cdef bint has_missing = bins[MISSING_BIN].hessian_and_rows != 0
-    cdef Py_ssize_t last = 1 + best_prefix(scan, Sums(0, 0), bins + 1, n_bins - 1)
+    cdef Py_ssize_t last = 1 + best_cut(scan, Sums(0, 0), bins + 1, n_bins - 1)
     cdef Py_ssize_t other = 0
     if has_missing:
-        other = 1 + best_prefix(scan, bins[MISSING_BIN], bins + 1, n_bins - 1)
+        other = 1 + best_cut(scan, bins[MISSING_BIN], bins + 1, n_bins - 1)
     if last == 0 and other == 0:
         return False
     rule.missing_left = other > 0 if has_missing else left_is_larger(scan)
@@ -184,7 +187,7 @@ cdef bint improve_by_categories(
     for i in range(n_present):
         ordered[i] = bins[order[i]]
 
-    cdef Py_ssize_t last = best_prefix(scan, Sums(0, 0), ordered, n_present)
+    cdef Py_ssize_t last = best_cut(scan, Sums(0, 0), ordered, n_present)
     if last < 0:
         return False
     rule.missing_left = left_is_larger(scan)
@@ -207,10 +210,35 @@ cdef inline bint left_is_larger(const Scan* scan) noexcept nogil:
     return 2 * rows_of(scan.left, row_bits) >= rows_of(scan.search.total, row_bits)
 
 
-cdef Py_ssize_t best_prefix(
+cdef inline Py_ssize_t best_cut(
     Scan* scan, Sums left, const Sums* bins, Py_ssize_t n_bins
 ) noexcept nogil:
     """The last bin on the left of the best cut, if that beats the scan's best, or else -1."""
+    if scan.is_random:
+        return random_prefix(scan, left, bins, n_bins)
+    return best_prefix(scan, left, bins, n_bins)
+
+
+cdef Py_ssize_t random_prefix(
+    Scan* scan, Sums left, const Sums* bins, Py_ssize_t n_bins
+) noexcept nogil:
+    """Try one cut between the first and the last occupied bin."""
+    cdef Py_ssize_t bin, first = 0, last = n_bins - 1
+    while first < last and bins[first].hessian_and_rows == 0:
+        first += 1
+    while first < last and bins[last].hessian_and_rows == 0:
+        last -= 1
+    last = first + draw_below(scan.key, 0, last - first)
+    while first < last and bins[last].hessian_and_rows == 0:
+        last -= 1
+    for bin in range(first, last):
+        left = plus(left, bins[bin])
+    return last if best_prefix(scan, left, bins + last, 1) == 0 else -1
+
+
+cdef Py_ssize_t best_prefix(
+    Scan* scan, Sums left, const Sums* bins, Py_ssize_t n_bins
+) noexcept nogil:
     cdef int row_bits = scan.objective.units.row_bits
     cdef double l2 = scan.objective.l2, bar = scan.score
     cdef Sums right, total = scan.search.total

@@ -13,15 +13,15 @@ from .._base.estimator import TreeModelEstimator
 from .._input.dataset import Dataset
 from .._input.features import TrainingFeatures
 from .._members.tally import MeanTally, covered_rows
+from .._model.model import Model
 from .._trees.base import BaseDecisionTree, fitted_copies
-from .._trees.planter import model_of
 from .._trees.settings import Growth
 from .._utils.parameters import check_parameters
 from .._utils.state import all_or_nothing
 from .._utils.threads import count_threads
 from .._utils.types import Array, Floats, Ints
 from .out_of_bag import tally_out_of_bag
-from .planting import Batch, grow_trees
+from .planting import Batch, Grown, Planting
 
 # Given a stride, the tally of every stride-th row's out-of-bag leaves after each tree.
 OutOfBag = Callable[[int], Iterator[MeanTally]]
@@ -64,17 +64,12 @@ class BaseForest(TreeModelEstimator):
         with all_or_nothing(self, keep_fit=not is_new):
             data = self._read_rows(X, y, sample_weight, groups, is_new=is_new)
             batch = self._plan_batch(data, is_new)
-            n_threads = count_threads(self.n_jobs)
-            training = TrainingFeatures(
-                data, self._schema.n_levels, self.max_bins, batch.key, n_threads
-            )
-            self._grow(batch, data, training, is_new)
+            grown = self._grow(batch, data, is_new)
 
             batches = [Batch(**fields) for fields in self._batches]
-            out_of_bag = partial(
-                tally_out_of_bag, self._model, batches, data, training, n_threads=n_threads
-            )
-            self._finish(data, training, out_of_bag if batch.leaves_rows_out else None)
+            n_threads = count_threads(self.n_jobs)
+            out_of_bag = partial(tally_out_of_bag, self._model, batches, data, n_threads=n_threads)
+            self._finish(data, batch, grown, out_of_bag)
             for name in [
                 name for name in vars(self) if name.startswith("oob_") and name[-1] == "_"
             ]:
@@ -137,7 +132,7 @@ class BaseForest(TreeModelEstimator):
 
     @abstractmethod
     def _finish(
-        self, data: Dataset, training: TrainingFeatures, out_of_bag: OutOfBag | None
+        self, data: Dataset, batch: Batch, grown: list[Grown], out_of_bag: OutOfBag
     ) -> None:
         """Learn what comes after the trees."""
 
@@ -166,16 +161,25 @@ class BaseForest(TreeModelEstimator):
             raise ValueError("oob_score needs rows left out: set bootstrap=True, or max_samples.")
         return batch
 
-    def _grow(self, batch: Batch, data: Dataset, training: TrainingFeatures, is_new: bool) -> None:
+    def _grow(self, batch: Batch, data: Dataset, is_new: bool) -> list[Grown]:
         if not batch.trees:
-            return
-        growth = Growth.of(self, self._schema, data, getattr(self, "n_thresholds", 0))
-        balance = getattr(self, "class_weight", None) == "balanced_subsample"
+            return []
         n_threads = count_threads(self.n_jobs)
-        trees = grow_trees(batch, growth, data, training, balance, n_threads, self.verbose)
-        model = model_of(trees, training, self.n_features_in_)
-        self._model = model if is_new else self._model.extended(model.features, model.trees)
+        planting = Planting(
+            batch,
+            Growth.of(self, self._schema, data, getattr(self, "n_thresholds", 0)),
+            data,
+            TrainingFeatures(data, self._schema.n_levels, self.max_bins, batch.key, n_threads),
+            balances_samples=getattr(self, "class_weight", None) == "balanced_subsample",
+            keeps_leaves=getattr(self, "store_targets", False),
+        )
+        grown = planting.run(n_threads, self.verbose)
+        parts = [(one.features, one.tree) for one in grown]
+        self._model = (
+            Model.of(self.n_features_in_, parts) if is_new else self._model.extended(parts)
+        )
         self._batches = [*([] if is_new else self._batches), vars(batch)]
+        return grown
 
     def _score_out_of_bag(self, data: Dataset, out_of_bag: OutOfBag) -> None:
         curve = []

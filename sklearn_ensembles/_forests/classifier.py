@@ -5,7 +5,6 @@ from typing import ClassVar
 import numpy as np
 
 from .._input.dataset import Dataset
-from .._input.features import TrainingFeatures
 from .._members.tally import covered_rows
 from .._trees.averaging import AveragingClassifier
 from .._trees.estimators import DecisionTreeClassifier
@@ -15,6 +14,7 @@ from .._utils.types import Floats, Ints
 from .base import BaseForest, OutOfBag
 from .calibration import MOST_ROWS, calibrated, fit_calibration
 from .parameters import RULES
+from .planting import Batch, Grown
 
 
 class ForestClassifier(AveragingClassifier, BaseForest):
@@ -29,10 +29,10 @@ class ForestClassifier(AveragingClassifier, BaseForest):
     calibration_: Floats | None
 
     def _finish(
-        self, data: Dataset, training: TrainingFeatures, out_of_bag: OutOfBag | None
+        self, data: Dataset, batch: Batch, grown: list[Grown], out_of_bag: OutOfBag
     ) -> None:
         self.calibration_ = None
-        if not self.calibrate or out_of_bag is None:
+        if not self.calibrate or not batch.leaves_rows_out:
             return
         stride = 1 + (len(data) - 1) // MOST_ROWS
         *_, tally = out_of_bag(stride)

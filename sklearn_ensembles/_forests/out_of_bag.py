@@ -5,10 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._input.dataset import Dataset
-from .._input.features import TrainingFeatures
 from .._members.tally import Ballot, MeanTally
 from .._model.model import Model
-from .._utils.types import Floats
 from .planting import Batch, fingerprint_of
 
 
@@ -16,13 +14,12 @@ def tally_out_of_bag(
     model: Model,
     batches: list[Batch],
     data: Dataset,
-    training: TrainingFeatures,
     stride: int,
     n_threads: int,
 ) -> Iterator[MeanTally]:
     """The mean leaf vectors of every `stride`-th row, after each tree."""
-    table = training.table if stride == 1 else training.table.take(np.arange(0, len(data), stride))
-    outputs: Iterator[Floats] = training.as_trained(model).outputs_by_tree(table.view(), n_threads)
+    table = data.table if stride == 1 else data.table.take(np.arange(0, len(data), stride))
+    outputs = model.outputs_by_tree(table.view(), n_threads)
     tally, fingerprint = MeanTally((table.n_rows, len(model.baseline))), fingerprint_of(data)
     for batch in batches:
         for tree in batch.trees:

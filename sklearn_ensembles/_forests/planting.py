@@ -3,7 +3,7 @@
 import threading
 import zlib
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import joblib
 import numpy as np
@@ -12,10 +12,13 @@ from .._core.draws import derive_key
 from .._input.dataset import Dataset
 from .._input.features import TrainingFeatures
 from .._members.sampling import RowSampler
+from .._model.arrays import narrowed
+from .._model.features import Features
 from .._model.trees import Trees
 from .._trees.planter import Planter
 from .._trees.settings import Growth
 from .._utils.types import Floats, Ints
+from .bag_features import BagFeatures
 
 # Below this many rows over all trees, starting threads costs more than it saves.
 MIN_ROWS_FOR_THREADS = 100_000
@@ -70,38 +73,55 @@ def fingerprint_of(data: Dataset) -> int:
     return zlib.crc32(first_column.data, zlib.crc32(data.targets.data))
 
 
-def grow_trees(
-    batch: Batch,
-    growth: Growth,
-    data: Dataset,
-    training: TrainingFeatures,
-    balance_samples: bool,
-    n_threads: int,
-    verbose: int,
-) -> list[Trees]:
-    of_thread, is_over = threading.local(), threading.Event()
+class Grown(NamedTuple):
+    features: Features
+    tree: Trees
+    leaves: Ints | None  # of the rows in its sample, if they were asked for
 
-    def stop_if_over() -> None:
-        if is_over.is_set():
-            raise InterruptedError
 
-    def grow(tree: int) -> Trees:
-        if not hasattr(of_thread, "planter"):
-            of_thread.planter = Planter(growth, data, training, poll=stop_if_over)
-        weight = batch.counts(tree).astype(np.float64)
-        if data.weight is not None and not batch.sampler.replace:
-            weight *= data.weight
-        if balance_samples:
-            weight = _balanced(weight, data.targets)
-        return of_thread.planter.grow(weight, batch.tree_key(tree))[0]
+@dataclass(frozen=True)
+class Planting:
+    batch: Batch
+    growth: Growth
+    data: Dataset
+    training: TrainingFeatures
+    balances_samples: bool
+    keeps_leaves: bool
 
-    if len(data) * len(batch.trees) < MIN_ROWS_FOR_THREADS:
-        n_threads = 1
-    parallel = joblib.Parallel(n_threads, require="sharedmem", verbose=verbose)
-    try:
-        return parallel(map(joblib.delayed(grow), batch.trees))
-    finally:
-        is_over.set()  # after an error or Ctrl-C, the other threads give up their trees
+    def run(self, n_threads: int, verbose: int) -> list[Grown]:
+        of_thread, is_over = threading.local(), threading.Event()
+
+        def stop_if_over() -> None:
+            if is_over.is_set():
+                raise InterruptedError
+
+        def grow(tree: int) -> Grown:
+            if not hasattr(of_thread, "planter"):
+                training = self.training
+                features = BagFeatures(training) if training.mean_features else training
+                of_thread.planter = Planter(self.growth, self.data, features, poll=stop_if_over)
+            return self._grow(of_thread.planter, tree)
+
+        if len(self.data) * len(self.batch.trees) < MIN_ROWS_FOR_THREADS:
+            n_threads = 1
+        parallel = joblib.Parallel(n_threads, require="sharedmem", verbose=verbose)
+        try:
+            return parallel(map(joblib.delayed(grow), self.batch.trees))
+        finally:
+            is_over.set()  # after an error or Ctrl-C, the other threads give up their trees
+
+    def _grow(self, planter: Planter, tree: int) -> Grown:
+        weight, key = self.batch.counts(tree).astype(np.float64), self.batch.tree_key(tree)
+        if self.data.weight is not None and not self.batch.sampler.replace:
+            weight *= self.data.weight
+        if self.balances_samples:
+            weight = _balanced(weight, self.data.targets)
+        if isinstance(planter.training, BagFeatures):
+            planter.training.learn_from(weight, key)
+        grown, leaves = planter.grow(weight, key)
+        return Grown(
+            planter.training.features, grown, narrowed(leaves) if self.keeps_leaves else None
+        )
 
 
 def _balanced(weight: Floats, classes: Floats) -> Floats:

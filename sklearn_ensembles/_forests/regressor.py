@@ -6,7 +6,6 @@ import numpy as np
 from sklearn.metrics import r2_score
 
 from .._input.dataset import Dataset
-from .._input.features import TrainingFeatures
 from .._model.arrays import narrowed
 from .._trees.averaging import AveragingRegressor
 from .._trees.estimators import DecisionTreeRegressor
@@ -16,6 +15,7 @@ from .._utils.threads import count_threads
 from .._utils.types import Floats, Ints
 from .base import BaseForest, OutOfBag
 from .parameters import RULES
+from .planting import Batch, Grown
 from .quantiles import forest_quantiles
 
 
@@ -56,18 +56,24 @@ class ForestRegressor(AveragingRegressor, BaseForest):
         return found if levels.ndim else found[..., 0]
 
     def _finish(
-        self, data: Dataset, training: TrainingFeatures, out_of_bag: OutOfBag | None
+        self, data: Dataset, batch: Batch, grown: list[Grown], out_of_bag: OutOfBag
     ) -> None:
-        self._stored = None
-        if self.store_targets:
-            as_trained = training.as_trained(self._model)
-            leaves = as_trained.find_leaves(training.table.view(), count_threads(self.n_jobs))
-            within_tree = (leaves - self._model.trees.leaf_start[:-1]).astype(np.int32)
-            self._stored = {
-                "leaves": narrowed(within_tree),
-                "targets": data.targets.copy(),
-                "weight": data.weight,
-            }
+        earlier, self._stored = vars(self).get("_stored"), None
+        if not self.store_targets:
+            return
+        leaves = self._model.find_leaves(data.table.view(), count_threads(self.n_jobs))
+        leaves = (leaves - self._model.trees.leaf_start[:-1]).astype(np.int32)
+        # A tree's target statistics contain its own rows, so those stay where they were in fit.
+        if batch.first_tree and earlier and earlier["fingerprint"] == batch.fingerprint:
+            leaves[:, : batch.first_tree] = earlier["leaves"]
+        for tree, one in zip(batch.trees, grown, strict=True):
+            leaves[batch.counts(tree) > 0, tree] = one.leaves
+        self._stored = {
+            "leaves": narrowed(leaves),
+            "targets": data.targets.copy(),
+            "weight": data.weight,
+            "fingerprint": batch.fingerprint,
+        }
 
     def _keep_out_of_bag(self, means: Floats) -> None:
         self.oob_prediction_ = self._predictions(means)

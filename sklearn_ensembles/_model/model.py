@@ -1,6 +1,6 @@
 """A sum of trees over features of the user's columns."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -13,7 +13,7 @@ from .._core.replayer import MAX_SPLITS_PER_TREE, Replayer
 from .._core.walker import Walker
 from .._utils.types import Floats, Ints
 from .arrays import load_arrays, narrowed, require
-from .features import Features
+from .features import Feature, Features
 from .trees import Trees
 
 # The replayer does a whole block's work however few rows it holds.
@@ -44,16 +44,25 @@ class Model:
         features = Features.load(state, n_columns)
         return cls(n_columns, features, Trees.load(state, features, len(baseline)), baseline)
 
-    def extended(self, features: Features, trees: Trees) -> "Model":
-        """With more trees, whose own features are added where they are new."""
-        known = list(self.features)
-        position = {feature: i for i, feature in enumerate(known)}
-        for feature in features:
-            if position.setdefault(feature, len(known)) == len(known):
-                known.append(feature)
-        renumbered = np.array([position[feature] for feature in features], np.int32)
-        trees = replace(trees, split_feature=renumbered[trees.split_feature])
-        return replace(self, features=Features.of(known), trees=Trees.join([self.trees, trees]))
+    @classmethod
+    def of(
+        cls, n_columns: int, parts: Sequence[tuple[Features, Trees]], baseline: Floats | None = None
+    ) -> Self:
+        """The trees of all parts, in order. A feature that several parts have is kept once."""
+        features, all_trees = parts[0][0], [trees for _, trees in parts]
+        if any(own is not features for own, _ in parts):
+            position: dict[Feature, int] = {}
+            for i, (own, trees) in enumerate(parts):
+                new = np.array([position.setdefault(f, len(position)) for f in own], np.int32)
+                all_trees[i] = replace(trees, split_feature=new[trees.split_feature])
+            features = Features.of(list(position))
+        joined = Trees.join(all_trees)
+        if baseline is None:
+            baseline = np.zeros(joined.leaf_value.shape[1])
+        return cls(n_columns, features, joined, baseline)
+
+    def extended(self, parts: Sequence[tuple[Features, Trees]]) -> Self:
+        return self.of(self.n_columns, [(self.features, self.trees), *parts], self.baseline)
 
     def single_trees(self) -> Iterator["Model"]:
         zeros = np.zeros(self.trees.leaf_value.shape[1])

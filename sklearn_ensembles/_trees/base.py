@@ -17,7 +17,7 @@ from .._utils.parameters import check_parameters
 from .._utils.state import all_or_nothing
 from .._utils.types import Ints
 from .nodes import NodeArrays
-from .planter import Planter, model_of
+from .planter import Planter
 from .settings import Growth
 
 
@@ -50,7 +50,7 @@ class BaseDecisionTree(TreeModelEstimator):
             )
             weight = np.ones(len(data)) if data.weight is None else data.weight
             tree, _ = Planter(growth, data, training).grow(weight, derive_key(key, 0))
-            self._model = model_of([tree], training, self.n_features_in_)
+            self._model = Model.of(self.n_features_in_, [(training.features, tree)])
             self.max_features_ = growth.n_sampled_columns
         return self
 
@@ -99,10 +99,10 @@ def fitted_copies(
     template._set_schema(ensemble._schema)
     template.max_features_ = count_columns(template.max_features, ensemble.n_features_in_)
     inherited = ["n_outputs_", *["classes_", "n_classes_"] * hasattr(template, "predict_proba")]
-    vars(template).update({name: vars(ensemble)[name] for name in inherited} | changes)
+    template.__dict__.update({name: vars(ensemble)[name] for name in inherited} | changes)
     members = []
     for tree in model.single_trees():
         # Not `copy`, which would save and load the schema each time.
         members.append(object.__new__(type(template)))
-        vars(members[-1]).update(vars(template), _model=tree)
+        members[-1].__dict__.update(vars(template), _model=tree)
     return members

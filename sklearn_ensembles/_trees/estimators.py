@@ -56,7 +56,7 @@ class DecisionTreeClassifier(AveragingClassifier, BaseDecisionTree):
     >>> from sklearn_ensembles import DecisionTreeClassifier
     >>> tree = DecisionTreeClassifier().fit([["red"], ["blue"], ["green"]], ["stop", "go", "go"])
     >>> tree.tree_.left_categories
-    {{0: ['red']}}
+    {{0: ['blue', 'green']}}
     """
 
     _rules: ClassVar[Rules] = {**CLASS_RULES, **RULES}

@@ -111,7 +111,8 @@ def _category_splits(model: Model, schema: Schema) -> Iterator[tuple[int, Bools]
     """Each split on a category column, and for each code whether it goes left."""
     trees, features = model.trees, model.features
     category_sets = iter(np.unpackbits(trees.category_sets, axis=1, bitorder="little"))
-    for split in np.flatnonzero(schema.is_categorical[features.column[trees.split_feature]]):
+    on_categories = schema.is_categorical[features.column[trees.split_feature]]
+    for split in np.flatnonzero(on_categories).tolist():
         feature = trees.split_feature[split]
         if features.is_categorical[feature]:
             yield split, next(category_sets) == 0

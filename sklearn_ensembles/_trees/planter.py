@@ -1,17 +1,18 @@
 """Grows classic decision trees on rows that were binned once."""
 
 from collections.abc import Callable
+from typing import Protocol
 
 import numpy as np
 
+from .._core.binned import BinnedMatrix
 from .._core.deep.absolute import AbsoluteError
 from .._core.deep.criteria import Criterion, Impurity, ManySums, SingleSum
 from .._core.deep.grower import DeepGrower
 from .._core.deep.searching import Searcher
 from .._input.constraints import count_rows
 from .._input.dataset import Dataset
-from .._input.features import TrainingFeatures
-from .._model.model import Model
+from .._model.features import Features
 from .._model.monotonic import make_monotonic
 from .._model.pruning import prune_rules
 from .._model.trees import Trees
@@ -29,6 +30,14 @@ IMPURITIES = {
 }
 
 
+class BinnedFeatures(Protocol):
+    @property
+    def features(self) -> Features: ...
+
+    @property
+    def matrix(self) -> BinnedMatrix: ...
+
+
 class Planter:
     """It grows one tree at a time. `poll` is called now and then, and may raise to stop it."""
 
@@ -36,7 +45,7 @@ class Planter:
         self,
         growth: Growth,
         data: Dataset,
-        training: TrainingFeatures,
+        training: BinnedFeatures,
         n_threads: int = 1,
         poll: Callable[[], None] = lambda: None,
     ) -> None:
@@ -111,7 +120,7 @@ class Planter:
 
     def _criterion(self, y: Floats) -> Criterion:
         name, n_classes = self.growth.criterion, self.data.n_classes
-        n_bins = self.training.bins.n_bins.max()
+        n_bins = self.training.matrix.bins.n_bins.max()
         if name == "absolute_error":
             return AbsoluteError(y, n_bins)
         if name == "squared_error" and len(y) == 1:
@@ -126,8 +135,3 @@ class Planter:
             return values
         last = make_monotonic(rules["leaf"], self._directions[rules["feature"]], values[:, -1])
         return np.column_stack([1 - last, last])[:, -values.shape[1] :]
-
-
-def model_of(trees: list[Trees], training: TrainingFeatures, n_columns: int) -> Model:
-    joined = Trees.join(trees)
-    return Model(n_columns, training.features, joined, np.zeros(joined.leaf_value.shape[1]))

@@ -20,6 +20,7 @@ def grow(matrix, pairs, *, key=0, l1=0, l2=0, min_rows=1, n_sampled=None, n_thre
         min_gain=0,
         min_rows=min_rows,
         min_hessian_share=0,
+        random_cuts=limits.pop("random_cuts", False),
         n_threads=n_threads,
     )
     limits = {"max_depth": 99, "min_rows_to_split": 2, "best_first": True} | limits

@@ -60,7 +60,7 @@ def test_class_weights_even_out_the_classes(class_weight):
 
 @both_forests
 def test_several_outputs_keep_their_own_classes(family, coarse):
-    X, y = coarse
+    X, y = np.column_stack(coarse), coarse[1]
     labels = np.column_stack(
         [np.where(y > 1, "high", "low"), np.array(list("abc"))[X[:, 0].astype(int) % 3]]
     )

@@ -48,7 +48,7 @@ def test_target_statistics_do_not_leak_into_the_score(n_levels, n_rows):
             X, y
         )
         aucs.append(roc_auc_score(y, forest.oob_decision_function_[:, 1]))
-    assert np.mean(aucs) < 0.515
+    assert np.mean(aucs) == pytest.approx(0.495, abs=0.02)
 
 
 def test_groups_keep_the_score_honest_for_repeated_customers(rng):

@@ -78,7 +78,7 @@ def test_stages_and_leaves_add_up_to_the_scores(seeded):
 
 def test_extending_a_model_adds_only_the_new_features(rng):
     first, second, X = random_model(rng, 9), random_model(rng, 9), random_rows(rng, 50)
-    both = first.extended(second.features, second.trees)
+    both = first.extended([(second.features, second.trees)])
     expected = scores_of(first, X)
     second.add_scores(view(X), expected, 1)
     assert len(both.features) == 5

@@ -62,7 +62,9 @@ def test_a_large_category_without_signal_does_not_crowd_out_the_rest(family, rng
     noisy = X.assign(noise=pd.Categorical(rng.integers(0, 3000, 8000)))
     clean, burdened = (make(family, "Regressor").fit(one[:6000], y[:6000]) for one in (X, noisy))
     assert burdened.score(noisy[6000:], y[6000:]) > clean.score(X[6000:], y[6000:]) - 0.03
-    assert burdened.feature_importances_[3] < 0.05
+    # Trees grown in full spend some gain on any noise, so they are held to what numbers would get.
+    numeric = make(family, "Regressor").fit(X.assign(noise=rng.random(8000))[:6000], y[:6000])
+    assert burdened.feature_importances_[3] < max(0.05, 2 * numeric.feature_importances_[3])
 
 
 def test_every_column_type_gives_equal_results_in_every_library(family, rng):

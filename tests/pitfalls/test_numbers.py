@@ -71,7 +71,9 @@ def test_predictions_scale_and_shift_with_y(family, scale, shift, rng):
 def test_huge_targets_do_not_drown_the_rest(family, rng):
     X = np.column_stack([rng.random(4000), np.arange(4000) < 40])
     y = np.where(X[:, 1], 1e6, np.sin(6 * X[:, 0]))
-    assert make(family, "Regressor").fit(X, y).score(X[40:], y[40:]) > 0.9
+    # A forest's nodes would otherwise be kept from the column that marks them, half of the time.
+    settings = {"max_features": None} if family in ("RandomForest", "ExtraTrees") else {}
+    assert make(family, "Regressor", **settings).fit(X, y).score(X[40:], y[40:]) > 0.9
 
 
 def test_twenty_separable_rows_are_learnt(family, rng):

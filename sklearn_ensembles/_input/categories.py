@@ -1,0 +1,54 @@
+"""The features that stand for a category column with many levels."""
+
+import numpy as np
+
+from .._core.statistics import N_FOLDS, target_means
+from .._utils.types import Floats, Ints
+from .dataset import Dataset
+
+# Free choice among more levels than this fits noise, so they get target statistics instead.
+MAX_NATIVE_LEVELS = 16
+# With more classes or outputs, only the most frequent classes or the first outputs get one.
+MAX_STATISTICS = 16
+# A level's mean is drawn towards the overall one, as if by this many rows.
+PRIOR_ROWS = 10.0
+
+
+class CategoryStatistics:
+    """Per column, the mean of each target and the number of rows, by level."""
+
+    def __init__(self, data: Dataset, n_levels: dict[int, int]) -> None:
+        self.columns = {j: n for j, n in sorted(n_levels.items()) if n > MAX_NATIVE_LEVELS}
+        self._data = data
+        if self.columns:
+            self._targets = data.as_quantities(MAX_STATISTICS)[:MAX_STATISTICS]
+            self._unit = np.arange(len(data)) if data.groups is None else data.groups
+            self._counts = {j: self._count(j) for j in self.columns}
+
+    def counts(self, column: int) -> tuple[Floats, Floats]:
+        """By code and by row."""
+        return self._known(column, self._counts[column]), self._counts[column][self._codes(column)]
+
+    def draw_folds(self, key: int) -> Ints:
+        """Groups stay whole."""
+        unit = np.unique_inverse(self._unit)[1] if self._data.groups is not None else self._unit
+        return (np.random.default_rng(key).permutation(unit.max() + 1) % N_FOLDS).astype(np.uint8)[
+            unit
+        ]
+
+    def means(self, column: int, weight: Floats | None, fold: Ints) -> list[tuple[Floats, Floats]]:
+        """For each target: by code, and by row without the row's fold."""
+        weight = np.ones(len(fold)) if weight is None else weight
+        codes, n_codes = self._codes(column), self.columns[column] + 1
+        found = [target_means(codes, n_codes, y, weight, fold, PRIOR_ROWS) for y in self._targets]
+        return [(self._known(column, lookup), by_row) for lookup, by_row in found]
+
+    def _codes(self, column: int) -> Ints:
+        return self._data.table.vectors[column]
+
+    def _count(self, column: int) -> Floats:
+        return np.bincount(self._codes(column), minlength=self.columns[column] + 1).astype(float)
+
+    def _known(self, column: int, lookup: Floats) -> Floats:
+        """Levels that only held-out rows have are unknown, and so count as missing."""
+        return np.where(self._counts[column] > 0, lookup, lookup[0])
