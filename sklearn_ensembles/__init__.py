@@ -4,8 +4,8 @@ from ._adaboost.classifier import AdaBoostClassifier
 from ._adaboost.regressor import AdaBoostRegressor
 from ._bagging.classifier import BaggingClassifier
 from ._bagging.regressor import BaggingRegressor
-from ._boosting.classifier import GradientBoostingClassifier
-from ._boosting.regressor import GradientBoostingRegressor
+from ._boosting.gradient_boosting import GradientBoostingClassifier, GradientBoostingRegressor
+from ._boosting.model_boosting import ModelBoostingClassifier, ModelBoostingRegressor
 from ._forests.extra_trees import ExtraTreesClassifier, ExtraTreesRegressor
 from ._forests.random_forest import RandomForestClassifier, RandomForestRegressor
 from ._stacking.classifier import StackingClassifier
@@ -27,6 +27,8 @@ __all__ = [
     "ExtraTreesRegressor",
     "GradientBoostingClassifier",
     "GradientBoostingRegressor",
+    "ModelBoostingClassifier",
+    "ModelBoostingRegressor",
     "RandomForestClassifier",
     "RandomForestRegressor",
     "StackingClassifier",

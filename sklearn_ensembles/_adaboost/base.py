@@ -3,25 +3,24 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import is_classifier
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._base.estimator import TreeModelEstimator
 from .._base.parameters import INPUT_RULES
+from .._base.supervised import Supervised, with_input_tags_of
 from .._core.draws import derive_key
-from .._input.held_out import hold_out
-from .._input.targets import read_groups, relative_weights
-from .._members.data import TrainingData
-from .._members.libraries import is_frozen, tags_of, takes_weights
+from .._input.dataset import Dataset, Given
+from .._input.reading import RawTable
+from .._input.table import Table
+from .._members.libraries import is_frozen, takes_weights
 from .._members.member import Member
-from .._members.rows import column_names, count_columns, read_rows, take_rows
+from .._members.rows import read_rows
 from .._members.tally import Ballot, Tally
 from .._trees.base import BaseDecisionTree, fitted_copies
-from .._trees.settings import Growth
 from .._utils.parameters import (
     BOOLEAN,
     ESTIMATOR,
@@ -34,9 +33,9 @@ from .._utils.parameters import (
 from .._utils.state import all_or_nothing
 from .._utils.stopping import EarlyStopping
 from .._utils.threads import count_threads
-from .._utils.types import Array, Floats, Ints
+from .._utils.types import Array, Floats
 from .algorithm import Learner, Round, Rule, boost
-from .learners import ForeignSource, TreeLearner, TreeSource, prediction_of
+from .learners import ForeignLearner, TreeLearner, prediction_of
 
 RULES: Rules = {
     "estimator": [None, ESTIMATOR],
@@ -86,29 +85,6 @@ ATTRIBUTES = """estimators_ : list of estimators
     {columns}"""
 
 
-class Problem(NamedTuple):
-    source: TreeSource | ForeignSource
-    rule: Rule
-    y: Array  # quantities, or positions among the classes
-    weight: Floats | None
-    groups: Ints | None
-
-    def rounds(
-        self, train: Ints | None, held_out: Ints | None, key: int
-    ) -> tuple[Learner, Iterator[Round]]:
-        learner = self.source.learner(train, held_out, key)
-        return learner, boost(
-            learner, self.rule, take_rows(self.y, train), self.weight_of(train), key
-        )
-
-    def weight_of(self, rows: Ints | None) -> Floats | None:
-        return None if self.weight is None else take_rows(self.weight, rows)
-
-    def hold_out(self, fraction: float, n_splits: int, key: int) -> list[tuple[Ints, Ints]]:
-        classes = self.y if self.rule.loss == "miss" else None
-        return hold_out(len(self.y), classes, self.groups, fraction, n_splits, key)
-
-
 class BaseAdaBoost(TreeModelEstimator):
     # Groups reach the estimator inside a search without being asked for.
     __metadata_request__fit: ClassVar = {"groups": True}
@@ -145,16 +121,16 @@ class BaseAdaBoost(TreeModelEstimator):
         """
         check_parameters(self, self._rules)
         with all_or_nothing(self):
-            pose = self._pose_for_trees if self.estimator is None else self._pose_for_estimator
-            problem, key = pose(X, y, sample_weight, groups), self._draw_key()
-            learner, rounds = self._boost(problem, key)
+            data, key = self._read_rows(X, y, sample_weight, groups, is_new=True), self._draw_key()
+            self.estimator_ = self._template(len(data))
+            learner, rounds = self._boost(data, key)
             members, weights, errors = zip(*rounds, strict=True)
             self.estimator_weights_, self.estimator_errors_ = np.array(weights), np.array(errors)
             if isinstance(learner, TreeLearner):
                 self._model, self._foreign_members = learner.model(list(members)), None
             else:
                 self._foreign_members = [dict(vars(member)) for member in members]
-            self._finish(problem, derive_key(key, 2))
+            self._finish(data, derive_key(key, 2))
         return self
 
     def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
@@ -187,11 +163,7 @@ class BaseAdaBoost(TreeModelEstimator):
         return "estimator_weights_" in vars(self)
 
     def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        if (of_member := tags_of(self.estimator)) is not None:
-            for name in ("allow_nan", "sparse", "positive_only"):
-                setattr(tags.input_tags, name, getattr(of_member.input_tags, name))
-        return tags
+        return with_input_tags_of(self.estimator, super().__sklearn_tags__())
 
     @abstractmethod
     def _rule(self) -> Rule: ...
@@ -210,66 +182,59 @@ class BaseAdaBoost(TreeModelEstimator):
     @abstractmethod
     def _metric(self, y: Any, predicted: Array, sample_weight: Any) -> float: ...
 
-    def _finish(self, problem: Problem, key: int) -> None:
+    def _finish(self, data: Dataset, key: int) -> None:
         """Learn what comes after the members."""
 
-    def _pose_for_trees(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Problem:
-        data = self._read_rows(X, y, sample_weight, groups, is_new=True)
-        depth = self._default_depth(len(data)) if self.max_depth == "auto" else self.max_depth
-        self.estimator_ = self._tree_class(
-            max_depth=depth, max_bins=self.max_bins, categorical_features=self.categorical_features
-        )
-        source = TreeSource(
-            data,
-            Growth.of(self.estimator_, self._schema, data, n_random_cuts=0),
-            self._schema.n_levels,
-            self.max_bins,
-            resample=self.resample != "auto" and bool(self.resample),
-            n_threads=count_threads(self.n_jobs),
-        )
-        y = data.targets[0] if data.classes is None else data.classes
-        return Problem(source, self._rule(), y, data.weight, data.groups)
+    def _read_cells(self, X: Any) -> tuple[Any, RawTable]:
+        return (TreeModelEstimator if self.estimator is None else Supervised)._read_cells(self, X)
 
-    def _pose_for_estimator(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Problem:
+    def _encode_cells(self, given: Given, is_new: bool) -> Table:
+        if self.estimator is None:
+            return super()._encode_cells(given, is_new)
+        for name in ("_model", "_schema"):  # of an earlier fit with our trees
+            self.__dict__.pop(name, None)
+        return Supervised._encode_cells(self, given, is_new)
+
+    def _template(self, n_rows: int) -> Any:
         if is_frozen(self.estimator):
             raise ValueError("estimator is frozen, but AdaBoost must refit it. Pass it unfrozen.")
-        data = TrainingData.read(X, y, sample_weight, groups, has_labels=is_classifier(self))
-        if data.weight is not None and not data.weight.all():
-            kept = np.flatnonzero(data.weight)
-            parts = (data.X, data.y, data.weight, data.groups)
-            return self._pose_for_estimator(
-                *(p if p is None else take_rows(p, kept) for p in parts)
-            )
-        for name in ("_model", "_schema"):
-            self.__dict__.pop(name, None)
-        self.estimator_, self.n_outputs_ = self.estimator, 1
-        if (n_columns := count_columns(data.X)) is not None:
-            self.n_features_in_ = n_columns
-        if (names := column_names(data.X)) is not None:
-            self.feature_names_in_ = np.array(names, dtype=object)
-        if data.classes is not None:
-            self.classes_, self.n_classes_ = data.classes, len(data.classes)
-        resample = not takes_weights(self.estimator) if self.resample == "auto" else self.resample
-        source = ForeignSource(data, self.estimator, bool(resample))
-        weight, groups = relative_weights(data.weight), read_groups(data.groups, len(data))
-        return Problem(source, self._rule(), data.targets, weight, groups)
+        if self.estimator is not None:
+            return self.estimator
+        depth = self._default_depth(n_rows) if self.max_depth == "auto" else self.max_depth
+        return self._tree_class(
+            max_depth=depth, max_bins=self.max_bins, categorical_features=self.categorical_features
+        )
 
-    def _boost(self, problem: Problem, key: int) -> tuple[Learner, list[Round]]:
+    def _rounds(
+        self, train: Dataset, held_out: Dataset | None, key: int
+    ) -> tuple[Learner, Iterator[Round]]:
+        resample = not takes_weights(self.estimator_) if self.resample == "auto" else self.resample
+        learner: Learner
+        if self.estimator is None:
+            n_threads = count_threads(self.n_jobs)
+            learner = TreeLearner(
+                self.estimator_, self._schema, train, held_out, bool(resample), key, n_threads
+            )
+        else:
+            learner = ForeignLearner(self.estimator, self._classes, train, held_out, bool(resample))
+        return learner, boost(learner, self._rule(), train.targets[0], train.weight, key)
+
+    def _boost(self, data: Dataset, key: int) -> tuple[Learner, list[Round]]:
         if self.n_iter_no_change is None or not (
-            splits := problem.hold_out(self.validation_fraction, 1, key)
+            splits := data.hold_out(self.validation_fraction, 1, key)
         ):
-            learner, rounds = problem.rounds(None, None, key)
+            learner, rounds = self._rounds(data, None, key)
             return learner, list(islice(rounds, self.n_estimators))
 
-        ((train, held_out),) = splits
-        learner, rounds = problem.rounds(train, held_out, key)
+        train, held_out = map(data.take, splits[0])
+        learner, rounds = self._rounds(train, held_out, key)
         stopping = EarlyStopping(self.n_iter_no_change, self.tol)
         tally, kept, curve = self._new_tally(len(held_out)), [], []
         for done in islice(rounds, self.n_estimators):
             tally.add(Ballot(learner.predict_held_out(done.member), done.weight))
-            errors = self._row_errors(tally.result(), problem.y[held_out])
+            errors = self._row_errors(tally.result(), held_out.targets[0])
             kept.append(done)
-            curve.append(np.average(errors, weights=problem.weight_of(held_out)))
+            curve.append(np.average(errors, weights=held_out.weight))
             if stopping.should_stop(curve[-1]):
                 break
         self.validation_score_ = np.array(curve[: stopping.best_round])

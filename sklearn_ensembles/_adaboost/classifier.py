@@ -9,7 +9,8 @@ from scipy.special import softmax
 from sklearn.metrics import accuracy_score
 
 from .._base.parameters import with_tree_docs
-from .._base.targets import TreeClassifier
+from .._base.targets import ClassTarget
+from .._input.dataset import Dataset
 from .._input.targets import one_class_error
 from .._members.tally import Ballot
 from .._model.model import Model
@@ -18,7 +19,7 @@ from .._utils.parameters import BOOLEAN, Rules
 from .._utils.state import store_parameters
 from .._utils.types import Array, Floats, Ints
 from .algorithm import Rule
-from .base import ATTRIBUTES, PARAMETERS, RULES, BaseAdaBoost, Problem
+from .base import ATTRIBUTES, PARAMETERS, RULES, BaseAdaBoost
 from .learners import top_class
 from .temperature import fit_temperature
 
@@ -42,7 +43,7 @@ class VoteTally:
 
 
 @with_tree_docs(parameters=PARAMETERS, attributes=ATTRIBUTES)
-class AdaBoostClassifier(TreeClassifier, BaseAdaBoost):
+class AdaBoostClassifier(ClassTarget, BaseAdaBoost):
     """AdaBoost (SAMME) of our trees or of any classifier, with probabilities that can be trusted.
 
     With two classes, a member that is worse than chance gets a negative weight. With more, it is
@@ -157,21 +158,24 @@ class AdaBoostClassifier(TreeClassifier, BaseAdaBoost):
         margins = (votes - (weights.sum() - votes) / (self.n_classes_ - 1)) / abs(weights).sum()
         return margins[:, 1] - margins[:, 0] if self.n_classes_ == 2 else margins
 
-    def _finish(self, problem: Problem, key: int) -> None:
+    def _finish(self, data: Dataset, key: int) -> None:
         """Members fit their training rows too well to judge them, hence the side fit."""
-        self.temperature_ = 1.0
-        splits = problem.hold_out(HELD_OUT_SHARE, 1, key)
-        if not self.calibrate or len(problem.y) < MIN_SIDE_ROWS or not splits:
+        self.temperature_, codes = 1.0, data.targets[0].astype(np.intp)
+        if (
+            not self.calibrate
+            or len(data) < MIN_SIDE_ROWS
+            or not (splits := data.hold_out(HELD_OUT_SHARE, 1, key))
+        ):
             return
-        share = min(1.0, MOST_SIDE_ROWS / len(problem.y))
-        train, held_out = (_thin(rows, problem.y, share, key) for rows in splits[0])
-        learner, rounds = problem.rounds(train, held_out, key)
+        share = min(1.0, MOST_SIDE_ROWS / len(data))
+        train, held_out = (_thin(rows, codes, share, key) for rows in splits[0])
+        learner, rounds = self._rounds(data.take(train), data.take(held_out), key)
         *_, tally = self._tallies(
             Ballot(learner.predict_held_out(done.member), done.weight)
             for done in islice(rounds, len(self.estimator_weights_))
         )
-        weight = problem.weight_of(held_out)
-        self.temperature_ = fit_temperature(tally.result(), problem.y[held_out], weight)
+        weight = None if data.weight is None else data.weight[held_out]
+        self.temperature_ = fit_temperature(tally.result(), codes[held_out], weight)
 
     def _rule(self) -> Rule:
         if self.n_classes_ < 2:

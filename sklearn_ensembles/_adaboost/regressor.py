@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from sklearn.metrics import r2_score
 
 from .._base.parameters import with_tree_docs
-from .._base.targets import TreeRegressor
+from .._base.targets import QuantityTarget
 from .._members.tally import MedianTally
 from .._trees.estimators import DecisionTreeRegressor
 from .._utils.parameters import Rules
@@ -17,7 +17,7 @@ from .base import ATTRIBUTES, PARAMETERS, RULES, BaseAdaBoost
 
 
 @with_tree_docs(parameters=PARAMETERS, attributes=ATTRIBUTES)
-class AdaBoostRegressor(TreeRegressor, BaseAdaBoost):
+class AdaBoostRegressor(QuantityTarget, BaseAdaBoost):
     """AdaBoost.R2 of our trees or of any regressor. It predicts the members' weighted median.
 
     Parameters

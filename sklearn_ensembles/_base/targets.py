@@ -1,4 +1,4 @@
-"""How tree classifiers and tree regressors read y."""
+"""How classifiers and regressors read y."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,10 +10,10 @@ from .._input.dataset import Dataset, Given
 from .._input.table import Table
 from .._input.targets import find_classes, match_classes, regression_targets, weights_of_classes
 from .._utils.types import Array, Ints
-from .estimator import TreeModelEstimator
+from .supervised import Supervised
 
 
-class TreeRegressor(RegressorMixin, TreeModelEstimator):
+class QuantityTarget(RegressorMixin, Supervised):
     def _weigh_rows(self, given: Given, name: str, is_new: bool) -> Given:
         return given
 
@@ -21,7 +21,7 @@ class TreeRegressor(RegressorMixin, TreeModelEstimator):
         return given.encoded(table, regression_targets(given.y, name), None)
 
 
-class TreeClassifier(ClassifierMixin, TreeModelEstimator):
+class ClassTarget(ClassifierMixin, Supervised):
     """With several outputs, `classes_` and `n_classes_` are lists."""
 
     classes_: Any

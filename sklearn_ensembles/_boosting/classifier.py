@@ -1,102 +1,30 @@
-"""Gradient boosting for classes."""
+"""What gradient boosting does for classes, whatever its members are."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from sklearn.dummy import DummyClassifier
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
-from .._base.estimator import rows_first
-from .._base.parameters import with_tree_docs
-from .._base.targets import TreeClassifier
+from .._base.supervised import rows_first
+from .._base.targets import ClassTarget
 from .._input.targets import one_class_error
-from .._utils.parameters import DICT, Rules, instance
-from .._utils.state import store_parameters
 from .._utils.types import Array, Floats
-from ..losses import Loss
-from ..losses._classification import NAMES, classification_objective
+from ..losses._classification import classification_objective
 from ..losses._custom import CustomObjective
 from ..losses._objective import Objective
-from .base import BaseGradientBoosting
-from .parameters import ATTRIBUTES, PARAMETERS, RULES
+from .base import BaseBoosting
 
 
-def _has_probabilities(estimator: "GradientBoostingClassifier") -> bool:
+def _has_probabilities(estimator: "BoostedClassifier") -> bool:
     if vars(estimator).get("_fitted_loss", [estimator.loss])[0] == "hinge":
         raise AttributeError("loss='hinge' gives no probabilities; use decision_function.")
     return True
 
 
-@with_tree_docs(parameters=PARAMETERS, attributes=ATTRIBUTES)
-class GradientBoostingClassifier(BaseGradientBoosting, TreeClassifier):
-    """Gradient-boosted trees for classification, on tables as they are.
-
-    Parameters
-    ----------
-    loss : "log_loss", "exponential", "hinge" or Loss, default="log_loss"
-        ``"exponential"`` is for two classes. ``"hinge"`` gives no probabilities.
-    class_weight : dict or "balanced", default=None
-        A factor on the weights of each label's rows. ``"balanced"`` evens out their totals.
-    {parameters}
-
-    Attributes
-    ----------
-    classes_ : ndarray of shape (n_classes_,)
-        The sorted labels.
-    n_classes_ : int
-        Their number.
-    {attributes}
-
-    Examples
-    --------
-    >>> from sklearn.datasets import load_iris
-    >>> from sklearn_ensembles import GradientBoostingClassifier
-    >>> X, y = load_iris(return_X_y=True)
-    >>> GradientBoostingClassifier(random_state=0).fit(X, y).predict(X[[0, 60, 120]])
-    array([0, 1, 2])
-    """
-
-    _rules: ClassVar[Rules] = {
-        "loss": [*NAMES, instance("an instance of losses.Loss", Loss)],
-        "class_weight": [None, "balanced", DICT],
-        **RULES,
-    }
-
-    def __init__(
-        self,
-        *,
-        loss: str | Loss = "log_loss",
-        class_weight: Any = None,
-        learning_rate: float = 0.1,
-        n_estimators: int | str = "auto",
-        subsample: float = 1.0,
-        max_leaf_nodes: int | str | None = "auto",
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_samples_leaf: float | str = "auto",
-        min_weight_fraction_leaf: float = 0.0,
-        min_impurity_decrease: float = 0.0,
-        ccp_alpha: float = 0.0,
-        l1_regularization: float = 0.0,
-        l2_regularization: float = 0.0,
-        max_features: float | str | None = None,
-        max_bins: int = 255,
-        categorical_features: Any = "from_dtype",
-        monotonic_cst: Any = None,
-        interaction_cst: Any = None,
-        init: Any = None,
-        validation_fraction: float = 0.1,
-        n_iter_no_change: int | None = None,
-        tol: float = 0.0,
-        warm_start: bool = False,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-        verbose: int = 0,
-    ) -> None:
-        store_parameters(self, locals())
-
+class BoostedClassifier(ClassTarget, BaseBoosting):
     def decision_function(self, X: Any) -> Floats:
         """The raw scores: one per row for two classes, otherwise one per row and class."""
         return rows_first(self._raw_predict(X))

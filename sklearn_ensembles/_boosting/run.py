@@ -1,22 +1,21 @@
-"""One boosted model in the making, on one set of training rows."""
+"""One boosted model in the making, on one set of training rows, for any kind of member."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.draws import derive_key
+from .._core.draws import derive_key, sample_rows
 from .._input.dataset import Dataset
-from .._input.features import TrainingFeatures
-from .._model.model import Model
-from .._utils.types import Array, Floats
+from .._members.member import Member
+from .._members.rows import take_rows
+from .._utils.types import Array, Floats, Ints
 from ..losses._objective import Objective, Rows
 from .initial import fit_initial, initial_scores
-from .rounds import Booster, RoundLosses
-from .tree_learner import TreeLearner
-from .tree_settings import TreeSettings
 
 
 class Draws(IntEnum):
@@ -26,109 +25,132 @@ class Draws(IntEnum):
     INIT = 1
     STATISTICS = 2
     ROUNDS = 3
+    FOLDS = 4
 
 
 @dataclass(frozen=True)
 class Plan:
-    """All that a run needs besides its rows."""
+    """All that a run needs besides its rows and the settings of its members."""
 
     objective: Objective
-    trees: TreeSettings
     init: Any
     classes: Array | None
-    n_levels: dict[int, int]
-    max_bins: int
+    learning_rate: float
     subsample: float
     key: int
     n_threads: int
 
 
-class Earlier(NamedTuple):
-    """The fit that a warm start continues."""
+class Start(NamedTuple):
+    """Where a run begins: after an earlier fit, or from scratch."""
 
-    model: Model
-    init: Any
+    init: Any  # the fields of a fitted Member, "zero" or None
+    baseline: Floats
+    n_rounds: int = 0
 
 
-class Run:
+class Sample(NamedTuple):
+    in_bag: Ints
+    out_of_bag: Ints
+
+
+class RoundLosses(NamedTuple):
+    """Mean losses after a round; NaN where there are no such rows."""
+
+    in_bag: float
+    out_of_bag: float
+    out_of_bag_drop: float
+    validation: float
+
+    def __str__(self) -> str:
+        shown = {
+            "training": self.in_bag,
+            "out-of-bag": self.out_of_bag,
+            "validation": self.validation,
+        }
+        return ", ".join(f"{name} loss {v:.6g}" for name, v in shown.items() if not np.isnan(v))
+
+
+class Run(ABC):
+    """After an earlier fit, a subclass adds that fit's members to the raw scores."""
+
     def __init__(
-        self, plan: Plan, train: Dataset, validation: Dataset | None, earlier: Earlier | None = None
+        self, plan: Plan, train: Dataset, validation: Dataset | None, start: Start | None
     ) -> None:
-        self.plan, self.earlier = plan, earlier
-        self.n_outputs, self.n_columns = len(train.as_quantities()), train.table.n_columns
-        self.init, self.baseline = self._start(train)
-        training = TrainingFeatures(
-            train,
-            plan.n_levels,
-            plan.max_bins,
-            derive_key(plan.key, Draws.STATISTICS),
-            plan.n_threads,
-        )
-        train_rows = self._starting_rows(train)
-        if earlier is not None:
-            as_trained = training.as_trained(earlier.model)
-            as_trained.add_scores(training.table.view(), train_rows.raw, plan.n_threads)
-
-        validation_rows, binned_validation = None, None
+        self.plan = plan
+        targets = train.as_quantities()
+        self.start = start or self._start(train, targets)
+        self.train = self._starting_rows(train, targets)
+        self.validation = None
         if validation is not None:
-            validation_rows = self._starting_rows(validation)
-            if earlier is not None:
-                earlier.model.add_scores(
-                    validation.table.view(), validation_rows.raw, plan.n_threads
-                )
-            binned_validation = training.bin_new_rows(validation.table), validation_rows.raw
+            self.validation = self._starting_rows(validation, validation.as_quantities())
 
-        self.learner = TreeLearner(
-            plan.trees, plan.objective, training, train_rows, binned_validation, plan.n_threads
-        )
-        self.booster = Booster(
-            plan.objective,
-            self.learner,
-            train_rows,
-            validation_rows,
-            plan.subsample,
-            plan.n_threads,
-        )
-
-    @property
-    def n_earlier_rounds(self) -> int:
-        return 0 if self.earlier is None else len(self.earlier.model.trees) // self.n_outputs
+    @abstractmethod
+    def add_member(self, output: int, pairs: Floats, sample: Sample, key: int) -> None:
+        """Fit (gradient, hessian) pairs, which it may overwrite, and update all raw scores."""
 
     def rounds(self) -> Iterator[RoundLosses]:
-        return self.booster.rounds(derive_key(self.plan.key, Draws.ROUNDS), self.n_earlier_rounds)
+        """Gradient boosting, for as long as the caller asks."""
+        plan, (n_outputs, n_rows) = self.plan, self.train.y.shape
+        losses, pairs = np.empty(n_rows), np.empty((n_outputs, n_rows, 2))
+        sample = Sample(np.arange(n_rows, dtype=np.uint32), np.empty(0, np.uint32))
+        plan.objective.evaluate(self.train, losses, pairs, plan.n_threads)
+        for number in count(self.start.n_rounds):
+            key = derive_key(derive_key(plan.key, Draws.ROUNDS), number)
+            if plan.subsample < 1:
+                sample = Sample(*sample_rows(n_rows, plan.subsample, derive_key(key, 0)))
+            before = self._mean(losses, self.train.weight, sample.out_of_bag)
+            for output in range(n_outputs):
+                self.add_member(output, pairs[output], sample, derive_key(key, 1 + output))
+            # One pass gives this round's losses and the next round's gradients.
+            plan.objective.evaluate(self.train, losses, pairs, plan.n_threads)
+            after = self._mean(losses, self.train.weight, sample.out_of_bag)
+            in_bag = self._mean(losses, self.train.weight, sample.in_bag)
+            yield RoundLosses(in_bag, after, before - after, self.validation_loss())
 
-    def model(self, n_new_rounds: int) -> Model:
-        if self.earlier is not None and n_new_rounds == 0:
-            return self.earlier.model
-        features = self.learner.training.features
-        trees = self.learner.trees(n_new_rounds * self.n_outputs)
-        if not np.isfinite(trees.leaf_value).all():
-            raise ValueError("The steps are no longer finite. Lower learning_rate.")
-        if self.earlier is not None:
-            return self.earlier.model.extended([(features, trees)])
-        return Model(self.n_columns, features, trees, self.baseline)
+    def validation_loss(self) -> float:
+        if self.validation is None:
+            return np.nan
+        losses = np.empty(self.validation.y.shape[1])
+        self.plan.objective.evaluate(self.validation, losses, None, self.plan.n_threads)
+        return self._mean(losses, self.validation.weight)
 
-    def _start(self, train: Dataset) -> tuple[Any, Floats]:
-        """The fitted init estimator, if any, and the constant that scores start from."""
-        init, zeros = self.plan.init, np.zeros(self.n_outputs)
-        if self.earlier is not None:
-            return self.earlier.init, self.earlier.model.baseline
+    def _mean(self, losses: Floats, weight: Floats | None, rows: Ints | None = None) -> float:
+        if rows is None or len(rows) == len(losses):
+            total_weight: float = len(losses)  # weights have mean 1
+        elif len(rows) == 0:
+            return np.nan
+        else:
+            losses = losses.take(rows)
+            total_weight = len(rows) if weight is None else weight.take(rows).sum()
+        return float(self.plan.objective.curve_scale * losses.sum() / total_weight)
+
+    def _start(self, train: Dataset, targets: Floats) -> Start:
+        init = self.plan.init
         if init is None:
-            return None, self.plan.objective.baseline(train.as_quantities(), train.weight)
-        if isinstance(init, str):
-            return init, zeros
-        return fit_initial(init, train, derive_key(self.plan.key, Draws.INIT)), zeros
+            return Start(None, self.plan.objective.baseline(targets, train.weight))
+        if not isinstance(init, str):
+            key = derive_key(self.plan.key, Draws.INIT)
+            init = vars(fit_initial(init, train, self.plan.classes, key))
+        return Start(init, np.zeros(len(targets)))
 
-    def _starting_rows(self, data: Dataset) -> Rows:
-        raw = np.repeat(self.baseline[:, None], len(data), axis=1)
-        if hasattr(self.init, "fit"):
-            scores = initial_scores(
-                self.init, data.users_X(), self.plan.objective.link, self.plan.classes
+    def _starting_rows(self, data: Dataset, targets: Floats) -> Rows:
+        X = take_rows(data.X, data.rows) if isinstance(self.start.init, dict) else None
+        raw = starting_scores(self.start, X, len(data), self.plan.objective, self.plan.classes)
+        return Rows(targets, raw, data.weight)
+
+
+def starting_scores(
+    start: Start, X: Any, n_rows: int, objective: Objective, classes: Array | None
+) -> Floats:
+    """With shape (n_outputs, n_rows)."""
+    raw = np.repeat(start.baseline[:, None], n_rows, axis=1)
+    if isinstance(start.init, dict):
+        scores = initial_scores(Member(**start.init), X, objective.link, classes)
+        if scores.shape != raw.shape:
+            raise ValueError(
+                f"The init estimator predicts shape {scores.T.shape}, but y needs {raw.T.shape}. "
+                "Choose one that predicts every output."
             )
-            if scores.shape != raw.shape:
-                raise ValueError(
-                    f"The init estimator predicts shape {scores.T.shape}, but y needs "
-                    f"{raw.T.shape}. Choose one that predicts every output."
-                )
-            raw += scores
-        return Rows(data.as_quantities(), raw, data.weight)
+        raw += scores
+    return raw

@@ -1,7 +1,9 @@
 """The parameters that shape a boosted tree."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
+
+import numpy as np
 
 from .._core.candidates import Candidates
 from .._core.grower import Grower
@@ -11,78 +13,56 @@ from .._input.features import TrainingFeatures
 from .._input.schema import Schema
 from .._utils.types import Ints
 
-DEFAULT_LEAVES = 31
-
 
 @dataclass(frozen=True)
 class TreeSettings:
-    learning_rate: float
-    max_leaf_nodes: int | None
-    max_depth: int | None
-    min_samples_split: float
-    min_samples_leaf: float | str
-    min_weight_fraction_leaf: float
-    min_impurity_decrease: float
-    ccp_alpha: float
-    l1: float
-    l2: float
-    n_columns: int
-    n_sampled_columns: int
-    directions: Ints  # per column
-    interactions: tuple[list[list[int]], int]
-    random_cuts: bool = False
+    """`parameters` are the estimator's, with a value in place of every "auto"."""
 
-    @classmethod
-    def of(cls, estimator: Any, schema: Schema, n_classes: list[int] | None) -> Self:
-        leaves = estimator.max_leaf_nodes
-        if leaves == "auto":
-            leaves = DEFAULT_LEAVES if estimator.max_depth is None else None
-        return cls(
-            learning_rate=float(estimator.learning_rate),
-            max_leaf_nodes=leaves,
-            max_depth=estimator.max_depth,
-            min_samples_split=estimator.min_samples_split,
-            min_samples_leaf=estimator.min_samples_leaf,
-            min_weight_fraction_leaf=estimator.min_weight_fraction_leaf,
-            min_impurity_decrease=estimator.min_impurity_decrease,
-            ccp_alpha=estimator.ccp_alpha,
-            l1=estimator.l1_regularization,
-            l2=estimator.l2_regularization,
-            n_columns=schema.n_columns,
-            n_sampled_columns=count_columns(estimator.max_features, schema.n_columns),
-            directions=monotonic_directions(estimator.monotonic_cst, schema, n_classes),
-            interactions=interaction_limits(estimator.interaction_cst, schema),
-        )
+    parameters: dict[str, Any]
+    schema: Schema
+    n_classes: list[int] | None
 
-    def min_rows(self, n_rows: int) -> int:
-        if isinstance(self.min_samples_leaf, str):
-            return min(max(n_rows // 40, 1), 20)
-        return count_rows(self.min_samples_leaf, n_rows)
+    def __post_init__(self) -> None:
+        self.directions()  # so that bad constraints are named before any work
+        interaction_limits(self["interaction_cst"], self.schema)
+
+    def __getitem__(self, name: str) -> Any:
+        return self.parameters[name]
+
+    def directions(self) -> Ints:
+        """Per column, the pairs of categories included."""
+        own = monotonic_directions(self["monotonic_cst"], self.schema, self.n_classes)
+        return np.append(own, np.zeros(len(self.schema.pairs), own.dtype))
 
     def most_leaves(self, n_rows: int) -> int:
-        by_depth = 2 ** min(int(self.max_depth or 32), 32)
-        return max(1, min(self.max_leaf_nodes or n_rows, by_depth, n_rows // self.min_rows(n_rows)))
+        by_depth = 2 ** min(int(self["max_depth"] or 32), 32)
+        by_rows = n_rows // count_rows(self["min_samples_leaf"], n_rows)
+        return max(1, min(self["max_leaf_nodes"] or n_rows, by_depth, by_rows))
 
     def make_grower(self, training: TrainingFeatures, n_threads: int) -> Grower:
         n_rows, column = training.matrix.n_rows, training.features.column
         finder = SplitFinder(
             training.matrix.bins,
-            direction=self.directions[column],
-            l1=self.l1,
-            l2=self.l2,
-            min_gain=self.min_impurity_decrease * n_rows,
-            min_rows=self.min_rows(n_rows),
-            min_hessian_share=self.min_weight_fraction_leaf,
-            random_cuts=self.random_cuts,
+            direction=self.directions()[column],
+            l1=self["l1_regularization"],
+            l2=self["l2_regularization"],
+            min_gain=self["min_impurity_decrease"] * n_rows,
+            min_rows=count_rows(self["min_samples_leaf"], n_rows),
+            min_hessian_share=self["min_weight_fraction_leaf"],
+            random_cuts=self["splitter"] == "random",
             n_threads=n_threads,
         )
+        width = self.schema.width
+        groups, most_per_branch = interaction_limits(self["interaction_cst"], self.schema)
         return Grower(
             training.matrix,
             finder,
-            Candidates(column, self.n_columns, self.n_sampled_columns, *self.interactions),
+            Candidates(
+                column, width, count_columns(self["max_features"], width), groups, most_per_branch
+            ),
             max_leaves=self.most_leaves(n_rows),
-            max_depth=min(self.max_depth or n_rows, n_rows),
-            min_rows_to_split=count_rows(self.min_samples_split, n_rows),
-            best_first=self.max_leaf_nodes is not None,
+            max_depth=min(self["max_depth"] or n_rows, n_rows),
+            min_rows_to_split=count_rows(self["min_samples_split"], n_rows),
+            best_first=self["max_leaf_nodes"] is not None,
             n_threads=n_threads,
         )

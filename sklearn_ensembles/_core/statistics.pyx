@@ -19,6 +19,7 @@ def target_means(
     const double[::1] target,
     const double[::1] weight,
     const uint8_t[::1] fold,
+    bint earlier_folds_only,
     double prior_weight,
 ):
     """Each code's mean target less the overall mean, and the same for each row without its fold.
@@ -44,7 +45,7 @@ def target_means(
             cell.target += weight[i] * (target[i] - target[0] - mean)
             cell.weight += weight[i]
         for i in range(n_codes):
-            overall = swap_for_other_folds(cells + i * N_FOLDS)
+            overall = swap_for_other_folds(cells + i * N_FOLDS, earlier_folds_only)
             lookup[i] = overall.target / (overall.weight + prior_weight)
         for i in range(codes.shape[0]):
             cell = &cells[<Py_ssize_t>codes[i] * N_FOLDS + fold[i]]
@@ -52,14 +53,15 @@ def target_means(
     return lookup.base, by_row.base
 
 
-cdef inline Total swap_for_other_folds(Total* folds) noexcept nogil:
+cdef inline Total swap_for_other_folds(Total* folds, bint earlier_only) noexcept nogil:
     """Returns the total. Sums are made afresh, since a subtracted fold would leave its rounding."""
     cdef Total[N_FOLDS] after
     cdef Total own, running = Total(0, 0)
     cdef Py_ssize_t i
     for i in reversed(range(<Py_ssize_t>N_FOLDS)):
         after[i] = running
-        running = add(running, folds[i])
+        if not earlier_only:
+            running = add(running, folds[i])
     running = Total(0, 0)
     for i in range(N_FOLDS):
         own, folds[i] = folds[i], add(running, after[i])

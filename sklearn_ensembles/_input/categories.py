@@ -30,7 +30,9 @@ class CategoryStatistics:
         return self._known(column, self._counts[column]), self._counts[column][self._codes(column)]
 
     def draw_folds(self, key: int) -> Ints:
-        """Groups stay whole."""
+        """Groups stay whole, and rows in time order form consecutive blocks."""
+        if self._data.is_in_time_order:
+            return (np.arange(len(self._data)) * N_FOLDS // len(self._data)).astype(np.uint8)
         unit = np.unique_inverse(self._unit)[1] if self._data.groups is not None else self._unit
         return (np.random.default_rng(key).permutation(unit.max() + 1) % N_FOLDS).astype(np.uint8)[
             unit
@@ -40,7 +42,8 @@ class CategoryStatistics:
         """For each target: by code, and by row without the row's fold."""
         weight = np.ones(len(fold)) if weight is None else weight
         codes, n_codes = self._codes(column), self.columns[column] + 1
-        found = [target_means(codes, n_codes, y, weight, fold, PRIOR_ROWS) for y in self._targets]
+        options = fold, self._data.is_in_time_order, PRIOR_ROWS
+        found = [target_means(codes, n_codes, y, weight, *options) for y in self._targets]
         return [(self._known(column, lookup), by_row) for lookup, by_row in found]
 
     def _codes(self, column: int) -> Ints:

@@ -60,7 +60,7 @@ def monotonic_directions(monotonic_cst: Any, schema: Schema, n_classes: list[int
 def interaction_limits(interaction_cst: Any, schema: Schema) -> tuple[list[list[int]], int]:
     """The groups of columns that may share a branch, and the most columns on one branch."""
     if interaction_cst is None:
-        return [], schema.n_columns
+        return [], schema.width
     if isinstance(interaction_cst, str):
         return [], {"no_interactions": 1, "pairwise": 2}[interaction_cst]
     groups = []

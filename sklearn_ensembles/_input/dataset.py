@@ -1,4 +1,4 @@
-"""The checked rows that a tree estimator learns from."""
+"""The checked rows that an estimator learns from."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -6,7 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from .._utils.types import Array, Floats, Ints
-from .reading import RawTable, read_table, take_rows
+from .held_out import hold_out
+from .reading import RawTable
 from .table import Table
 from .targets import read_groups, read_weights, read_y, relative_weights
 
@@ -25,9 +26,15 @@ class Given:
 
     @classmethod
     def read(
-        cls, X: Any, y: Any, weight: Any, groups: Any, *, multi_output: bool, suffix: str = ""
+        cls,
+        X: Any,
+        table: RawTable,
+        y: Any,
+        weight: Any,
+        groups: Any,
+        multi_output: bool,
+        suffix: str,
     ) -> Self:
-        table = read_table(X)
         y = read_y(y, table.n_rows, f"y{suffix}", multi_output)
         weight = read_weights(weight, table.n_rows, f"sample_weight{suffix}")
         groups = read_groups(groups, table.n_rows)
@@ -65,6 +72,7 @@ class Dataset:
     n_classes: list[int] | None  # per output
     weight: Floats | None  # positive with mean 1; None if all are equal
     groups: Ints | None
+    is_in_time_order: bool = False  # then a row's target statistics come from earlier rows only
 
     def __len__(self) -> int:
         return self.table.n_rows
@@ -88,8 +96,8 @@ class Dataset:
             indicators.append(codes == (chosen[:, None] if n_classes > 2 else [[1]]))
         return np.concatenate(indicators, dtype=np.float64)
 
-    def users_X(self) -> Any:
-        return self.X if self.rows is None else take_rows(self.X, self.rows)
+    def hold_out(self, fraction: float, n_splits: int, key: int) -> list[tuple[Ints, Ints]]:
+        return hold_out(len(self), self.classes, self.groups, fraction, n_splits, key)
 
     def take(self, rows: Ints) -> Self:
         return replace(

@@ -9,8 +9,9 @@ from typing import Any, Self
 import numpy as np
 
 from .._utils.parameters import is_integer
-from .._utils.types import Bools
+from .._utils.types import Bools, Floats
 from .encodings import NUMBERS, Encoding, learn_encoding
+from .pair import Pair
 from .reading import RawTable
 from .table import Table
 
@@ -20,6 +21,7 @@ class Schema:
     n_columns: int
     names: list[Any] | None
     encodings: dict[int, Encoding]  # of the columns that are not plain numbers
+    pairs: tuple[Pair, ...] = ()  # they follow the user's columns in an encoded table
 
     @classmethod
     def learn(cls, table: RawTable, categorical_features: Any) -> Self:
@@ -32,21 +34,48 @@ class Schema:
         return schema
 
     def save(self) -> dict[str, Any]:
-        return asdict(self)
+        return asdict(self) | {"pairs": [tuple(pair) for pair in self.pairs]}
 
     @classmethod
     def load(cls, state: Mapping[str, Any]) -> Self:
         encodings = {j: Encoding(**fields) for j, fields in state["encodings"].items()}
-        return cls(state["n_columns"], state["names"], encodings)
+        pairs = tuple(Pair(*fields) for fields in state["pairs"])
+        return cls(state["n_columns"], state["names"], encodings, pairs)
 
     @property
     def n_levels(self) -> dict[int, int]:
         """Of each category column."""
-        return {j: len(e.levels) for j, e in self.encodings.items() if e.is_categorical}
+        own = {j: len(e.levels) for j, e in self.encodings.items() if e.is_categorical}
+        return own | {j: len(pair.keys) for j, pair in enumerate(self.pairs, self.n_columns)}
+
+    @property
+    def width(self) -> int:
+        """Of an encoded table."""
+        return self.n_columns + len(self.pairs)
+
+    def levels(self, column: int) -> list[Any]:
+        """Of a category column, from code 1 on. Those of a pair are tuples."""
+        if column < self.n_columns:
+            return self.encodings[column].levels
+        pair = self.pairs[column - self.n_columns]
+        first, second = ([None, *self.levels(j)] for j in (pair.first, pair.second))
+        return [(first[a], second[b]) for a, b in pair.level_codes()]
+
+    def by_users_column(self, amounts: Floats) -> Floats:
+        """From one amount per encoded column. A pair's is shared by its two columns."""
+        shared = amounts[: self.n_columns].copy()
+        for pair, amount in zip(self.pairs, amounts[self.n_columns :], strict=True):
+            shared[[pair.first, pair.second]] += amount / 2
+        return shared
+
+    def with_pair_columns(self, table: Table) -> Table:
+        return (
+            table.followed_by([pair.codes(table) for pair in self.pairs]) if self.pairs else table
+        )
 
     @cached_property
     def is_categorical(self) -> Bools:
-        return np.isin(np.arange(self.n_columns), list(self.n_levels))
+        return np.isin(np.arange(self.width), list(self.n_levels))
 
     def encode(self, table: RawTable, estimator_name: str) -> Table:
         self._check_columns(table, estimator_name)
@@ -54,7 +83,7 @@ class Schema:
             j: self.encodings.get(j, NUMBERS).apply(table.column(j), self.label(j))
             for j in (range(self.n_columns) if table.matrix is None else self.encodings)
         }
-        return Table(table.n_rows, table.n_columns, table.matrix, vectors)
+        return self.with_pair_columns(Table(table.n_rows, table.n_columns, table.matrix, vectors))
 
     def label(self, j: int) -> str:
         return repr(j if self.names is None else self.names[j])

@@ -5,7 +5,7 @@ leaf `split_leaf[k]`: the left rows keep that number, and the right rows become 
 with 0 <= split_leaf[k] <= k is a tree, so there are no child pointers to go wrong.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -114,15 +114,36 @@ class Trees:
     def leaf_tree(self) -> Ints:
         return np.repeat(np.arange(len(self)), np.diff(self.leaf_start))
 
+    def take(self, trees: Ints, features: Features) -> "Trees":
+        """These trees, in this order."""
+        entries = {kind: _runs(starts, trees) for kind, starts in self._starts(features).items()}
+        arrays = {name: array[entries[kind]] for name, kind, array in self._arrays_of(entries)}
+        starts = np.cumsum([0, *np.diff(self.tree_start)[trees]], dtype=np.int64)
+        return Trees(starts, self.tree_output[trees], **arrays)
+
     def one_by_one(self, features: Features) -> Iterator["Trees"]:
-        """Each tree by itself, adding to output 0."""
-        is_set = features.is_categorical[self.split_feature]
-        set_start = np.cumsum([0, *np.bincount(self.split_tree[is_set], minlength=len(self))])
-        starts = {"split": self.tree_start, "leaf": self.leaf_start, "category": set_start}
+        """Each tree by itself, adding to output 0. Its arrays are views."""
+        starts = self._starts(features)
         for tree in range(len(self)):
             arrays = {
-                name: array[slice(*starts[prefix][tree : tree + 2])]
-                for name, array in vars(self).items()
-                if (prefix := name.partition("_")[0]) in starts
+                name: array[slice(*starts[kind][tree : tree + 2])]
+                for name, kind, array in self._arrays_of(starts)
             }
             yield Trees(np.array([0, len(arrays["split_leaf"])]), np.zeros(1, np.int32), **arrays)
+
+    def _starts(self, features: Features) -> dict[str, Ints]:
+        """Of each tree's entries, in the arrays whose names begin with each word."""
+        is_set = features.is_categorical[self.split_feature]
+        set_start = np.cumsum([0, *np.bincount(self.split_tree[is_set], minlength=len(self))])
+        return {"split": self.tree_start, "leaf": self.leaf_start, "category": set_start}
+
+    def _arrays_of(self, kinds: Container[str]) -> Iterator[tuple[str, str, Array]]:
+        for name, array in vars(self).items():
+            if (kind := name.partition("_")[0]) in kinds:
+                yield name, kind, array
+
+
+def _runs(starts: Ints, chosen: Ints) -> Ints:
+    """The positions from starts[i] up to starts[i + 1], for each chosen i in turn."""
+    sizes = np.diff(starts)[chosen]
+    return np.repeat(starts[chosen] - (sizes.cumsum() - sizes), sizes) + np.arange(sizes.sum())

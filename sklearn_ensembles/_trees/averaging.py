@@ -5,18 +5,19 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Tags
 
-from .._base.estimator import rows_first
-from .._base.targets import TreeClassifier, TreeRegressor
+from .._base.estimator import TreeModelEstimator
+from .._base.supervised import rows_first
+from .._base.targets import ClassTarget, QuantityTarget
 from .._utils.types import Array, Floats
 
 
-def mean_of_leaves(estimator: TreeClassifier | TreeRegressor, X: Any) -> Floats:
+def mean_of_leaves(estimator: TreeModelEstimator, X: Any) -> Floats:
     """With shape (width, n_rows)."""
     table, n_threads = estimator._read(X)
     return estimator._model.scores(table.view(), n_threads) / len(estimator._model.trees)
 
 
-class AveragingRegressor(TreeRegressor):
+class AveragingRegressor(QuantityTarget, TreeModelEstimator):
     def predict(self, X: Any) -> Floats:
         """With shape (n_samples,), or (n_samples, n_outputs) for several outputs."""
         return self._predictions(mean_of_leaves(self, X))
@@ -31,7 +32,7 @@ class AveragingRegressor(TreeRegressor):
         return rows_first(means)
 
 
-class AveragingClassifier(TreeClassifier):
+class AveragingClassifier(ClassTarget, TreeModelEstimator):
     def predict(self, X: Any) -> Array:
         """The most likely class of each row, in each output."""
         return self._predictions(mean_of_leaves(self, X))

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from itertools import compress
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from .._core.numbering import number_nodes
-from .._input.cells import Level
 from .._input.schema import Schema
 from .._model.model import Model
 from .._utils.types import Array, Bools, Floats, Ints
@@ -25,6 +25,7 @@ class NodeArrays:
     feature, threshold : ndarray
         The column of X, and the greatest value that goes left; -2 for a leaf. The threshold is
         NaN for a category column, and in seconds from the earliest time in fit for a time column.
+        Columns past those of X stand for the ``category_pairs_`` of a boosted model.
     left_categories : dict
         For each node that splits a category column, the levels that go left.
     missing_go_to_left : ndarray
@@ -58,9 +59,9 @@ class NodeArrays:
         )
         self.feature, self.threshold = of_splits(column, UNDEFINED), of_splits(threshold, UNDEFINED)
         self.missing_go_to_left = of_splits(trees.split_missing_left.view(np.uint8), 0)
-        self.left_categories: dict[int, list[Level]] = {}
+        self.left_categories: dict[int, list[Any]] = {}
         for split, goes_left in _category_splits(model, schema):
-            levels = schema.encodings[column[split]].levels
+            levels = schema.levels(column[split])
             self.missing_go_to_left[splits[split]] = goes_left[0]
             self.left_categories[int(splits[split])] = list(
                 compress(levels, goes_left[1:].tolist())

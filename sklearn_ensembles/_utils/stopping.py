@@ -2,15 +2,17 @@
 
 import math
 
-# A smaller share of the loss than this is no improvement, whatever the scale of y.
-RELATIVE_TOLERANCE = 1e-6
-
 
 class EarlyStopping:
-    """Follows a held-out loss, round by round, and remembers its best round."""
+    """Follows a held-out loss, round by round, and remembers its best round.
 
-    def __init__(self, patience: int, tol: float, start_loss: float = math.inf) -> None:
-        self.patience, self.tol = patience, tol
+    Progress is a drop of more than `tol`, and of more than `least_share` of the loss.
+    """
+
+    def __init__(
+        self, patience: int, tol: float, start_loss: float = math.inf, least_share: float = 1e-6
+    ) -> None:
+        self.patience, self.tol, self.least_share = patience, tol, least_share
         self.n_rounds = self.best_round = self._last_progress = 0
         self._best_loss = self._loss_to_beat = start_loss
 
@@ -18,7 +20,7 @@ class EarlyStopping:
         self.n_rounds += 1
         if loss < self._best_loss:
             self.best_round, self._best_loss = self.n_rounds, loss
-        if loss + max(self.tol, RELATIVE_TOLERANCE * abs(loss)) < self._loss_to_beat:
+        if loss + max(self.tol, self.least_share * abs(loss)) < self._loss_to_beat:
             self._last_progress, self._loss_to_beat = self.n_rounds, loss
         return self.n_rounds - self._last_progress >= self.patience
 

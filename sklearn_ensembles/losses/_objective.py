@@ -54,6 +54,10 @@ class Objective(ABC):
     def baseline(self, y: Floats, weight: Floats | None) -> Floats:
         """The best constant raw score of each output."""
 
+    def hessian_unit(self, y: Floats, weight: Floats | None) -> float:
+        """How the hessian scales with y. A default penalty must scale alike."""
+        return 1.0
+
     def line_search(self, rows: Rows, leaves: Leaves) -> Floats:
         """The best step of each leaf, for objectives that need it."""
         raise NotImplementedError

@@ -101,6 +101,9 @@ class Tweedie(CompiledObjective):
         self.name, self.parameter = name, power
         self.kernel = {1.0: Kernel.POISSON, 2.0: Kernel.GAMMA}.get(power, Kernel.TWEEDIE)
 
+    def hessian_unit(self, y: Floats, weight: Floats | None) -> float:
+        return float(np.average(y, axis=1, weights=weight).min() ** (2 - self.parameter))
+
     def check_targets(self, y: Floats, name: str) -> None:
         needs_positive = self.kernel == Kernel.GAMMA
         if y.min() < 0 or (needs_positive and y.min() == 0) or not y.any(axis=1).all():

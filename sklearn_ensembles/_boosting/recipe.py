@@ -1,0 +1,174 @@
+"""What the settings on "auto" become. doc/defaults.md explains each ingredient and its gain.
+
+1. Split the rows into folds.
+2. On the first folds, boost each of a few candidate settings until its held-out loss stops falling.
+3. Boost the best one on all folds, stop them at one round, and average them.
+
+Every rule here depends on the numbers of rows and classes alone.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from .._core.draws import derive_key
+from .._input.dataset import Dataset
+from .._input.pairing import with_pairs
+from .._input.schema import Schema
+from .._input.splits import Split
+from .._utils.stopping import EarlyStopping, default_patience
+from .folds import Fold, mean_losses
+from .run import Draws, Plan, RoundLosses
+from .tree_settings import TreeSettings
+
+Settings = dict[str, Any]
+Report = Callable[[int, RoundLosses], bool]
+
+N_FOLDS = 6
+RACE_FOLDS = 2
+# Fewer rows cannot tell one number of rounds from another, and get a plain model.
+MIN_ROWS = 15
+# More rows get one model and one shape: averaging and choosing gain little there.
+MOST_ROWS_FOR_FOLDS = 100_000
+# Folds with fewer rows get a thread each; larger ones use all threads in turn.
+MOST_ROWS_PER_THREAD = 100_000
+# Pairs make a model larger, slower and harder to explain, so they must lower the loss this much.
+PAIRS_MUST_GAIN = 0.01
+# The held-out loss must fall by this share within the patience.
+LEAST_PROGRESS = 5e-4
+
+SHARP: Settings = {"splitter": "best", "max_leaf_nodes": 31}
+SMOOTH: Settings = {"splitter": "random", "max_leaf_nodes": 16}
+LARGE: Settings = {"splitter": "best", "max_leaf_nodes": 127, "min_samples_leaf": 20}
+
+CHOSEN = (
+    "learning_rate",
+    "subsample",
+    "max_features",
+    "splitter",
+    "max_leaf_nodes",
+    "min_samples_leaf",
+    "l2_regularization",
+    "category_pairs",
+)
+
+
+def plain(given: Settings, n_rows: int) -> Settings:
+    """For one model whose rounds the user sets or stops."""
+    defaults = {
+        "learning_rate": 0.1,
+        "subsample": 1.0,
+        "max_features": None,
+        "min_samples_leaf": min(max(n_rows // 40, 1), 20),
+        "l2_regularization": 0.0,
+        **SHARP,
+    }
+    return _fill(given, defaults, n_rows)
+
+
+def searched(given: Settings, plan: Plan, data: Dataset) -> list[Settings]:
+    """The candidates. There is only one if the user has set all in which they differ."""
+    n_classes = data.n_classes[0] if data.n_classes else 1
+    rate = float(np.clip(0.05 * (len(data) / 4000) ** 0.3, 0.05, 0.1))
+    defaults = {
+        # With many classes each round is dear, and each class has little hessian.
+        "learning_rate": round(rate * min(max(n_classes / 5, 1) ** 0.5, 2), 3),
+        "l2_regularization": min(1, 3 / n_classes)
+        * plan.objective.hessian_unit(data.targets, data.weight),
+        "subsample": 0.8,
+        "max_features": 0.5,
+        "min_samples_leaf": min(max(len(data) // 40, 1), 5),
+    }
+    shapes = [SHARP, SMOOTH] if len(data) <= MOST_ROWS_FOR_FOLDS else [LARGE]
+    first, *others = (_fill(given, defaults | shape, len(data)) for shape in shapes)
+    return [first, *(one for one in others if any(one[name] != first[name] for name in CHOSEN))]
+
+
+def _fill(given: Settings, defaults: Settings, n_rows: int) -> Settings:
+    filled = {"category_pairs": False, **defaults}
+    if given["max_depth"] is not None:
+        filled["max_leaf_nodes"] = None
+    filled = given | {name: value for name, value in filled.items() if given[name] == "auto"}
+    if given["n_estimators"] == "auto":
+        steps = min(max(n_rows, 20), 200)  # rounds times the learning rate
+        filled["n_estimators"] = round(steps / min(max(filled["learning_rate"], 0.01), 1))
+    return filled
+
+
+@dataclass
+class Trial:
+    """One candidate on some of the splits."""
+
+    plan: Plan
+    settings: TreeSettings
+    data: Dataset
+    folds: list[Fold]
+    history: list[RoundLosses]  # the folds' mean, up to the best round
+
+    @classmethod
+    def of(cls, plan: Plan, settings: Settings, schema: Schema, data: Dataset) -> "Trial":
+        schema, data = with_pairs(schema, data, settings)
+        plan = replace(
+            plan, learning_rate=settings["learning_rate"], subsample=settings["subsample"]
+        )
+        return cls(plan, TreeSettings(settings, schema, data.n_classes), data, [], [])
+
+    @property
+    def loss(self) -> float:
+        return self.history[-1].validation
+
+    def run(self, splits: list[Split], report: Report = lambda *_: False) -> "Trial":
+        """Folds that have run before go on from where they are."""
+        side_by_side = len(self.data) <= MOST_ROWS_PER_THREAD
+        plan = replace(self.plan, n_threads=1) if side_by_side else self.plan
+        for number in range(len(self.folds), len(splits)):
+            self.folds.append(Fold(plan, self.settings, self.data, splits[number], number))
+        stopping = EarlyStopping(
+            default_patience(plan.learning_rate), self.settings["tol"], least_share=LEAST_PROGRESS
+        )
+        rounds = mean_losses(self.folds, self.plan.n_threads if side_by_side else 1)
+        history = []
+        for number, losses in enumerate(islice(rounds, self.settings["n_estimators"])):
+            history.append(losses)
+            if stopping.should_stop(losses.validation) | report(number, losses):
+                break
+        self.history = history[: max(stopping.best_round, 1)]
+        return self
+
+
+def default_splits(data: Dataset, key: int) -> list[Split]:
+    key = derive_key(key, Draws.HELD_OUT)
+    if len(data) < MIN_ROWS:
+        return []
+    if len(data) > MOST_ROWS_FOR_FOLDS:
+        return data.hold_out(min(0.1, MOST_ROWS_FOR_FOLDS / len(data) / 2), 1, key)
+    return data.hold_out(1 / N_FOLDS, N_FOLDS, key)
+
+
+def choose(
+    plan: Plan, given: Settings, schema: Schema, data: Dataset, splits: list[Split]
+) -> tuple[Trial, list[Settings]]:
+    """The best candidate, and a record of those that were compared."""
+    best, *others = (Trial.of(plan, one, schema, data) for one in searched(given, plan, data))
+    record: list[Settings] = []
+
+    def raced(trial: Trial) -> float:
+        if not trial.history:
+            trial.run(splits[:RACE_FOLDS])
+            record.append(
+                {name: trial.settings[name] for name in CHOSEN} | {"held_out_loss": trial.loss}
+            )
+        return trial.loss
+
+    for trial in others:
+        best = min(best, trial, key=raced)
+    if given["category_pairs"] == "auto" and len(data) <= MOST_ROWS_FOR_FOLDS:
+        paired = Trial.of(plan, best.settings.parameters | {"category_pairs": True}, schema, data)
+        if paired.settings.schema.pairs and raced(best) - raced(paired) > PAIRS_MUST_GAIN * abs(
+            best.loss
+        ):
+            best = paired
+    return best, record

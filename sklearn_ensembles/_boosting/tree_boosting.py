@@ -1,0 +1,179 @@
+"""All that GradientBoostingClassifier and GradientBoostingRegressor share."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .._base.estimator import TreeModelEstimator
+from .._core.draws import derive_key
+from .._input.constraints import count_columns
+from .._input.dataset import Dataset
+from .._input.pairing import with_pairs
+from .._input.splits import Split, is_partition, read_splits, with_blocks_of
+from .._model.model import Model
+from .._trees.base import fitted_copies
+from .._trees.estimators import DecisionTreeRegressor
+from .._utils.parameters import is_integer
+from .._utils.threads import count_threads
+from .._utils.types import Array, Floats, Ints
+from ..losses._objective import Objective
+from . import recipe
+from .base import BaseBoosting, Monitor
+from .folds import average
+from .run import Draws, Start
+from .tree_run import TreeRun
+from .tree_settings import TreeSettings
+
+
+class BaseGradientBoosting(BaseBoosting, TreeModelEstimator):
+    cv: Any
+    n_jobs: int | None
+    _shrinkage: list[float]  # per round: what its trees' steps were multiplied by
+
+    def apply(self, X: Any) -> Ints:
+        """The node that each row ends in, in each tree.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_estimators_, n_trees_per_iteration_)
+            Without the last axis if a regressor has one tree per round.
+        """
+        table, n_threads = self._read(X)
+        nodes = self._model.find_nodes(table.view(), n_threads)
+        shape = (table.n_rows, self.n_estimators_, self.n_trees_per_iteration_)
+        return nodes.reshape(shape[:2] if shape[2] == 1 and self._classes is None else shape)
+
+    @property
+    def estimators_(self) -> Array:
+        """The trees, with shape (n_estimators_, n_trees_per_iteration_), before shrinkage."""
+
+        def make() -> Array:
+            factors = np.repeat(self._shrinkage, self.n_trees_per_iteration_)
+            by_leaf = np.where(factors > 0, factors, 1)[self._model.trees.leaf_tree, None]
+            steps = self._model.with_leaf_values(self._model.trees.leaf_value / by_leaf)
+            trees = np.empty(len(factors), object)
+            trees[:] = fitted_copies(DecisionTreeRegressor(), self, steps, n_outputs_=1)
+            return trees.reshape(self.n_estimators_, -1)
+
+        return self._derived("estimators", make)
+
+    def _fit_rounds(
+        self,
+        objective: Objective,
+        train: Dataset,
+        validation: Dataset | None,
+        start: Start | None,
+        monitor: Monitor | None,
+    ) -> None:
+        given = self.get_params(deep=False)
+        splits = None if self.cv == "auto" else self._splits(train)
+        if splits:
+            train = with_blocks_of(splits, train)
+        if self.n_estimators == "auto" and validation is None and self.n_iter_no_change is None:
+            self._fit_by_recipe(objective, given, train, splits, monitor)
+            return
+
+        parameters = recipe.plain(given, len(train))
+        if start is None:
+            self._schema, train = with_pairs(self._schema, train, parameters)
+            if validation is not None:
+                validation = replace(
+                    validation, table=self._schema.with_pair_columns(validation.table)
+                )
+        elif self.n_folds_ > 1:
+            raise ValueError(
+                "warm_start cannot add to averaged folds. Start with an integer n_estimators."
+            )
+        if splits and validation is None and self.n_iter_no_change is not None:
+            train, validation = map(train.take, splits[-1])
+        self._fit_one(objective, parameters, *self._hold_out(train, validation), start, monitor)
+
+    def _fit_one(
+        self,
+        objective: Objective,
+        parameters: dict[str, Any],
+        train: Dataset,
+        validation: Dataset | None,
+        start: Start | None,
+        monitor: Monitor | None,
+    ) -> None:
+        settings = TreeSettings(parameters, self._schema, train.n_classes)
+        rate, n_threads = settings["learning_rate"], count_threads(self.n_jobs)
+        earlier = None if start is None else self._model
+        plan = self._plan(objective, rate, settings["subsample"], n_threads)
+        run = TreeRun(plan, settings, train, validation, start, earlier)
+        history = self._boost(run, settings["n_estimators"], monitor)
+        self._keep_rounds(run.start, history)
+        self._shrinkage = (self._shrinkage if start else []) + [rate] * len(history)
+        if earlier is None:
+            self._model = Model.of(
+                self._schema.width, [run.trees(len(history))], run.start.baseline
+            )
+        elif history:
+            self._model = earlier.extended([run.trees(len(history))])
+        self._describe(settings, n_folds=1)
+
+    def _fit_by_recipe(
+        self,
+        objective: Objective,
+        given: dict[str, Any],
+        data: Dataset,
+        splits: list[Split] | None,
+        monitor: Monitor | None,
+    ) -> None:
+        if splits is None:
+            splits = recipe.default_splits(data, self._key)
+        if not splits:
+            parameters = recipe.plain(given | {"n_estimators": 100}, len(data))
+            self._fit_one(objective, parameters, data, None, None, monitor)
+            return
+        plan = self._plan(objective, 0.0, 1.0, count_threads(self.n_jobs))
+        trial, self.candidates_ = recipe.choose(plan, given, self._schema, data, splits)
+        self._schema = trial.settings.schema
+
+        # Folds that leave out the latest rows, or have an init each, only find the settings.
+        are_folds = self.cv == "auto" or is_integer(self.cv) or is_partition(splits, len(data))
+        if not are_folds or hasattr(self.init, "fit"):
+            n_rounds = len(trial.run(splits).history)
+            parameters = trial.settings.parameters | {"n_estimators": n_rounds}
+            self._fit_one(objective, parameters, trial.data, None, None, monitor)
+            return
+        trial.run(splits, partial(self._report, monitor=monitor))
+        self._keep_rounds(trial.folds[0].run.start, trial.history)
+        self._shrinkage = [trial.plan.learning_rate / len(splits)] * self.n_estimators_
+        self._model = average(trial.folds, self.n_estimators_, self._schema.width)
+        self._describe(trial.settings, len(splits))
+
+    def _describe(self, settings: TreeSettings, n_folds: int) -> None:
+        schema = self._schema
+        self.n_folds_ = n_folds
+        self.n_trees_per_iteration_ = len(self._model.trees) // self.n_estimators_
+        self.max_features_ = count_columns(settings["max_features"], schema.n_columns)
+        self.settings_ = {name: settings[name] for name in recipe.CHOSEN}
+        names = schema.names or range(schema.n_columns)
+        self.category_pairs_ = [(names[pair.first], names[pair.second]) for pair in schema.pairs]
+
+    def _splits(self, data: Dataset) -> list[Split]:
+        if is_integer(self.cv):
+            return data.hold_out(1 / self.cv, self.cv, derive_key(self._key, Draws.HELD_OUT))
+        return read_splits(self.cv, data)
+
+    def _fitted_start(self) -> Start:
+        return Start(self._init, self._model.baseline, self.n_estimators_)
+
+    def _raw_predict(self, X: Any) -> Floats:
+        table, n_threads = self._read(X)
+        raw = self._starting_scores(X, table.n_rows)
+        self._model.add_scores(table.view(), raw, n_threads)
+        return raw
+
+    def _staged_raw_predict(self, X: Any) -> Iterator[Floats]:
+        table, n_threads = self._read(X)
+        raw = self._starting_scores(X, table.n_rows)
+        for _ in self._model.add_in_stages(
+            table.view(), raw, self.n_trees_per_iteration_, n_threads
+        ):
+            yield raw.copy()
