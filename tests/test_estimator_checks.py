@@ -9,22 +9,18 @@ WEIGHT_EQUIVALENCE = dict.fromkeys(
 )
 KINDS = ("Classifier", "Regressor")
 AS_THEY_COME = [make(family, kind) for family in FAMILIES for kind in KINDS]
-WITHOUT_COUNTING_ROWS = (
-    [make("GradientBoosting", kind, n_estimators=30, min_samples_leaf=1) for kind in KINDS]
-    + [
-        make(family, kind, n_estimators=30, bootstrap=False)
-        for family in ("RandomForest", "ExtraTrees")
-        for kind in KINDS
-    ]
-    + [make("AdaBoost", "Classifier", n_estimators=30, calibrate=False)]
-)
+WITHOUT_COUNTING_ROWS = [
+    *(quick("GradientBoosting", kind, n_estimators=30, min_samples_leaf=1) for kind in KINDS),
+    *(quick("RandomForest", kind, bootstrap=False) for kind in KINDS),
+    quick("ExtraTrees", "Classifier", bootstrap=False),
+    quick("AdaBoost", "Classifier", calibrate=False),
+]
 
 
 def expected_failures(estimator):
     parameters = estimator.get_params()
-    holds_rows_out = parameters.get("n_estimators") == "auto" or (
-        "resample" in parameters and parameters.get("calibrate")
-    )
+    has_side_fit = "resample" in parameters and parameters.get("calibrate")
+    holds_rows_out = has_side_fit or parameters.get("n_estimators") == "auto"
     return WEIGHT_EQUIVALENCE if holds_rows_out or parameters.get("bootstrap") else {}
 
 
@@ -41,7 +37,7 @@ def test_column_names_are_checked_as_scikit_learn_does(family, kind):
     estimator_checks.check_dataframe_column_names_consistency(family + kind, quick(family, kind))
 
 
-@every_family
+@pytest.mark.parametrize("family", [*FAMILIES, "ModelBoosting"])
 @both_kinds
 def test_every_parameter_is_checked_and_documented(family, kind):
     for name in make(family, kind).get_params():

@@ -27,8 +27,10 @@ class Fold:
         self, plan: Plan, settings: TreeSettings, data: Dataset, split: Split, number: int
     ) -> None:
         key = derive_key(derive_key(plan.key, Draws.FOLDS), number)
-        self.run = TreeRun(replace(plan, key=key), settings, *map(data.take, split))
+        train, held_out = map(data.take, split)
+        self.run = TreeRun(replace(plan, key=key), settings, train, held_out)
         self.weight = len(split[1]) if data.weight is None else data.weight[split[1]].sum()
+        self.first_loss = self.run.validation_loss()
         self.history: list[RoundLosses] = []
         self._rounds = self.run.rounds()
 
@@ -47,7 +49,7 @@ def mean_losses(folds: list[Fold], n_threads: int) -> Iterator[RoundLosses]:
 
 
 def average(folds: list[Fold], n_rounds: int, n_columns: int) -> Model:
-    """One model that predicts the mean of the folds' raw scores, with its trees ordered by round."""
+    """One model for the mean of the folds' raw scores, with its trees ordered by round."""
     baseline = np.mean([fold.run.start.baseline for fold in folds], axis=0)
     model = Model.of(n_columns, [fold.run.trees(n_rounds) for fold in folds], baseline)
     by_round = np.arange(len(model.trees)).reshape(len(folds), n_rounds, -1).swapaxes(0, 1).ravel()

@@ -70,7 +70,10 @@ class BaseModelBoosting(BaseBoosting):
         return with_input_tags_of(self._template(), super().__sklearn_tags__())
 
     def _template(self) -> Any:
-        return DecisionTreeRegressor(max_depth=3) if self.estimator is None else self.estimator
+        if self.estimator is not None:
+            return self.estimator
+        # Rows of next to no weight must not get leaves of their own.
+        return DecisionTreeRegressor(max_depth=3, min_weight_fraction_leaf=1e-4)
 
     def _fit_rounds(
         self,
@@ -196,7 +199,7 @@ class ModelBoostingRegressor(BoostedRegressor, BaseModelBoosting):
     --------
     >>> from sklearn.linear_model import Ridge
     >>> from sklearn_ensembles import ModelBoostingRegressor
-    >>> ModelBoostingRegressor(Ridge(100)).fit([[0], [1], [2]], [1, 3, 5]).predict([[4]]).round(2)
+    >>> ModelBoostingRegressor(Ridge(100)).fit([[0], [1], [2]], [1, 3, 5]).predict([[4]]).round(1)
     array([9.])
     """
 

@@ -4,7 +4,7 @@
 2. On the first folds, boost each of a few candidate settings until its held-out loss stops falling.
 3. Boost the best one on all folds, stop them at one round, and average them.
 
-Every rule here depends on the numbers of rows and classes alone.
+Every rule here depends on the loss and the numbers of rows and classes alone.
 """
 
 from collections.abc import Callable
@@ -33,14 +33,14 @@ RACE_FOLDS = 2
 MIN_ROWS = 15
 # More rows get one model and one shape: averaging and choosing gain little there.
 MOST_ROWS_FOR_FOLDS = 100_000
-# Folds with fewer rows get a thread each; larger ones use all threads in turn.
-MOST_ROWS_PER_THREAD = 100_000
 # Pairs make a model larger, slower and harder to explain, so they must lower the loss this much.
 PAIRS_MUST_GAIN = 0.01
-# The held-out loss must fall by this share within the patience.
+# Within the patience, the held-out loss must fall by this share (see EarlyStopping).
 LEAST_PROGRESS = 5e-4
+# For classes, also by this share of where it began: on separable rows it would fall for ever.
+LEAST_CLASS_PROGRESS = 1e-4
 
-SHARP: Settings = {"splitter": "best", "max_leaf_nodes": 31}
+SHARP: Settings = {"splitter": "best", "max_leaf_nodes": 31, "max_features": None}
 SMOOTH: Settings = {"splitter": "random", "max_leaf_nodes": 16}
 LARGE: Settings = {"splitter": "best", "max_leaf_nodes": 127, "min_samples_leaf": 20}
 
@@ -61,7 +61,6 @@ def plain(given: Settings, n_rows: int) -> Settings:
     defaults = {
         "learning_rate": 0.1,
         "subsample": 1.0,
-        "max_features": None,
         "min_samples_leaf": min(max(n_rows // 40, 1), 20),
         "l2_regularization": 0.0,
         **SHARP,
@@ -80,7 +79,10 @@ def searched(given: Settings, plan: Plan, data: Dataset) -> list[Settings]:
         * plan.objective.hessian_unit(data.targets, data.weight),
         "subsample": 0.8,
         "max_features": 0.5,
-        "min_samples_leaf": min(max(len(data) // 40, 1), 5),
+        # A median or a quantile needs more rows than a mean does.
+        "min_samples_leaf": min(
+            max(len(data) // 40, 1), 20 if plan.objective.needs_line_search else 5
+        ),
     }
     shapes = [SHARP, SMOOTH] if len(data) <= MOST_ROWS_FOR_FOLDS else [LARGE]
     first, *others = (_fill(given, defaults | shape, len(data)) for shape in shapes)
@@ -122,13 +124,16 @@ class Trial:
 
     def run(self, splits: list[Split], report: Report = lambda *_: False) -> "Trial":
         """Folds that have run before go on from where they are."""
-        side_by_side = len(self.data) <= MOST_ROWS_PER_THREAD
+        # Small trees gain little from threads, so small folds get a thread each.
+        side_by_side = len(self.data) <= MOST_ROWS_FOR_FOLDS
         plan = replace(self.plan, n_threads=1) if side_by_side else self.plan
         for number in range(len(self.folds), len(splits)):
             self.folds.append(Fold(plan, self.settings, self.data, splits[number], number))
-        stopping = EarlyStopping(
-            default_patience(plan.learning_rate), self.settings["tol"], least_share=LEAST_PROGRESS
-        )
+        tol = self.settings["tol"]
+        if plan.classes is not None:
+            tol = max(tol, LEAST_CLASS_PROGRESS * self.folds[0].first_loss)
+        patience = default_patience(plan.learning_rate)
+        stopping = EarlyStopping(patience, tol, least_share=LEAST_PROGRESS)
         rounds = mean_losses(self.folds, self.plan.n_threads if side_by_side else 1)
         history = []
         for number, losses in enumerate(islice(rounds, self.settings["n_estimators"])):

@@ -6,7 +6,8 @@ import math
 class EarlyStopping:
     """Follows a held-out loss, round by round, and remembers its best round.
 
-    Progress is a drop of more than `tol`, and of more than `least_share` of the loss.
+    Progress is a drop of more than `tol`, and of more than `least_share` of the loss or of its
+    fall so far, whichever is less: outliers can keep a loss high however much is learnt.
     """
 
     def __init__(
@@ -15,12 +16,17 @@ class EarlyStopping:
         self.patience, self.tol, self.least_share = patience, tol, least_share
         self.n_rounds = self.best_round = self._last_progress = 0
         self._best_loss = self._loss_to_beat = start_loss
+        self._highest = -math.inf
 
     def should_stop(self, loss: float) -> bool:
         self.n_rounds += 1
         if loss < self._best_loss:
             self.best_round, self._best_loss = self.n_rounds, loss
-        if loss + max(self.tol, self.least_share * abs(loss)) < self._loss_to_beat:
+        self._highest = max(self._highest, loss)
+        if (
+            loss + max(self.tol, self.least_share * min(abs(loss), self._highest - loss))
+            < self._loss_to_beat
+        ):
             self._last_progress, self._loss_to_beat = self.n_rounds, loss
         return self.n_rounds - self._last_progress >= self.patience
 

@@ -168,12 +168,13 @@ def test_integer_weights_equal_repeated_rows_once_nothing_counts_rows(kind, coar
     assert_allclose(scores(model.fit(X, y, weight), X), repeated, atol=1e-8)
 
 
-def test_a_monitor_sees_every_round_and_can_end_the_fit(coarse):
+@pytest.mark.parametrize("n_estimators", [50, "auto"])
+def test_a_monitor_sees_every_round_and_can_end_the_fit(n_estimators, coarse):
     seen = []
-    model = GradientBoostingRegressor(n_estimators=50)
-    model.fit(*coarse, monitor=lambda i, _, info: seen.append(info["raw_predictions"]) or i == 3)
+    model = GradientBoostingRegressor(n_estimators=n_estimators)
+    model.fit(*coarse, monitor=lambda i, _, info: seen.append(info["losses"].in_bag) or i == 3)
     assert model.n_estimators_ == 4
-    assert_array_equal(np.squeeze(seen), list(model.staged_predict(coarse[0])))
+    assert_array_equal(seen, model.train_score_)
 
 
 def test_an_interrupted_fit_keeps_the_earlier_model(coarse):

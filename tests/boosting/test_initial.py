@@ -53,7 +53,9 @@ def test_init_does_not_see_the_rows_of_early_stopping(rng):
 
 
 def test_an_init_without_weights_is_named(rng):
-    with pytest.raises(ValueError, match="'init'.*KNeighborsRegressor does not take sample_weight"):
+    with pytest.raises(
+        ValueError, match=r"'init'.*KNeighborsRegressor does not take sample_weight"
+    ):
         GradientBoostingRegressor(init=KNeighborsRegressor()).fit(
             np.eye(9), range(9), rng.random(9)
         )

@@ -3,6 +3,7 @@
 import numpy as np
 
 from cpython.exc cimport PyErr_CheckSignals
+from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
 from libc.string cimport memcpy
@@ -215,10 +216,13 @@ cdef class DeepGrower:
             push(&self.waiting, best.gain if self.best_first else <double>self.n_choices, number)
 
     cdef bint is_pure(self, const row_t* rows, Py_ssize_t n) noexcept nogil:
+        """Targets that differ in the last bit only count as equal."""
         cdef Py_ssize_t output, i
+        cdef double first
         for output in range(self.y.shape[0]):
+            first = self.y[output, rows[0]]
             for i in range(1, n):
-                if self.y[output, rows[i]] != self.y[output, rows[0]]:
+                if fabs(self.y[output, rows[i]] - first) > 2 * DBL_EPSILON * fabs(first):
                     return False
         return True
 
