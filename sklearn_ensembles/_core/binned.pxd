@@ -2,6 +2,7 @@ from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
 
 from .columns cimport Columns
 from .common cimport Rule, row_t
+from .memory cimport Arena
 
 ctypedef fused bin_t:
     uint8_t
@@ -35,8 +36,10 @@ cdef class BinnedMatrix:
 
 cdef class DenseMatrix(BinnedMatrix):
     cdef bint is_wide  # two bytes per bin
-    cdef uint8_t[::1] by_row  # histograms read all features of a row
-    cdef uint8_t[::1] by_feature  # a partition reads one feature of many rows
+    cdef Py_ssize_t row_stride  # in cells
+    cdef Arena arena  # owns the two layouts
+    cdef uint8_t* by_row  # histograms read all features of a row; 8 bytes past the end are readable
+    cdef uint8_t* by_feature  # a partition reads one feature of many rows
     cdef Columns source  # only while the matrix is being filled
 
 

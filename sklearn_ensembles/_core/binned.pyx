@@ -86,8 +86,15 @@ cdef class DenseMatrix(BinnedMatrix):
         self.bins, self.n_rows, self.source = bins, source.n_rows, source
         self.is_wide = bins.n_bins.max() > 256
         cdef Py_ssize_t n_cells = self.n_rows * bins.n_features
-        self.by_row = np.empty(n_cells << self.is_wide, np.uint8)
-        self.by_feature = np.empty(n_cells << self.is_wide, np.uint8)
+        # A short row that divides a cache line evenly never straddles two.
+        self.row_stride = 1 << int(bins.n_features - 1).bit_length()
+        if self.row_stride > min(64, 1.35 * bins.n_features):
+            self.row_stride = bins.n_features
+        self.arena = Arena()
+        self.by_row = <uint8_t*>self.arena.allocate(
+            self.n_rows * self.row_stride + 8, 1 + self.is_wide
+        )
+        self.by_feature = <uint8_t*>self.arena.allocate(n_cells, 1 + self.is_wide)
         with nogil:
             run_tasks(
                 fill_block,
@@ -104,9 +111,11 @@ cdef class DenseMatrix(BinnedMatrix):
         cdef Py_ssize_t stride = 1
         if n * self.bins.n_features <= CACHED_CELLS and n * 64 < rows[n - 1] - rows[0]:
             # A few scattered rows stay in cache whole, ready for their other features.
-            first, stride = &self.by_row[feature << self.is_wide], self.bins.n_features
+            first, stride = &self.by_row[feature << self.is_wide], self.row_stride
         if self.is_wide:
             take(<uint16_t*>first, stride, rows, n, out)
+        elif stride == 1:  # spelt out, so that the compiler drops the multiplication
+            take(first, 1, rows, n, out)
         else:
             take(first, stride, rows, n, out)
 
@@ -120,8 +129,8 @@ cdef inline void take(
 
 
 cdef void fill_block(void* matrix, Py_ssize_t block, int thread) noexcept nogil:
-    cdef uint8_t* by_row = &(<DenseMatrix>matrix).by_row[0]
-    cdef uint8_t* by_feature = &(<DenseMatrix>matrix).by_feature[0]
+    cdef uint8_t* by_row = (<DenseMatrix>matrix).by_row
+    cdef uint8_t* by_feature = (<DenseMatrix>matrix).by_feature
     if (<DenseMatrix>matrix).is_wide:
         fill_rows(<DenseMatrix>matrix, block * BLOCK_ROWS, <uint16_t*>by_row, <uint16_t*>by_feature)
     else:
@@ -133,15 +142,15 @@ cdef void fill_rows(
 ) noexcept nogil:
     cdef double[BLOCK_ROWS] values
     cdef uint16_t[BLOCK_ROWS] bins
-    cdef Py_ssize_t feature, i, n_rows = matrix.n_rows, n_features = matrix.bins.n_features
+    cdef Py_ssize_t feature, i, n_rows = matrix.n_rows, stride = matrix.row_stride
     cdef Py_ssize_t n = min(<Py_ssize_t>BLOCK_ROWS, n_rows - start)
-    for feature in range(n_features):
+    for feature in range(matrix.bins.n_features):
         matrix.source.read(matrix.bins.column[feature], start, n, values)
         matrix.bins.find(feature, values, n, bins)
         for i in range(n):
             by_feature[feature * n_rows + start + i] = <bin_t>bins[i]
         for i in range(n):
-            by_row[(start + i) * n_features + feature] = <bin_t>bins[i]
+            by_row[(start + i) * stride + feature] = <bin_t>bins[i]
 
 
 cdef class SparseMatrix(BinnedMatrix):

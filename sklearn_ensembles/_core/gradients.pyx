@@ -12,6 +12,8 @@ from .threads cimport run_tasks, threads_for
 cdef enum:
     # Fixed, so that the magnitudes are summed in the same order by any number of threads.
     CHUNK_ROWS = 16384
+    # Sums this wide convert to doubles exactly, and cheaply in vectors.
+    SUM_BITS = 50
 
 # The row count shares 63 bits with the hessian, which still gets 8 steps per row at this size.
 MAX_ROWS = 2 ** 29 - 1
@@ -46,8 +48,10 @@ cdef class Gradients:
                 "The gradients of the loss are no longer finite. Lower learning_rate, or check "
                 "a custom loss for overflow."
             )
-        self.units.gradient_scale = scale_to_fit(gradient_size, 62)
-        self.units.hessian_scale = scale_to_fit(hessian_size, 62 - self.units.row_bits)
+        self.units.gradient_scale = scale_to_fit(gradient_size, SUM_BITS)
+        self.units.hessian_scale = scale_to_fit(
+            hessian_size, min(<int>SUM_BITS, 62 - self.units.row_bits)
+        )
         with nogil:
             run_tasks(convert_task, <void*>self, n_chunks, n_threads)
             for chunk in range(n_chunks):

@@ -193,8 +193,8 @@ cdef class Grower:
     cdef Request request(self, Node* node, Sums* parent_histogram) noexcept nogil:
         node.histogram = self.pool.take()
         return Request(
-            &self.partition.rows[self.partition.leaf_start[node.leaf]],
-            self.partition.leaf_size[node.leaf],
+            self.partition.leaves[node.leaf].rows,
+            self.partition.leaves[node.leaf].n_rows,
             node.total,
             node.histogram,
             parent_histogram,

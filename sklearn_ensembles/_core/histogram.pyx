@@ -3,7 +3,7 @@
 import numpy as np
 
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from .binned cimport DenseMatrix, SparseMatrix, bin_t
 from .common cimport divide_up, minus, plus
@@ -23,10 +23,15 @@ cdef extern from "accumulate.h" nogil:
 
 cdef enum:
     # One pass over the rows serves this many features, whose histograms then stay in cache.
-    BLOCK_FEATURES = 48
+    BLOCK_FEATURES = 56  # TILES * TILE_FEATURES
     # Threads share a node by rows if each gets this many, and otherwise by features.
     PART_ROWS = 4096
-    PREFETCH_ROWS = 16
+    PREFETCH_ROWS = 24
+    # Where a block's histograms overflow the fastest cache, rows visit a few at a time.
+    CACHED_SLOTS = 2048
+    TILE_FEATURES = 7
+    TILES = 8
+    TILE_ROWS = 1544  # no power of two, or the tiles would compete for the same cache sets
 
 
 cdef class HistogramBuilder:
@@ -85,8 +90,9 @@ cdef class HistogramBuilder:
         if not self.is_sparse:
             self.n_blocks = sharing * divide_up(n_features, sharing * BLOCK_FEATURES)
         run_tasks(accumulate_task, <void*>self, n_requests * n_parts * self.n_blocks, n_threads)
-        self.n_blocks = divide_up(n_threads, n_requests)
-        run_tasks(finish_task, <void*>self, n_requests * self.n_blocks, n_threads)
+        if n_parts > 1:
+            self.n_blocks = n_threads
+            run_tasks(finish_task, <void*>self, self.n_blocks, n_threads)
 
     cdef Piece piece(self, Py_ssize_t request, Py_ssize_t part, Py_ssize_t block) noexcept nogil:
         cdef const Request* whole = &self.requests[request]
@@ -109,21 +115,19 @@ cdef class HistogramBuilder:
             stripe // self.n_parts, stripe % self.n_parts, index % self.n_blocks
         )
         cdef const int64_t* offset = &self.matrix.bins.offset[0]
-        cdef Py_ssize_t n_features = self.matrix.bins.n_features
-        cdef const uint8_t* cells
-        memset(
-            piece.histogram + offset[piece.first_feature],
-            0,
-            (offset[piece.end_feature] - offset[piece.first_feature]) * sizeof(Sums),
-        )
+        cdef Py_ssize_t n_slots = offset[piece.end_feature] - offset[piece.first_feature]
+        memset(piece.histogram + offset[piece.first_feature], 0, n_slots * sizeof(Sums))
         if self.is_sparse:
             add_sparse_rows(<SparseMatrix>self.matrix, piece, self.by_row)
             return
-        cells = &(<DenseMatrix>self.matrix).by_row[0]
+        cdef const uint8_t* cells = (<DenseMatrix>self.matrix).by_row
+        cdef Py_ssize_t stride = (<DenseMatrix>self.matrix).row_stride
         if (<DenseMatrix>self.matrix).is_wide:
-            add_dense_rows(<const uint16_t*>cells, n_features, offset, piece, self.by_row)
+            add_dense_rows(<const uint16_t*>cells, stride, offset, piece, self.by_row)
+        elif n_slots > CACHED_SLOTS and piece.n_rows > TILE_ROWS // 4:
+            add_in_tiles(cells, stride, offset, piece, self.by_row)
         else:
-            add_dense_rows(cells, n_features, offset, piece, self.by_row)
+            add_dense_rows(cells, stride, offset, piece, self.by_row)
 
     cdef void finish(self, Py_ssize_t index) noexcept nogil:
         """Merge the parts, fill in the zero bins, and subtract from the parent."""
@@ -148,6 +152,8 @@ cdef class HistogramBuilder:
 
 cdef void accumulate_task(void* builder, Py_ssize_t index, int thread) noexcept nogil:
     (<HistogramBuilder>builder).accumulate(index)
+    if (<HistogramBuilder>builder).n_parts == 1:  # at once, while the piece is in cache
+        (<HistogramBuilder>builder).finish(index)
 
 
 cdef void finish_task(void* builder, Py_ssize_t index, int thread) noexcept nogil:
@@ -156,7 +162,7 @@ cdef void finish_task(void* builder, Py_ssize_t index, int thread) noexcept nogi
 
 cdef void add_dense_rows(
     const bin_t* cells,
-    Py_ssize_t n_features,
+    Py_ssize_t stride,
     const int64_t* offset,
     Piece piece,
     const Sums* by_row,
@@ -171,11 +177,11 @@ cdef void add_dense_rows(
     for i in range(piece.n_rows):
         # A node's rows are scattered, so the processor cannot guess which comes next.
         ahead = piece.rows[min(i + PREFETCH_ROWS, piece.n_rows - 1)]
-        prefetch(cells + ahead * n_features)
-        prefetch(cells + ahead * n_features + width - 1)
+        prefetch(cells + ahead * stride)
+        prefetch(cells + ahead * stride + width - 1)
         prefetch(by_row + ahead)
 
-        bins = cells + piece.rows[i] * n_features
+        bins = cells + piece.rows[i] * stride
         sums = load_sums(by_row + piece.rows[i])
         for j in range(0, width - 3, 4):
             add_sums(starts[j] + bins[j], sums)
@@ -184,6 +190,56 @@ cdef void add_dense_rows(
             add_sums(starts[j + 3] + bins[j + 3], sums)
         for j in range(width & ~3, width):
             add_sums(starts[j] + bins[j], sums)
+
+
+cdef void add_in_tiles(
+    const uint8_t* cells, Py_ssize_t stride, const int64_t* offset, Piece piece, const Sums* by_row
+) noexcept nogil:
+    """Copy some rows together, and then add them to a few features' histograms at a time."""
+    cdef uint8_t bins[TILES][TILE_ROWS][8]
+    cdef Sums[TILE_ROWS] sums
+    cdef Py_ssize_t width = piece.end_feature - piece.first_feature
+    cdef Py_ssize_t n_tiles = divide_up(width, TILE_FEATURES)
+    cdef Py_ssize_t i, tile, first, ahead, n, start = 0
+    cdef const uint8_t* row
+    cells += piece.first_feature
+    offset += piece.first_feature
+    while start < piece.n_rows:
+        n = min(<Py_ssize_t>TILE_ROWS, piece.n_rows - start)
+        for i in range(n):
+            ahead = piece.rows[min(start + i + PREFETCH_ROWS, piece.n_rows - 1)]
+            prefetch(cells + ahead * stride)
+            prefetch(cells + ahead * stride + width - 1)
+            prefetch(by_row + ahead)
+            sums[i], row = by_row[piece.rows[start + i]], cells + piece.rows[start + i] * stride
+            for tile in range(n_tiles):
+                memcpy(bins[tile][i], row + tile * TILE_FEATURES, 8)
+        for tile in range(n_tiles):
+            first = tile * TILE_FEATURES
+            if first + TILE_FEATURES <= width:  # a constant width lets the compiler unroll
+                add_tile(bins[tile][0], sums, n, piece.histogram, offset + first, TILE_FEATURES)
+            else:
+                add_tile(bins[tile][0], sums, n, piece.histogram, offset + first, width - first)
+        start += n
+
+
+cdef inline void add_tile(
+    const uint8_t* bins,
+    const Sums* sums,
+    Py_ssize_t n_rows,
+    Sums* histogram,
+    const int64_t* offset,
+    Py_ssize_t width,
+) noexcept nogil:
+    cdef Sums* starts[TILE_FEATURES]
+    cdef SumsVector row_sums
+    cdef Py_ssize_t i, j
+    for j in range(width):
+        starts[j] = histogram + offset[j]
+    for i in range(n_rows):
+        row_sums = load_sums(sums + i)
+        for j in range(width):
+            add_sums(starts[j] + bins[8 * i + j], row_sums)
 
 
 cdef void add_sparse_rows(SparseMatrix matrix, Piece piece, const Sums* by_row) noexcept nogil:

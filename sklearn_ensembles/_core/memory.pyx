@@ -15,6 +15,6 @@ cdef class Arena:
 
     cdef void* allocate(self, Py_ssize_t count, Py_ssize_t item_size) except NULL:
         # NumPy raises MemoryError for us, and pages that are never touched cost nothing.
-        cdef uint8_t[::1] block = np.zeros(count * item_size + CACHE_LINE, np.uint8)
+        cdef uint8_t[::1] block = np.zeros(count * item_size + CACHE_LINE + 1, np.uint8)
         self.blocks.append(block.base)
         return &block[CACHE_LINE - <uintptr_t>&block[0] % CACHE_LINE]

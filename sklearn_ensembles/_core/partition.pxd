@@ -1,18 +1,23 @@
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint16_t
 
 from .binned cimport BinnedMatrix
 from .common cimport Rule, row_t
 from .memory cimport Arena
 
 
+cdef struct Span:
+    row_t* rows  # ascending
+    int64_t n_rows
+
+
 # A stretch of one leaf's rows, for one thread.
 cdef struct Chunk:
     const Rule* rule
-    Py_ssize_t start
-    Py_ssize_t n_rows
+    Span span
+    uint16_t* goes_right
     Py_ssize_t n_left
-    Py_ssize_t left_target  # where its left rows belong in the end
-    Py_ssize_t right_target
+    row_t* left  # where its left rows belong
+    row_t* right
 
 
 cdef class Partition:
@@ -20,13 +25,12 @@ cdef class Partition:
     cdef int n_threads
     cdef readonly Py_ssize_t n_leaves
     cdef Py_ssize_t max_leaves
-    cdef row_t[::1] rows  # grouped by leaf, and ascending within each
-    cdef int64_t[::1] leaf_start
-    cdef int64_t[::1] leaf_size
-    cdef Arena arena
-    cdef row_t* scratch
+    cdef Arena arena  # owns the pointers below
+    cdef row_t* buffers  # two of n_rows each; a split moves a leaf's rows to the other one
+    cdef Span* leaves
+    cdef uint16_t* flags
     cdef Chunk* chunks
 
     cdef void apply(self, const Rule* rules, Py_ssize_t n_rules) noexcept nogil
-    cdef void sort_chunk(self, Chunk* chunk) noexcept nogil
-    cdef void place_chunk(self, const Chunk* chunk) noexcept nogil
+    cdef Py_ssize_t cut_into_chunks(self, const Rule* rules, Py_ssize_t n_rules) noexcept nogil
+    cdef Chunk* assign_places(self, Chunk* first, const Rule* rule) noexcept nogil

@@ -1,4 +1,4 @@
-from libc.stdint cimport int8_t, int32_t, uint8_t
+from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
 
 
 cdef extern from "replay.h":
@@ -12,6 +12,30 @@ cdef extern from "replay.h":
         int8_t limit
 
 
+cdef extern from "scan.h":
+    enum: SCAN_STEP
+
+    ctypedef struct ScanLimits:
+        double total_gradient
+        double total_hessian
+        double l2
+        double bar
+        int64_t min_rows
+        int64_t max_rows
+        int row_bits
+
+
+cdef Py_ssize_t skip_cuts(
+    const void* bins, Py_ssize_t n_bins, void* left, const ScanLimits* limits
+) noexcept nogil
+cdef void separate(
+    const uint32_t* rows,
+    const uint16_t* goes_right,
+    Py_ssize_t n,
+    uint32_t* left,
+    Py_ssize_t n_left,
+    uint32_t* right,
+) noexcept nogil
 cdef void exp_in_place(double* values, Py_ssize_t n) noexcept nogil
 cdef void log_in_place(double* values, Py_ssize_t n) noexcept nogil
 cdef void replay(

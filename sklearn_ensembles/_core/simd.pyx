@@ -14,8 +14,19 @@ cdef extern from "replay.h" nogil:
     void replay_portable(const ReplayStep*, Py_ssize_t, const uint8_t*, const uint8_t*, uint8_t*)
     void replay_avx2(const ReplayStep*, Py_ssize_t, const uint8_t*, const uint8_t*, uint8_t*)
 
+cdef extern from "scan.h" nogil:
+    Py_ssize_t skip_cuts_avx2(const void*, Py_ssize_t, void*, const ScanLimits*)
+
+cdef extern from "separate.h" nogil:
+    void prepare_separate()
+    void separate_portable(const uint32_t*, const uint16_t*, Py_ssize_t, uint32_t*, uint32_t*)
+    void separate_avx2(
+        const uint32_t*, const uint16_t*, Py_ssize_t, uint32_t*, Py_ssize_t, uint32_t*
+    )
+
 
 cdef bint use_avx2 = cpu_has_avx2()
+prepare_separate()
 
 
 def variants():
@@ -29,6 +40,26 @@ def use_variant(name):
     if name not in variants():
         raise ValueError(f"This processor runs the variants {variants()}, not {name!r}.")
     use_avx2 = name == "avx2"
+
+
+cdef Py_ssize_t skip_cuts(
+    const void* bins, Py_ssize_t n_bins, void* left, const ScanLimits* limits
+) noexcept nogil:
+    return skip_cuts_avx2(bins, n_bins, left, limits) if use_avx2 else 0
+
+
+cdef void separate(
+    const uint32_t* rows,
+    const uint16_t* goes_right,
+    Py_ssize_t n,
+    uint32_t* left,
+    Py_ssize_t n_left,
+    uint32_t* right,
+) noexcept nogil:
+    if use_avx2:
+        separate_avx2(rows, goes_right, n, left, n_left, right)
+    else:
+        separate_portable(rows, goes_right, n, left, right)
 
 
 cdef void exp_in_place(double* values, Py_ssize_t n) noexcept nogil:

@@ -52,6 +52,7 @@ cdef class SplitFinder:
 
     # The batch in hand
     cdef Search* searches
+    cdef Py_ssize_t n_searches
     cdef Py_ssize_t n_blocks  # that the features are cut into
     cdef Split* block_bests
 

@@ -15,19 +15,20 @@ from .common cimport (
     CATEGORY_SET_BYTES,
     MISSING_BIN,
     add_category,
-    divide_up,
     hessian_of,
     minus,
     plus,
     rows_of,
 )
 from .draws cimport draw, draw_below
+from .simd cimport SCAN_STEP, ScanLimits, skip_cuts
 from .threads cimport run_tasks, threads_for
 
 cdef enum:
     # Scores that agree but for these low bits are a tie, which the first feature and bin win.
     # Rounding, such as from rescaling y or the weights, then does not change the tree.
     TIE_BITS = 16
+    BLOCKS_PER_THREAD = 8
 
 # Categories are ranked as if each had this many more rows of gradient zero, so that the rare
 # ones do not end up at the extremes by chance.
@@ -64,7 +65,9 @@ cdef class SplitFinder:
         self.l1, self.l2, self.min_gain = l1, l2, min_gain
         self.min_rows, self.min_hessian_share = min_rows, min_hessian_share
         self.arena = Arena()
-        self.block_bests = <Split*>self.arena.allocate(2 * MAX_BATCH + n_threads, sizeof(Split))
+        self.block_bests = <Split*>self.arena.allocate(
+            2 * MAX_BATCH * BLOCKS_PER_THREAD * n_threads, sizeof(Split)
+        )
 
     cdef void start_tree(self, Units units, Sums total) noexcept nogil:
         self.objective = Objective(
@@ -82,15 +85,17 @@ cdef class SplitFinder:
     cdef void choose(self, Search* searches, Py_ssize_t n_searches) noexcept nogil:
         """Fill in each search's best split."""
         cdef Py_ssize_t i, block, n_slots = self.bins.offset[self.bins.n_features]
-        cdef int n_threads = threads_for(2.0 * n_slots * n_searches, self.n_threads)
+        cdef int n_threads = threads_for(n_slots * n_searches, self.n_threads)
         cdef Units units = self.objective.units
         cdef Split* best
         cdef double own_score
         if n_searches == 0:
             return
-        self.searches = searches
-        self.n_blocks = divide_up(n_threads, n_searches)
-        run_tasks(search_task, <void*>self, n_searches * self.n_blocks, n_threads)
+        # Each thread takes the features whose histograms it has just finished, and has in cache.
+        # Where they are too many for that, smaller blocks even out the load.
+        self.searches, self.n_searches = searches, n_searches
+        self.n_blocks = n_threads * (BLOCKS_PER_THREAD if n_slots > 2 ** 16 else 1)
+        run_tasks(search_task, <void*>self, self.n_blocks, n_threads)
 
         for i in range(n_searches):
             best = &searches[i].best
@@ -134,8 +139,10 @@ cdef class SplitFinder:
         self.block_bests[index] = best
 
 
-cdef void search_task(void* finder, Py_ssize_t index, int thread) noexcept nogil:
-    (<SplitFinder>finder).search_block(index)
+cdef void search_task(void* finder, Py_ssize_t block, int thread) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range((<SplitFinder>finder).n_searches):
+        (<SplitFinder>finder).search_block(i * (<SplitFinder>finder).n_blocks + block)
 
 
 cdef bint improve_by_threshold(
@@ -240,32 +247,44 @@ cdef Py_ssize_t best_prefix(
     Scan* scan, Sums left, const Sums* bins, Py_ssize_t n_bins
 ) noexcept nogil:
     cdef int row_bits = scan.objective.units.row_bits
-    cdef double l2 = scan.objective.l2, bar = scan.score
-    cdef Sums right, total = scan.search.total
-    cdef int64_t min_rows = scan.objective.min_rows
-    cdef int64_t max_rows = rows_of(total, row_bits) - min_rows
-    cdef double left_gradient, right_gradient, left_hessian, right_hessian
-    cdef Py_ssize_t bin, best_bin = -1
-    for bin in range(n_bins):
-        left = plus(left, bins[bin])
-        if rows_of(left, row_bits) < min_rows:
-            continue
-        if rows_of(left, row_bits) > max_rows:
-            break
-        right = minus(total, left)
-        left_gradient, left_hessian = left.gradient, hessian_of(left, row_bits) + l2
-        right_gradient, right_hessian = right.gradient, hessian_of(right, row_bits) + l2
-        # Penalties and constraints only lower a score, so the plain one, compared here without
-        # a division, rules out nearly every cut.
-        if (
-            left_gradient * left_gradient * right_hessian
-            + right_gradient * right_gradient * left_hessian
-            > bar * left_hessian * right_hessian
-            and bins[bin].hessian_and_rows != 0
-            and improve(scan, left, right)
-        ):
-            bar, best_bin = scan.score, bin
+    cdef Sums total = scan.search.total
+    cdef ScanLimits limits = ScanLimits(
+        total.gradient,
+        hessian_of(total, row_bits),
+        scan.objective.l2,
+        scan.score,
+        scan.objective.min_rows,
+        rows_of(total, row_bits) - scan.objective.min_rows,
+        row_bits,
+    )
+    cdef Py_ssize_t bin, start = 0, best_bin = -1
+    cdef Sums skipped
+    while start < n_bins:
+        if start + SCAN_STEP <= n_bins:
+            skipped = left  # a copy, so that `left` can stay in registers
+            start += skip_cuts(bins + start, n_bins - start, &skipped, &limits)
+            left = skipped
+        for bin in range(start, min(start + 2 * SCAN_STEP, n_bins)):
+            left = plus(left, bins[bin])
+            if may_beat(left, &limits) and bins[bin].hessian_and_rows != 0:
+                if improve(scan, left, minus(total, left)):
+                    limits.bar, best_bin = scan.score, bin
+        start += 2 * SCAN_STEP
     return best_bin
+
+
+cdef inline bint may_beat(Sums left, const ScanLimits* limits) noexcept nogil:
+    """Penalties and constraints only lower a score, so the plain one rules out nearly every cut."""
+    cdef double left_gradient = left.gradient, hessian = hessian_of(left, limits.row_bits)
+    cdef double right_gradient = limits.total_gradient - left_gradient
+    cdef double left_hessian = hessian + limits.l2
+    cdef double right_hessian = (limits.total_hessian - hessian) + limits.l2
+    return (
+        left_gradient * left_gradient * right_hessian
+        + right_gradient * right_gradient * left_hessian
+        > limits.bar * left_hessian * right_hessian  # multiplied out, to spare the divisions
+        and limits.min_rows <= rows_of(left, limits.row_bits) <= limits.max_rows
+    )
 
 
 cdef bint improve(Scan* scan, Sums left, Sums right) noexcept nogil:

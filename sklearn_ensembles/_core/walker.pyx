@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from libc.math cimport isnan
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.math cimport NAN, isnan
+from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from .columns cimport Columns
 from .common cimport divide_up, has_category
@@ -11,26 +11,22 @@ from .engine cimport Engine, Job, deliver
 from .memory cimport Arena
 from .thresholds cimport category_bin
 
+
+cdef extern from "math.h":
+    bint isunordered(double, double) noexcept nogil
+
+
 cdef enum:
-    MISSING_RIGHT = 1
-    CATEGORICAL = 2
-    FLAG_BITS = 2
-    # Walks in flight at least, so that they hide each other's cache misses.
-    MIN_WALKS = 256
-    # A large block reuses each tree while it is in cache; its values must stay there too.
-    BLOCK_VALUES = 65536
+    # Walks in flight, so that they hide each other's cache misses.
+    WALKS = 128
+    BLOCK_VALUES = 262144
 
 
 cdef struct Node:
-    double threshold  # or the number of its category set
-    uint32_t code  # position among the used features << FLAG_BITS | flags
+    double threshold  # NaN for a category set
+    int32_t feature  # among the used ones
+    int32_t extra  # which category set, or else whether missing values go right
     int32_t children[2]  # a node, or ~leaf
-
-
-cdef struct Walk:
-    int32_t node
-    int32_t row
-    int32_t slot  # where its leaf goes
 
 
 cdef class Walker(Engine):
@@ -55,13 +51,12 @@ cdef class Walker(Engine):
         cdef Node* node
         for split in range(feature.shape[0]):
             node = &self.nodes[split]
-            node.code = position[feature[split]] << FLAG_BITS
+            node.feature = position[feature[split]]
             if is_categorical[feature[split]]:
-                node.threshold, node.code = n_sets, node.code | CATEGORICAL
+                node.threshold, node.extra = NAN, n_sets
                 n_sets += 1
             else:
-                node.threshold = threshold[split]
-                node.code |= 0 if missing_left[split] else MISSING_RIGHT
+                node.threshold, node.extra = threshold[split], not missing_left[split]
 
     cdef link_children(self, const int32_t[::1] split_leaf):
         """Going backwards, top[leaf] is the subtree that the leaf later grows into."""
@@ -78,59 +73,104 @@ cdef class Walker(Engine):
                 top[split_leaf[first + k]] = first + k
 
     cdef Py_ssize_t block_rows(self, Py_ssize_t n_rows, int n_threads) noexcept:
-        return min(max(BLOCK_VALUES // (self.used.shape[0] + 1), 16), divide_up(n_rows, n_threads))
+        cdef Py_ssize_t most = max(BLOCK_VALUES // (self.used.shape[0] + 1), 16)
+        return divide_up(n_rows, n_threads * divide_up(n_rows, n_threads * most))
 
     cdef Py_ssize_t scratch_bytes(self, Py_ssize_t block_rows) noexcept:
-        return (
-            block_rows * self.used.shape[0] * sizeof(double)
-            + (block_rows + MIN_WALKS) * (sizeof(Walk) + sizeof(int32_t))
-        )
+        return block_rows * self.used.shape[0] * sizeof(double)
 
     cdef void run_block(
         self, const Job* job, Py_ssize_t start, Py_ssize_t n, char* scratch
     ) noexcept nogil:
+        """Tree by tree, so that each stays in cache for the whole block."""
         cdef double* values = <double*>scratch
-        cdef Walk* walks = <Walk*>(values + n * self.used.shape[0])
-        cdef int32_t* leaves = <int32_t*>(walks + n + MIN_WALKS)
-        cdef Py_ssize_t i, tree, end, n_walks, first = job.first_tree
-        for i in range(self.used.shape[0]):
-            self.read_feature(<Columns>job.columns, self.used[i], start, n, values + i * n)
-
+        cdef Py_ssize_t part, row, first = job.first_tree
+        cdef Py_ssize_t n_trees = max(1, WALKS // n)
+        self.read_rows(<Columns>job.columns, start, n, values)
         while first < job.end_tree:
-            end = min(first + divide_up(MIN_WALKS, n), job.end_tree)
-            n_walks = 0
-            for tree in range(first, end):
-                for i in range(n):
-                    leaves[(tree - first) * n + i] = 0
-                    walks[n_walks] = Walk(self.tree_start[tree], i, (tree - first) * n + i)
-                    n_walks += self.tree_start[tree] < self.tree_start[tree + 1]
-            while n_walks > 0:
-                n_walks = self.advance(walks, n_walks, values, n, leaves)
-            for tree in range(first, end):
-                deliver(self, job, tree, start, n, leaves + (tree - first) * n)
-            first = end
+            for part in range(divide_up(n, WALKS)):
+                row = part * WALKS
+                self.walk(
+                    job,
+                    first,
+                    min(first + n_trees, job.end_tree),
+                    start + row,
+                    min(<Py_ssize_t>WALKS, n - row),
+                    values + row * self.used.shape[0],
+                )
+            first += n_trees
 
-    cdef Py_ssize_t advance(
-        self, Walk* walks, Py_ssize_t n_walks, const double* values, Py_ssize_t n, int32_t* leaves
+    cdef void read_rows(
+        self, Columns columns, Py_ssize_t start, Py_ssize_t n, double* values
+    ) noexcept nogil:
+        """Row by row, so that a walk reads few cache lines."""
+        cdef double[WALKS] column
+        cdef Py_ssize_t part, row, size, feature, i, width = self.used.shape[0]
+        for part in range(divide_up(n, WALKS)):
+            row, size = part * WALKS, min(<Py_ssize_t>WALKS, n - part * WALKS)
+            for feature in range(width):
+                self.read_feature(columns, self.used[feature], start + row, size, column)
+                for i in range(size):
+                    values[(row + i) * width + feature] = column[i]
+
+    cdef void walk(
+        self,
+        const Job* job,
+        Py_ssize_t first_tree,
+        Py_ssize_t end_tree,
+        Py_ssize_t start,
+        Py_ssize_t n,
+        const double* values,
+    ) noexcept nogil:
+        """Up to WALKS pairs of a row and a tree, side by side."""
+        cdef int32_t[WALKS] place  # of each walk: a node, or ~leaf
+        cdef int32_t[WALKS] row_start
+        cdef int32_t[WALKS] active
+        cdef Py_ssize_t tree, i, walk = 0, n_active = 0
+        cdef int32_t root
+        for tree in range(first_tree, end_tree):
+            root = self.tree_start[tree]
+            if root == self.tree_start[tree + 1]:
+                root = ~0
+            for i in range(n):
+                place[walk], row_start[walk], active[n_active] = root, i * self.used.shape[0], walk
+                n_active += root >= 0
+                walk += 1
+        while n_active > 0:
+            n_active = self.advance(active, n_active, place, row_start, values)
+        for i in range(walk):
+            place[i] = ~place[i]
+        for tree in range(first_tree, end_tree):
+            deliver(self, job, tree, start, n, &place[(tree - first_tree) * n])
+
+    cdef inline Py_ssize_t advance(
+        self,
+        int32_t* active,
+        Py_ssize_t n_active,
+        int32_t* place,
+        const int32_t* row_start,
+        const double* values,
     ) noexcept nogil:
         """Take every walk one level down, and drop those that reach a leaf, without a branch."""
         cdef const Node* nodes = self.nodes
         cdef const Node* node
         cdef Py_ssize_t i, goes_right, n_left = 0
+        cdef int32_t walk, child
         cdef double value
-        cdef Walk walk
-        for i in range(n_walks):
-            walk = walks[i]
-            node = &nodes[walk.node]
-            value = values[(node.code >> FLAG_BITS) * n + walk.row]
-            if node.code & CATEGORICAL:
-                goes_right = has_category(
-                    &self.category_sets[<Py_ssize_t>node.threshold, 0], category_bin(value)
-                )
-            else:
-                goes_right = (value > node.threshold) | ((isnan(value) != 0) & node.code)
-            walk.node = node.children[goes_right]
-            leaves[walk.slot] = ~walk.node
-            walks[n_left] = walk
-            n_left += walk.node >= 0
+        for i in range(n_active):
+            walk = active[i]
+            node = &nodes[place[walk]]
+            value = values[row_start[walk] + node.feature]
+            goes_right = value > node.threshold
+            # A category set has a threshold of NaN, so one rare test covers both special cases.
+            if isunordered(value, node.threshold):
+                goes_right = self.goes_right(node, value)
+            place[walk] = child = node.children[goes_right]
+            active[n_left] = walk
+            n_left += child >= 0
         return n_left
+
+    cdef inline bint goes_right(self, const Node* node, double value) noexcept nogil:
+        if isnan(node.threshold):
+            return has_category(&self.category_sets[node.extra, 0], category_bin(value))
+        return node.extra

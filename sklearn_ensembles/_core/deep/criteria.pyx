@@ -5,7 +5,7 @@ Gains are compared in whatever unit is cheapest, and `gain_unit` converts the be
 
 from libc.math cimport M_LN2, log
 from libc.stdint cimport int32_t, int64_t, uint16_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from ..common cimport hessian_of, minus, plus
 from ..memory cimport Arena
@@ -136,15 +136,10 @@ cdef class ManySums(Criterion):
         cdef const double* values
         cdef double* table = self.table
         cdef int64_t* line_of_bin = self.line_of_bin
-        cdef double* skipped
+        cdef double* rest = self.scratch
         memset(table, 0, grouper.n_groups * width * sizeof(double))
         for i in range(grouper.n_groups):
             line_of_bin[grouper.groups[i].bin] = i * width
-        if grouper.skipped_bin >= 0:
-            # That group starts with all rows, and each entry moves from there to its own.
-            skipped = table + line_of_bin[grouper.skipped_bin]
-            for slot in range(width):
-                skipped[slot] = self.total[slot]
         for output in range(self.n_outputs):
             slots, values = self.slots + output * self.node.n, self.values + output * self.node.n
             if grouper.skipped_bin < 0:
@@ -153,8 +148,14 @@ cdef class ManySums(Criterion):
                 continue
             for i in range(grouper.n_entries):
                 row = grouper.entry_rows[i]
-                skipped[slots[row]] -= values[row]
                 table[line_of_bin[bins[i]] + slots[row]] += values[row]
+        if grouper.skipped_bin >= 0:  # its group gets all that the entries leave
+            memcpy(rest, self.total, width * sizeof(double))
+            for i in range(grouper.n_groups):
+                for slot in range(width):
+                    rest[slot] -= table[i * width + slot]
+            for slot in range(width):
+                table[line_of_bin[grouper.skipped_bin] + slot] += rest[slot]
 
     cdef void rank(self, const Group* groups, Py_ssize_t n_groups, double* ranks) noexcept nogil:
         """Project the groups' means on the direction of the one that stands out most."""

@@ -23,10 +23,11 @@ cdef struct Group:
 
 cdef class Grouper:
     cdef BinnedMatrix matrix
-    cdef bint may_skip_zeros
+    cdef bint may_skip_zeros  # of a sparse matrix
+    cdef bint may_skip_lowest
     cdef Arena arena  # owns the pointers below
 
-    # The entries of the feature in hand: all the node's rows, or those outside the zero bin
+    # The entries of the feature in hand: all the node's rows, or those outside one bin
     cdef Py_ssize_t n_entries
     cdef uint16_t* bins
     cdef const Sums* sums
@@ -45,6 +46,7 @@ cdef class Grouper:
     cdef uint64_t* occupied_words  # a bit per word of `occupied`
 
     cdef bint load(self, Py_ssize_t feature, const NodeRows* node) noexcept nogil
+    cdef bint skip_lowest_bin(self, const NodeRows* node) noexcept nogil
     cdef void load_stored(self, Py_ssize_t feature, const NodeRows* node) noexcept nogil
     cdef void group_by_bin(self, Py_ssize_t n_bins) noexcept nogil
     cdef void group_by_sorting(self) noexcept nogil

@@ -13,16 +13,18 @@ cdef extern from *:
 
 cdef enum:
     MOST_ROWS_TO_SORT = 16
+    FEWEST_ROWS_TO_SKIP = 48
 
 
 cdef class Grouper:
-    def __init__(self, BinnedMatrix matrix, bint may_skip_zeros, Py_ssize_t n_random_cuts):
+    def __init__(self, BinnedMatrix matrix, bint may_skip_rows, Py_ssize_t n_random_cuts):
         cdef Py_ssize_t n_bins = matrix.bins.n_bins.max(), n_rows = matrix.n_rows
         self.matrix, self.arena = matrix, Arena()
-        self.may_skip_zeros = may_skip_zeros and isinstance(matrix, SparseMatrix)
+        self.may_skip_zeros = may_skip_rows and isinstance(matrix, SparseMatrix)
+        self.may_skip_lowest = may_skip_rows and n_random_cuts == 0
         self.bins = <uint16_t*>self.arena.allocate(n_rows, sizeof(uint16_t))
         self.entry_rows = <int32_t*>self.arena.allocate(n_rows + 1, sizeof(int32_t))
-        self.entry_sums = <Sums*>self.arena.allocate(n_rows * self.may_skip_zeros, sizeof(Sums))
+        self.entry_sums = <Sums*>self.arena.allocate(n_rows, sizeof(Sums))
         self.groups = <Group*>self.arena.allocate(n_bins + 2, sizeof(Group))
         self.random_cuts = <uint16_t*>self.arena.allocate(n_random_cuts, sizeof(uint16_t))
         self.by_bin = <Sums*>self.arena.allocate(n_bins, sizeof(Sums))
@@ -42,10 +44,36 @@ cdef class Grouper:
                     return self.n_entries > 0
         self.matrix.gather(feature, node.rows, node.n, self.bins)
         self.sums, self.n_entries, self.skipped_bin = node.sums, node.n, -1
+        if self.may_skip_lowest and node.n >= FEWEST_ROWS_TO_SKIP:
+            return self.skip_lowest_bin(node)
         for i in range(1, node.n):
             if self.bins[i] != self.bins[0]:
                 return True
         return False
+
+    cdef bint skip_lowest_bin(self, const NodeRows* node) noexcept nogil:
+        """Drop it from the entries if it is crowded: each add to it would wait for the last."""
+        cdef uint16_t* bins = self.bins
+        cdef int32_t* entry_rows = self.entry_rows
+        cdef Sums* entry_sums = self.entry_sums
+        cdef uint16_t lowest = bins[0]
+        cdef int32_t n_lowest = 0
+        cdef Sums rest = node.total
+        cdef Py_ssize_t i, n = 0
+        for i in range(1, 16):  # a sample is enough to guess at it
+            lowest = min(lowest, bins[i * node.n // 16])
+        for i in range(node.n):
+            n_lowest += bins[i] == lowest
+        if n_lowest == node.n or 5 * <Py_ssize_t>n_lowest < 2 * node.n:
+            return n_lowest < node.n
+        for i in range(node.n):
+            entry_rows[n] = i
+            n += bins[i] != lowest
+        for i in range(n):
+            bins[i], entry_sums[i] = bins[entry_rows[i]], node.sums[entry_rows[i]]
+            rest = minus(rest, entry_sums[i])
+        self.sums, self.n_entries, self.skipped_bin, self.skipped_sums = entry_sums, n, lowest, rest
+        return True
 
     cdef void load_stored(self, Py_ssize_t feature, const NodeRows* node) noexcept nogil:
         cdef const int64_t* start = &(<SparseMatrix>self.matrix).feature_start[feature]
