@@ -14,6 +14,7 @@ from .._base.parameters import INPUT_RULES
 from .._base.supervised import Supervised, with_input_tags_of
 from .._core.draws import derive_key
 from .._input.dataset import Dataset, Given
+from .._input.held_out import nothing_to_hold_out
 from .._input.reading import RawTable
 from .._input.table import Table
 from .._members.libraries import is_frozen, takes_weights
@@ -220,12 +221,12 @@ class BaseAdaBoost(TreeModelEstimator):
         return learner, boost(learner, self._rule(), train.targets[0], train.weight, key)
 
     def _boost(self, data: Dataset, key: int) -> tuple[Learner, list[Round]]:
-        if self.n_iter_no_change is None or not (
-            splits := data.hold_out(self.validation_fraction, 1, key)
-        ):
+        if self.n_iter_no_change is None:
             learner, rounds = self._rounds(data, None, key)
             return learner, list(islice(rounds, self.n_estimators))
 
+        if not (splits := data.hold_out(self.validation_fraction, 1, key)):
+            raise nothing_to_hold_out("n_iter_no_change")
         train, held_out = map(data.take, splits[0])
         learner, rounds = self._rounds(train, held_out, key)
         stopping = EarlyStopping(self.n_iter_no_change, self.tol)

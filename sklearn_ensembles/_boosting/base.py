@@ -11,10 +11,13 @@ from sklearn.utils.validation import check_is_fitted
 from .._base.supervised import Supervised
 from .._core.draws import derive_key
 from .._input.dataset import Dataset
+from .._input.held_out import nothing_to_hold_out
+from .._input.splits import Split
 from .._utils.parameters import check_parameters
 from .._utils.state import all_or_nothing
 from .._utils.stopping import EarlyStopping, default_patience
 from .._utils.types import Floats
+from ..losses._links import LOG
 from ..losses._objective import Objective
 from .run import Draws, Plan, RoundLosses, Run, Start, starting_scores
 
@@ -93,7 +96,7 @@ class BaseBoosting(Supervised):
         """The fitted estimator that gives the first predictions, or ``"zero"``."""
         check_is_fitted(self)
         if self._init is not None:
-            return self._init["estimator"] if isinstance(self._init, dict) else self._init
+            return self._init["member"]["estimator"] if isinstance(self._init, dict) else self._init
         return self._constant_estimator(self._fitted_start().baseline[:, None])
 
     @abstractmethod
@@ -150,10 +153,23 @@ class BaseBoosting(Supervised):
         """The rows to train on, and those to stop early on."""
         if given is not None or self.n_iter_no_change is None:
             return data, given
-        key = derive_key(self._key, Draws.HELD_OUT)
-        for train, held_out in data.hold_out(self.validation_fraction, 1, key):
-            return data.take(train), data.take(held_out)
-        return data, None
+        splits = data.hold_out(self.validation_fraction, 3, derive_key(self._key, Draws.HELD_OUT))
+        if not (splits := self._learnable(splits, data)):
+            raise nothing_to_hold_out("n_iter_no_change")
+        return data.take(splits[0][0]), data.take(splits[0][1])
+
+    def _learnable(self, splits: list[Split], data: Dataset) -> list[Split]:
+        """Those whose training rows have every class, or under a log link some positive target.
+
+        A model of the others would start from a score near minus infinity, and never recover.
+        """
+        if self._classes is None and self._objective().link is not LOG:
+            return splits
+        targets = data.as_quantities()
+        if self._classes is not None and len(targets) == 1:
+            targets = np.vstack([targets, 1 - targets])
+        occurs = targets.any(axis=1)
+        return [split for split in splits if (targets[:, split[0]].any(axis=1) == occurs).all()]
 
     def _boost(self, run: Run, n_rounds_in_all: int, monitor: Monitor | None) -> list[RoundLosses]:
         """Add rounds until done or stopped, and return the losses of the new ones to keep."""

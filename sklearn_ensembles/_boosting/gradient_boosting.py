@@ -84,7 +84,7 @@ PARAMETERS = f"""n_estimators : int or "auto", default="auto"
     {shared.ROUND_PARAMETERS}"""
 
 ATTRIBUTES = f"""settings_ : dict
-        The value of each parameter that can be ``"auto"``.
+        The values that the parameters of the trees and their sampling had in place of ``"auto"``.
     candidates_ : list of dict
         After a search: the settings that were tried, each with its ``held_out_loss``.
     category_pairs_ : list of tuples

@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from itertools import count
 from typing import Any, NamedTuple
@@ -11,7 +12,6 @@ import numpy as np
 
 from .._core.draws import derive_key, sample_rows
 from .._input.dataset import Dataset
-from .._members.member import Member
 from .._members.rows import take_rows
 from .._utils.types import Array, Floats, Ints
 from ..losses._objective import Objective, Rows
@@ -44,7 +44,7 @@ class Plan:
 class Start(NamedTuple):
     """Where a run begins: after an earlier fit, or from scratch."""
 
-    init: Any  # the fields of a fitted Member, "zero" or None
+    init: Any  # what fit_initial returns, "zero" or None
     baseline: Floats
     n_rounds: int = 0
 
@@ -77,7 +77,8 @@ class Run(ABC):
     def __init__(
         self, plan: Plan, train: Dataset, validation: Dataset | None, start: Start | None
     ) -> None:
-        self.plan = plan
+        # Runs may go side by side, and Huber's loss remembers its delta.
+        self.plan = replace(plan, objective=copy(plan.objective))
         targets = train.as_quantities()
         self.start = start or self._start(train, targets)
         self.train = self._starting_rows(train, targets)
@@ -131,7 +132,7 @@ class Run(ABC):
             return Start(None, self.plan.objective.baseline(targets, train.weight))
         if not isinstance(init, str):
             key = derive_key(self.plan.key, Draws.INIT)
-            init = vars(fit_initial(init, train, self.plan.classes, key))
+            init = fit_initial(init, train, self.plan.classes, key)
         return Start(init, np.zeros(len(targets)))
 
     def _starting_rows(self, data: Dataset, targets: Floats) -> Rows:
@@ -146,7 +147,7 @@ def starting_scores(
     """With shape (n_outputs, n_rows)."""
     raw = np.repeat(start.baseline[:, None], n_rows, axis=1)
     if isinstance(start.init, dict):
-        scores = initial_scores(Member(**start.init), X, objective.link, classes)
+        scores = initial_scores(start.init, X, objective.link, classes)
         if scores.shape != raw.shape:
             raise ValueError(
                 f"The init estimator predicts shape {scores.T.shape}, but y needs {raw.T.shape}. "

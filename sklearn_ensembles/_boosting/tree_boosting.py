@@ -11,6 +11,7 @@ from .._base.estimator import TreeModelEstimator
 from .._core.draws import derive_key
 from .._input.constraints import count_columns
 from .._input.dataset import Dataset
+from .._input.held_out import nothing_to_hold_out
 from .._input.pairing import with_pairs
 from .._input.splits import Split, is_partition, read_splits, with_blocks_of
 from .._model.model import Model
@@ -70,7 +71,7 @@ class BaseGradientBoosting(BaseBoosting, TreeModelEstimator):
     ) -> None:
         given = self.get_params(deep=False)
         splits = None if self.cv == "auto" else self._splits(train)
-        if splits:
+        if splits and not is_integer(self.cv):
             train = with_blocks_of(splits, train)
         if self.n_estimators == "auto" and validation is None and self.n_iter_no_change is None:
             self._fit_by_recipe(objective, given, train, splits, monitor)
@@ -88,7 +89,7 @@ class BaseGradientBoosting(BaseBoosting, TreeModelEstimator):
                 "warm_start cannot add to averaged folds. Start with an integer n_estimators."
             )
         if splits and validation is None and self.n_iter_no_change is not None:
-            train, validation = map(train.take, splits[-1])
+            train, validation = map(train.take, (self._learnable(splits, train) or splits)[-1])
         self._fit_one(objective, parameters, *self._hold_out(train, validation), start, monitor)
 
     def _fit_one(
@@ -126,7 +127,8 @@ class BaseGradientBoosting(BaseBoosting, TreeModelEstimator):
     ) -> None:
         if splits is None:
             splits = recipe.default_splits(data, self._key)
-        if not splits:
+        are_folds = self.cv == "auto" or is_integer(self.cv) or is_partition(splits, len(data))
+        if not (splits := self._learnable(splits, data)):
             parameters = recipe.plain(given | {"n_estimators": 100}, len(data))
             self._fit_one(objective, parameters, data, None, None, monitor)
             return
@@ -135,7 +137,6 @@ class BaseGradientBoosting(BaseBoosting, TreeModelEstimator):
         self._schema = trial.settings.schema
 
         # Folds that leave out the latest rows, or have an init each, only find the settings.
-        are_folds = self.cv == "auto" or is_integer(self.cv) or is_partition(splits, len(data))
         if not are_folds or hasattr(self.init, "fit"):
             n_rounds = len(trial.run(splits).history)
             parameters = trial.settings.parameters | {"n_estimators": n_rounds}
@@ -157,9 +158,12 @@ class BaseGradientBoosting(BaseBoosting, TreeModelEstimator):
         self.category_pairs_ = [(names[pair.first], names[pair.second]) for pair in schema.pairs]
 
     def _splits(self, data: Dataset) -> list[Split]:
-        if is_integer(self.cv):
-            return data.hold_out(1 / self.cv, self.cv, derive_key(self._key, Draws.HELD_OUT))
-        return read_splits(self.cv, data)
+        if not is_integer(self.cv):
+            return read_splits(self.cv, data)
+        splits = data.hold_out(1 / self.cv, self.cv, derive_key(self._key, Draws.HELD_OUT))
+        if not splits:
+            raise nothing_to_hold_out("cv")
+        return splits
 
     def _fitted_start(self) -> Start:
         return Start(self._init, self._model.baseline, self.n_estimators_)

@@ -47,6 +47,7 @@ class TreeRun(Run):
         )
         self._grower = settings.make_grower(self._training, n_threads)
         self._directions = settings.directions()[self._training.features.column]
+        self._is_constrained = self._directions.any()
         self._grown: list[GrownTree] = []
         if earlier is not None:
             as_trained = self._training.as_trained(earlier)
@@ -120,15 +121,15 @@ class TreeRun(Run):
             gain, n_rows = gain[pruning.is_kept], np.bincount(pruning.new_leaf, n_rows)
             partition.follow(rows, rules)
         l1, l2 = self.settings["l1_regularization"], self.settings["l2_regularization"]
-        if objective.needs_line_search:
-            leaves = Leaves(partition.label_rows(), len(n_rows), output, l1, l2, n_threads)
-            steps = self._monotonic(rules, objective.line_search(self.train, leaves))
-        elif original is not None:
+        if original is not None:
             gradient, hessian = map(partition.sum_by_leaf, original.T)
-            newton = (gradient.clip(-l1, l1) - gradient) / np.maximum(hessian + l2, 1e-150)
-            steps = self._monotonic(rules, newton)
+            steps = (gradient.clip(-l1, l1) - gradient) / np.maximum(hessian + l2, 1e-150)
+        if objective.needs_line_search or objective.may_overshoot:
+            leaves = Leaves(partition.label_rows(), len(n_rows), output, l1, l2, n_threads)
+            if objective.needs_line_search:
+                steps = objective.line_search(self.train, leaves)
+            else:
+                steps = objective.guarded(self.train, leaves, steps, self.plan.learning_rate)
+        if self._is_constrained:
+            steps = make_monotonic(rules["leaf"], self._directions[rules["feature"]], steps)
         return rules, gain, steps, n_rows
-
-    def _monotonic(self, rules: Array, steps: Floats) -> Floats:
-        directions = self._directions[rules["feature"]]
-        return make_monotonic(rules["leaf"], directions, steps) if directions.any() else steps

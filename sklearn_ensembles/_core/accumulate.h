@@ -1,12 +1,34 @@
-/* Two things the histogram loop needs that Cython cannot spell. */
+/* What the histogram loops need and Cython cannot spell. No variants are needed. */
 #pragma once
 
 #include <stdint.h>
+#include <string.h>
 
-typedef int64_t SumsVector __attribute__((vector_size(16), aligned(8), may_alias));
-
-/* Gradient, hessian and row count in one 128-bit add, which every 64-bit processor has. */
-#define load_sums(from) (*(const SumsVector *)(from))
+/* Gradient, hessian and row count in one add. Sums must be aligned to 16 bytes to be added to. */
+typedef int64_t SumsVector __attribute__((vector_size(16), may_alias));
 #define add_sums(to, sums) (*(SumsVector *)(to) += (sums))
 
+static inline SumsVector load_sums(const void *from) {
+    SumsVector sums;
+    memcpy(&sums, from, sizeof sums);
+    return sums;
+}
+
+/* Turns 8 bins into byte positions in a histogram, given where each feature's bins start. */
+static inline void locate_bins(const uint8_t *bins, const uint16_t *starts, uint16_t *positions) {
+    typedef uint8_t Bytes __attribute__((vector_size(16)));
+    typedef uint16_t Words __attribute__((vector_size(32)));
+    typedef uint16_t HalfWords __attribute__((vector_size(16)));
+    int64_t eight;
+    HalfWords first, wide;
+    memcpy(&eight, bins, sizeof eight);
+    memcpy(&first, starts, sizeof first);
+    /* Widening all 16 bytes and keeping half is what compilers turn into one instruction. */
+    Words all = __builtin_convertvector((Bytes)(SumsVector){eight, 0}, Words);
+    memcpy(&wide, &all, sizeof wide);
+    wide = wide * (uint16_t)sizeof(SumsVector) + first;
+    memcpy(positions, &wide, sizeof wide);
+}
+
 #define prefetch(address) __builtin_prefetch(address)
+#define prefetch_for_later(address) __builtin_prefetch(address, 0, 2)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 from .binned cimport DenseMatrix, SparseMatrix, bin_t
 from .common cimport divide_up, minus, plus
@@ -18,7 +18,9 @@ cdef extern from "accumulate.h" nogil:
         pass
     SumsVector load_sums(const Sums*)
     void add_sums(Sums*, SumsVector)
+    void locate_bins(const uint8_t*, const uint16_t*, uint16_t*)
     void prefetch(const void*)
+    void prefetch_for_later(const void*)
 
 
 cdef enum:
@@ -31,7 +33,7 @@ cdef enum:
     CACHED_SLOTS = 2048
     TILE_FEATURES = 7
     TILES = 8
-    TILE_ROWS = 1544  # no power of two, or the tiles would compete for the same cache sets
+    TILE_ROWS = 1032  # no power of two, or the tiles would compete for the same cache sets
 
 
 cdef class HistogramBuilder:
@@ -196,14 +198,21 @@ cdef void add_in_tiles(
     const uint8_t* cells, Py_ssize_t stride, const int64_t* offset, Piece piece, const Sums* by_row
 ) noexcept nogil:
     """Copy some rows together, and then add them to a few features' histograms at a time."""
-    cdef uint8_t bins[TILES][TILE_ROWS][8]
+    cdef uint16_t starts[TILES][8]  # in bytes from the tile's first bin
+    cdef uint16_t positions[TILES][TILE_ROWS][8]
     cdef Sums[TILE_ROWS] sums
     cdef Py_ssize_t width = piece.end_feature - piece.first_feature
     cdef Py_ssize_t n_tiles = divide_up(width, TILE_FEATURES)
     cdef Py_ssize_t i, tile, first, ahead, n, start = 0
     cdef const uint8_t* row
+    cdef char* histogram
     cells += piece.first_feature
     offset += piece.first_feature
+    memset(starts, 0, sizeof(starts))
+    for i in range(width):
+        tile = i // TILE_FEATURES
+        starts[tile][i % TILE_FEATURES] = (offset[i] - offset[tile * TILE_FEATURES]) * sizeof(Sums)
+
     while start < piece.n_rows:
         n = min(<Py_ssize_t>TILE_ROWS, piece.n_rows - start)
         for i in range(n):
@@ -213,33 +222,34 @@ cdef void add_in_tiles(
             prefetch(by_row + ahead)
             sums[i], row = by_row[piece.rows[start + i]], cells + piece.rows[start + i] * stride
             for tile in range(n_tiles):
-                memcpy(bins[tile][i], row + tile * TILE_FEATURES, 8)
+                locate_bins(row + tile * TILE_FEATURES, starts[tile], positions[tile][i])
+        start += n
+        ahead = start
         for tile in range(n_tiles):
             first = tile * TILE_FEATURES
-            if first + TILE_FEATURES <= width:  # a constant width lets the compiler unroll
-                add_tile(bins[tile][0], sums, n, piece.histogram, offset + first, TILE_FEATURES)
-            else:
-                add_tile(bins[tile][0], sums, n, piece.histogram, offset + first, width - first)
-        start += n
+            histogram = <char*>(piece.histogram + offset[first])
+            if first + TILE_FEATURES > width:
+                add_tile(histogram, positions[tile][0], sums, n, width - first)
+                continue
+            for i in range(n // 4):
+                # The next rows come from memory while these are added.
+                if ahead < min(start + n, piece.n_rows):
+                    prefetch_for_later(cells + piece.rows[ahead] * stride)
+                    prefetch_for_later(by_row + piece.rows[ahead])
+                    ahead += 1
+                add_tile(histogram, positions[tile][4 * i], sums + 4 * i, 4, TILE_FEATURES)
+            add_tile(histogram, positions[tile][n & ~3], sums + (n & ~3), n & 3, TILE_FEATURES)
 
 
 cdef inline void add_tile(
-    const uint8_t* bins,
-    const Sums* sums,
-    Py_ssize_t n_rows,
-    Sums* histogram,
-    const int64_t* offset,
-    Py_ssize_t width,
+    char* histogram, const uint16_t* positions, const Sums* sums, Py_ssize_t n, Py_ssize_t width
 ) noexcept nogil:
-    cdef Sums* starts[TILE_FEATURES]
     cdef SumsVector row_sums
     cdef Py_ssize_t i, j
-    for j in range(width):
-        starts[j] = histogram + offset[j]
-    for i in range(n_rows):
+    for i in range(n):
         row_sums = load_sums(sums + i)
         for j in range(width):
-            add_sums(starts[j] + bins[8 * i + j], row_sums)
+            add_sums(<Sums*>(histogram + positions[8 * i + j]), row_sums)
 
 
 cdef void add_sparse_rows(SparseMatrix matrix, Piece piece, const Sums* by_row) noexcept nogil:

@@ -158,6 +158,7 @@ cdef bint improve_by_threshold(
         return False
     rule.missing_left = other > 0 if has_missing else left_is_larger(scan)
     last = other or last
+    memset(rule.right_categories, 0, CATEGORY_SET_BYTES)
 
     # Bins that are empty in this node are shared between the sides.
     cdef Py_ssize_t following = last + 1

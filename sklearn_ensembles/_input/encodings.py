@@ -69,7 +69,8 @@ def learn_encoding(column: RawColumn, name: str, is_declared: bool) -> Encoding:
                 "out, or convert the column to text."
             )
         return Encoding(column.kind, origin=float(np.nanmin(column.seconds)))
-    is_declared = is_declared or (isinstance(column, Levels) and column.is_declared)
+    is_listed = is_declared
+    is_declared = is_listed or (isinstance(column, Levels) and column.is_declared)
     if _kind_of(column) == "numbers" and not is_declared:
         return NUMBERS
 
@@ -81,7 +82,9 @@ def learn_encoding(column: RawColumn, name: str, is_declared: bool) -> Encoding:
     if not is_declared:
         is_filled = np.array([level is not None for level in column.levels])
         check_text(texts, int(is_filled[column.index].sum()), name)
-    only_text = all(isinstance(level, str) for level in present)
+    # A CSV reader turns a batch of "1", "2" and "3+" into numbers if it lacks the last.
+    may_become_numbers = is_listed and any(str(level).isdecimal() for level in present)
+    only_text = all(isinstance(level, str) for level in present) and not may_become_numbers
     return Encoding("text" if only_text else "text and numbers", texts)
 
 

@@ -46,3 +46,10 @@ def _hold_out_groups(
         (np.flatnonzero(np.isin(group, train)), np.flatnonzero(np.isin(group, held_out)))
         for train, held_out in hold_out(len(distinct), rarest, None, fraction, n_splits, key)
     ]
+
+
+def nothing_to_hold_out(parameter: str) -> ValueError:
+    return ValueError(
+        f"{parameter} needs rows to hold out, but there are too few rows or groups to spare any. "
+        "Leave it at its default."
+    )

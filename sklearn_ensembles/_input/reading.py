@@ -9,7 +9,7 @@ from scipy import sparse
 
 from .._core.gradients import MAX_ROWS
 from .._utils.types import Ints
-from .cells import Numbers, RawColumn, read_array, read_levels
+from .cells import Numbers, RawColumn, is_missing, read_array, read_levels
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ def _read_sparse(X: Any) -> RawTable:
 
 def _read_frame(frame: nw.DataFrame[Any]) -> RawTable:
     n_rows, n_columns = _check_shape(frame.shape)
-    names = frame.columns
+    names = [None if is_missing(name) else name for name in frame.columns]
     columns = tuple(
         _read_series(series, repr(name))
         for name, series in zip(names, frame.iter_columns(), strict=True)
@@ -103,7 +103,10 @@ def _read_series(series: nw.Series[Any], name: str) -> RawColumn:
         except TypeError:  # narwhals judges a column of objects by its first cells
             pass
     is_zoned = isinstance(dtype, nw.Datetime) and dtype.time_zone is not None
-    return read_array(series.to_numpy(), name, is_zoned)
+    values = np.array(series.to_list()) if dtype == nw.Int128 else series.to_numpy()
+    if dtype.is_integer() and values.dtype.kind == "f" and (abs(values) > 2**53).any():
+        values = np.array(series.to_list(), object)  # a gap made floats of them, which lose digits
+    return read_array(values, name, is_zoned)
 
 
 def _factorize(series: nw.Series[Any]) -> tuple[Ints, list[Any]]:
@@ -111,6 +114,10 @@ def _factorize(series: nw.Series[Any]) -> tuple[Ints, list[Any]]:
     if series.implementation.is_pandas_like():
         index, distinct = series.to_native().array.factorize(use_na_sentinel=False)
         return index, np.asarray(distinct, dtype=object).tolist()
+    if series.implementation.is_pyarrow() and series.dtype == nw.Categorical:  # of any type
+        cells = series.to_list()
+        position = {cell: i for i, cell in enumerate(dict.fromkeys(cells))}
+        return np.array([position[cell] for cell in cells]), list(position)
     text = series.cast(nw.String).fill_null("")
     distinct = text.unique().to_list()
     index = text.replace_strict(distinct, range(len(distinct)), return_dtype=nw.Int32)

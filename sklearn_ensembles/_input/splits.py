@@ -16,7 +16,9 @@ Split = tuple[Ints, Ints]  # ascending training rows, and held-out rows
 
 SPLITTER = Allowed(
     "a splitter or a list of (train, test) rows",
-    lambda cv: not isinstance(cv, str) and (hasattr(cv, "split") or isinstance(cv, Iterable)),
+    lambda cv: (
+        not isinstance(cv, str | type) and (hasattr(cv, "split") or isinstance(cv, Iterable))
+    ),
 )
 
 
@@ -34,8 +36,8 @@ def read_splits(cv: Any, data: Dataset) -> list[Split]:
             position[data.rows] = np.arange(len(data))
     try:
         splits = [tuple(np.setdiff1d(position[rows], -1) for rows in split) for split in given]
-    except IndexError as error:
-        raise ValueError(f"cv must give positions of rows of X: {error}") from None
+    except (IndexError, TypeError) as error:
+        raise ValueError(f"cv must give pairs of positions of rows of X: {error}") from None
     usable = [(train, held_out) for train, held_out in splits if len(train) and len(held_out)]
     if not usable:
         raise ValueError("cv holds out no rows. If it is a generator, pass a list instead.")

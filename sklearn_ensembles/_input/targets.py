@@ -23,8 +23,10 @@ def read_y(y: Any, n_rows: int, name: str, multi_output: bool) -> Array:
     if sparse.issparse(y):
         raise ValueError(f"{name} is sparse, which is not supported. Pass {name}.toarray().")
     array = np.asarray(y)
-    if array.dtype.kind in "SU" and isinstance(y, list | tuple) and any(map(is_missing, y)):
-        array = np.asarray(y, dtype=object)  # or NaN would become the text "nan"
+    if array.dtype.kind in "SU" and isinstance(y, list | tuple):
+        cells = np.asarray(y, dtype=object)
+        if not all(isinstance(cell, str | bytes) for cell in cells.flat):
+            array = cells  # or NaN and numbers would pass for text
     if array.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} must be real.")
     if array.ndim == 2 and array.shape[1] == 1:

@@ -8,8 +8,13 @@ from .cells import Level
 # With fewer distinct values than this, categories serve well whatever the text means.
 MANY_LEVELS = 20
 NEARLY_ALL = 0.9
-# Dates, times, and numbers with a decimal comma, separators, a currency or a percent sign
-FORMATTED_NUMBER = re.compile(r"(?=.*\d)(?=.*\d[.,:/-]\d|.*[%$€£])[\d\s.,:/+%$€£TZ-]+")
+MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+FORMATTED_NUMBER = re.compile(
+    r"(?=.*\d)(?=.*\d[.,:/ -]\d|.*[%$€£])[\d\s.,:/+%$€£TZ-]+"  # 1,5 or $3 or 2024-01-03
+    r"|-?\d[\d.,]* \D{1,3}"  # 12 kg
+    rf"|(?=.*\d)[\d\s.,/-]*{MONTH}[\d\s.,:/-]*",  # 3 Jan 2024
+    re.IGNORECASE,
+)
 
 
 def check_text(levels: list[Level], n_filled: int, name: str) -> None:
@@ -25,7 +30,7 @@ def check_text(levels: list[Level], n_filled: int, name: str) -> None:
             f"example with pandas.to_numeric(column, errors='coerce'). {declare}"
         )
     n_formatted = sum(FORMATTED_NUMBER.fullmatch(str(stray)) is not None for stray in strays)
-    if len(strays) - n_formatted <= (1 - NEARLY_ALL) * len(levels):
+    if len(strays) - n_formatted < len(levels) / 2:
         problem = "looks like numbers or dates"
     elif len(levels) >= NEARLY_ALL * n_filled:
         problem = "differs in nearly every row"

@@ -24,6 +24,7 @@ class CustomObjective(Objective):
         self.max_step = default.max_step if loss.max_step is None else loss.max_step
         self.link = Link(self._to_raw, self._to_prediction)
         self.needs_line_search = type(loss).hessian is Loss.hessian
+        self.may_overshoot = not self.needs_line_search  # a robust loss has next to no hessian
 
     def evaluate(self, rows: Rows, losses: Floats, pairs: Floats | None, n_threads: int) -> None:
         weight = 1.0 if rows.weight is None else rows.weight
@@ -33,6 +34,10 @@ class CustomObjective(Objective):
         losses[:] = values * weight
         if pairs is None:
             return
+        if np.isnan(losses).any():
+            raise ValueError(
+                f"{type(self.loss).__name__}.loss is not finite for some rows. Mend it."
+            )
         pairs[..., 0] = self._call("gradient", rows.y, rows.raw) * weight
         hessian = 1.0 if self.needs_line_search else self._call("hessian", rows.y, rows.raw)
         if np.min(hessian) < 0:

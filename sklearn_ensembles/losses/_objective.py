@@ -40,6 +40,7 @@ class Objective(ABC):
     link: Link = IDENTITY
     max_step = math.inf
     needs_line_search = False
+    may_overshoot = False  # then `guarded` looks at the Newton steps
     # The loss curves show the loss times this, where another multiple is the familiar one.
     curve_scale = 1.0
 
@@ -61,6 +62,24 @@ class Objective(ABC):
     def line_search(self, rows: Rows, leaves: Leaves) -> Floats:
         """The best step of each leaf, for objectives that need it."""
         raise NotImplementedError
+
+    def guarded(self, rows: Rows, leaves: Leaves, steps: Floats, learning_rate: float) -> Floats:
+        """The steps, with a line search in place of those that clearly raise the loss."""
+        weighted = np.empty((2, rows.y.shape[1]))
+        trial = rows._replace(raw=rows.raw.copy())
+        trial.raw[leaves.output] += (
+            learning_rate * steps.clip(-self.max_step, self.max_step)[leaves.of_row]
+        )
+        with np.errstate(over="ignore"):
+            for losses, at in zip(weighted, (rows, trial), strict=True):
+                self.evaluate(at, losses, None, leaves.n_threads)
+        before, after = (leaves.sum(losses, None) for losses in weighted)
+        overshoots = ~(after <= before + 0.1 * abs(before))
+        return (
+            np.where(overshoots, self.line_search(rows, leaves), steps)
+            if overshoots.any()
+            else steps
+        )
 
     def check_targets(self, y: Floats, name: str) -> None:  # noqa: B027
         """Raise if the loss is not defined for these targets."""

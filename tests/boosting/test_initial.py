@@ -65,3 +65,14 @@ def test_the_default_init_predicts_the_best_constant():
     X, y = np.eye(4), [0, 0, 0, 1]
     assert_allclose(GradientBoostingRegressor().fit(X, y).init_.predict(X), 0.25)
     assert_allclose(GradientBoostingClassifier().fit(X, y).init_.predict_proba(X)[0], [0.75, 0.25])
+
+
+@pytest.mark.parametrize("loss", ["poisson", "gamma"])
+def test_a_log_link_recovers_from_an_init_that_predicts_below_zero(loss, rng):
+    X = rng.normal(size=(500, 2))
+    y = np.exp(X[:, 0] + rng.normal(0, 0.1, 500))
+    model = GradientBoostingRegressor(loss=loss, init=LinearRegression(), n_estimators=150).fit(
+        X, y
+    )
+    assert model.init_.predict(X).min() < 0
+    assert np.median(abs(np.log(model.predict(X) / y))[model.init_.predict(X) < 0]) < 0.2

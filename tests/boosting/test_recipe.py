@@ -140,6 +140,8 @@ def test_listed_splits_speak_of_the_users_rows_and_early_stopping_uses_the_last(
     [
         ([([0, 1], [1, 2])], "trains on"),
         ([([0], [900])], "positions of rows"),
+        ([1, 2], "positions of rows"),
+        (KFold, "'cv' parameter"),
         ([], "holds out no rows"),
     ],
 )
@@ -183,3 +185,29 @@ def test_the_default_penalty_scales_with_y(loss, coarse):
     X, y = coarse[0], np.exp(coarse[1] / 2)
     model = GradientBoostingRegressor(loss=loss, learning_rate=0.3, random_state=0)
     assert_allclose(model.fit(X, y * 1e-9).predict(X) * 1e9, model.fit(X, y).predict(X))
+
+
+def test_folds_side_by_side_do_not_share_hubers_delta(coarse):
+    one, three = (GradientBoostingRegressor(loss="huber", random_state=0, n_jobs=n) for n in (1, 3))
+    assert_array_equal(one.fit(*coarse).predict(coarse[0]), three.fit(*coarse).predict(coarse[0]))
+
+
+@pytest.mark.parametrize("settings", [{}, {"n_iter_no_change": 3, "validation_fraction": 0.5}])
+def test_a_single_positive_count_is_never_held_out(settings, seeded):
+    y = seeded.permutation(np.arange(60) == 0)
+    model = GradientBoostingRegressor(loss="poisson", learning_rate=0.5, random_state=0, **settings)
+    assert model.fit(np.zeros((60, 1)), y).predict([[0]])[0] == pytest.approx(1 / 40, abs=0.015)
+
+
+def test_a_fold_that_lacks_a_class_is_not_averaged_in(rng):
+    X, y = rng.normal(size=(200, 2)), np.append(np.full(20, 2), np.arange(180) % 2)
+    X[:20] += 10
+    model = GradientBoostingClassifier(cv=GroupKFold(5)).fit(X, y, groups=np.arange(200) // 20)
+    assert model.n_folds_ == 4
+    assert (model.predict(X[:20]) == 2).all()
+
+
+@pytest.mark.parametrize("settings", [{"cv": 5}, {"n_iter_no_change": 3}])
+def test_asking_to_hold_out_the_only_group_is_refused(settings, coarse):
+    with pytest.raises(ValueError, match=f"{next(iter(settings))} needs rows to hold out"):
+        GradientBoostingRegressor(**settings).fit(*coarse, groups=np.zeros(600))

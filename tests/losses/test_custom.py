@@ -111,6 +111,7 @@ def test_a_line_search_without_a_minimum_takes_the_largest_step(X):
     ("methods", "message"),
     [
         ({"gradient": lambda self, y, raw: raw[:5]}, r"Broken.gradient must return .* \(400,\)"),
+        ({"loss": lambda self, y, raw: raw * np.nan}, "Broken.loss is not finite"),
         ({"loss": lambda self, y, raw: 1.0}, "Broken.loss must return"),
         ({"hessian": lambda self, y, raw: -np.ones_like(raw)}, "hessian of Broken is negative"),
         ({"gradient": lambda self, y, raw: raw * np.nan}, "finite"),
@@ -120,3 +121,20 @@ def test_a_faulty_loss_is_named(methods, message, X):
     loss = type("Broken", (Squared,), methods)()
     with pytest.raises(ValueError, match=message):
         GradientBoostingRegressor(loss=loss, n_estimators=2).fit(X, X[:, 0])
+
+
+class Huber(Loss):
+    def loss(self, y, raw):
+        slope = self.gradient(y, raw)
+        return slope * (raw - y - slope / 2)
+
+    def gradient(self, y, raw):
+        return np.clip(raw - y, -1, 1)
+
+    def hessian(self, y, raw):
+        return (abs(raw - y) < 1) * 1.0
+
+
+def test_newton_steps_without_curvature_give_way_to_a_line_search(X):
+    y = 10 * X[:, 0]
+    assert GradientBoostingRegressor(loss=Huber(), n_estimators=60).fit(X, y).score(X, y) > 0.9

@@ -110,7 +110,10 @@ def test_every_column_type_gives_equal_results_in_every_library(family, rng):
         )
 
 
-@pytest.mark.parametrize("names", [[3, 1, 2, 0], ["a", 1, 2.5, "d"], [("a", i) for i in range(4)]])
+@pytest.mark.parametrize(
+    "names",
+    [[3, 1, 2, 0], [1.0, np.nan, 2.0, 3.0], ["a", 1, 2.5, "d"], [("a", i) for i in range(4)]],
+)
 def test_any_column_name_is_accepted(family, names, rng):
     X, y = mixed_table(rng)
     renamed = X.set_axis(names, axis=1)
@@ -131,6 +134,9 @@ def test_numbers_saved_as_text_are_refused_unless_declared(family, frame):
     "values",
     [
         [f"user-{i}" for i in range(100)],
+        [f"{i} kg" for i in range(25)] * 4,
+        [f"{i + 1} Jan 2024" for i in range(25)] * 4,
+        [*map(str, range(20)), "?", "-", "unk", "n/a", "none"] * 4,
         [f"{i},5" for i in range(25)] * 4,
         [f"2024-01-{i + 1:02}" for i in range(25)] * 4,
     ],
@@ -206,3 +212,25 @@ def test_masked_cells_are_missing(family, rng):
     X, y = np.ma.masked_greater(rng.random((200, 2)), 0.8), rng.random(200)
     masked, filled = (quick(family, "Regressor").fit(one, y) for one in (X, X.filled(np.nan)))
     assert_array_equal(masked.predict(X), filled.predict(X.filled(np.nan)))
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        lambda ids: pd.DataFrame({"id": pd.array(ids, "Int64")}),
+        lambda ids: pl.DataFrame({"id": ids}),
+        lambda ids: pl.DataFrame({"id": ids}, {"id": pl.Int128}),
+        lambda ids: pa.table({"id": pa.array(ids).dictionary_encode()}),
+    ],
+)
+def test_large_identifiers_keep_their_digits_beside_a_gap(family, table):
+    ids = [2**60 + 1, 2**60 + 2]
+    model = quick(family, "Classifier", categorical_features=[0]).fit(table(ids * 20), [0, 1] * 20)
+    assert_array_equal(model.predict(table([*ids, None]))[:2], [0, 1])
+    assert_array_equal(model.predict(pd.DataFrame({"id": ids})), [0, 1])
+
+
+def test_a_declared_column_may_arrive_as_numbers_when_its_text_is_absent(family):
+    X, y = pd.DataFrame({"rooms": ["1", "2", "3+"] * 20}), [0, 1, 2] * 20
+    model = quick(family, "Classifier", categorical_features=["rooms"]).fit(X, y)
+    assert_array_equal(model.predict(pd.DataFrame({"rooms": [1, 2]})), [0, 1])

@@ -47,6 +47,7 @@ def test_labels_may_be_a_series(family, y):
         (["a", "b", np.nan, "a"], "missing labels"),
         (pd.Series([1, 2, None, 1], dtype="Int64"), "missing labels"),
         (np.array(["a", 1, "a", 1], object), "mixes labels"),
+        ([1, "a", 1, "a"], "mixes labels"),
         ([0.5, 1.5, 2.5, 3.1], "continuous"),
     ],
 )
