@@ -11,8 +11,11 @@
 ``tally``       The mean or median of members' outputs, and its score out of bag
 ``vote``        A weighted vote or average of fitted members
 ``folds``       ``cv`` and ``groups`` to folds; out-of-fold outputs
+``validation``  ``cv="auto"``: one split if rows are many, folds if few, none if very few
+``questions``   Members that learn something coarser than y, such as one class or the rest
 ``weights``     The members' weights: given, or by forward selection
 ``ensemble``    The base class: named members, nested parameters, tags, metadata routing
+``trained``     Models from elsewhere, for ``from_fitted``
 ``docs``        The parts that the ensembles' docstrings share
 ==============  ===========================================================================
 """

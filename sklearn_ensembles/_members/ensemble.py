@@ -24,6 +24,7 @@ from .data import TrainingData
 from .fitting import Task, adopt
 from .libraries import fit_argument, is_frozen, is_routing_enabled, parameters_of, tags_of, type_of
 from .member import Member, keep_members, unite_classes
+from .questions import Question
 from .rows import column_names, count_columns, read_rows
 from .seeds import derive_seed, draw_seed
 
@@ -64,6 +65,7 @@ class MemberEnsemble(BaseEstimator):
 
     _rules: ClassVar[Rules]
     _list_parameter: ClassVar[str] = "estimators"
+    _has_vote: ClassVar[bool] = True
     classes_: Any
     memory: Any
     n_jobs: int | None
@@ -134,6 +136,10 @@ class MemberEnsemble(BaseEstimator):
     def _calls(self, name: str, estimator: Any) -> dict[str, str]:
         """For each of our methods that takes metadata, the receiver's method that it calls."""
         return {"fit": "fit"}
+
+    def _questions(self) -> dict[str, Question]:
+        """For the fitted members that do not predict y itself, what they predict."""
+        return {}
 
     def _check_parameters(self, allow_regressors: bool = False) -> None:
         check_parameters(self, self._rules)

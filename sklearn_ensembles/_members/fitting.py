@@ -51,6 +51,8 @@ class Task:
         One per row of the whole X.
     params : dict
         For the estimator's `fit`. A value with one entry per row of X is cut to `rows`.
+    answers : ndarray or None
+        What it learns in place of y: one of the classes 0, 1, ... per row of the whole X.
     """
 
     name: str
@@ -62,6 +64,12 @@ class Task:
     columns: Ints | None = None
     weight: Floats | None = None
     params: Mapping[str, Any] = field(default_factory=dict)
+    answers: Ints | None = None
+
+    def within(self, rows: Ints) -> Self:
+        """The task for those of its rows that are among these, or for all these if none is."""
+        shared = rows if self.rows is None else rows[np.isin(rows, self.rows)]
+        return replace(self, rows=shared if len(shared) else rows)
 
     def on_sample(self, counts: Ints) -> Self:
         """The task for a sample that holds each row `counts` times.
@@ -95,6 +103,8 @@ def fit_member(
     """
     if is_frozen(task.estimator):
         return adopt(task.name, task.estimator, task.kind)
+    if task.answers is not None:
+        y, classes = task.answers, np.arange(task.answers.max() + 1)
     start = time.perf_counter()
     with blaming(task.name, "fit"):
         params = _fit_params(task, len(y))

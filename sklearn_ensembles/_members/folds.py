@@ -77,7 +77,7 @@ def predict_out_of_fold(
     A fold model is named after its task and fold, as in "knn_0", and its kind is the task's name.
     """
     work = (
-        (replace(task, name=f"{task.name}_{number}", kind=task.name, rows=fold.train), fold.test)
+        (replace(task.within(fold.train), name=f"{task.name}_{number}", kind=task.name), fold.test)
         for task in tasks
         for number, fold in enumerate(folds)
     )

@@ -97,6 +97,11 @@ def takes_weights(estimator: Any) -> bool:
     return all(fit_argument(predictor, "sample_weight") for predictor in predictors)
 
 
+def requesting_weights(estimator: Any) -> Any:
+    """For a default member, on which the user cannot set requests under metadata routing."""
+    return estimator.set_fit_request(sample_weight=True) if is_routing_enabled() else estimator
+
+
 def holds_rows_out(estimator: Any) -> bool:
     """Whether the member may validate on some of its rows, so that copies of a row would leak."""
     learner = learner_of(estimator)

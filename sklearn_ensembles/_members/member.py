@@ -10,6 +10,7 @@ from sklearn.dummy import DummyClassifier
 
 from .._input.targets import find_classes, match_classes
 from .._utils.types import Array, Floats, Ints
+from .libraries import is_frozen
 from .rows import count_rows, take_columns
 
 
@@ -41,6 +42,7 @@ class Member:
         For one of several copies, the name of what was copied.
     labels : ndarray or None
         What the estimator's classes 0, 1, ... stand for, if it was fitted on encoded labels.
+        Several may stand for the same label.
     columns : ndarray or None
         The columns of X that it sees, if not all.
     """
@@ -74,6 +76,9 @@ class Member:
             return np.empty(0, np.intp)
         predicted = np.asarray(self.call("predict", X, **params)).reshape(count_rows(X))
         if self.labels is not None:
+            if is_frozen(self.estimator) and hasattr(self.estimator, "classes_"):
+                # It was trained elsewhere, so its own classes need not be 0, 1, ...
+                predicted = match_classes(predicted, np.asarray(self.estimator.classes_), self.name)
             predicted = self.labels[predicted.astype(np.intp)]
         return match_classes(predicted, classes, f"The output of member {self.name!r}")
 
@@ -84,7 +89,10 @@ class Member:
             own = self._numbers("predict_proba", X, params)
             # Those of float32 would miss a sum of 1 by more than metrics allow of float64.
             own = own / own.sum(axis=1, keepdims=True).clip(np.finfo(float).tiny)
-            aligned[:, self._positions(classes, own, "predict_proba")] = own
+            positions = self._positions(classes, own, "predict_proba")
+            if len(set(positions.tolist())) < len(positions):
+                return own @ (positions[:, None] == np.arange(len(classes)))
+            aligned[:, positions] = own
         return aligned
 
     def votes(self, X: Any, classes: Array, soft: bool = True, **params: Any) -> Floats:
