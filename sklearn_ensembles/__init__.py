@@ -6,8 +6,11 @@ from ._bagging.classifier import BaggingClassifier
 from ._bagging.regressor import BaggingRegressor
 from ._boosting.classifier import GradientBoostingClassifier
 from ._boosting.regressor import GradientBoostingRegressor
+from ._cascades.cascade import CascadeClassifier
+from ._cascades.chain import OneVsRestCascadeClassifier
 from ._forests.extra_trees import ExtraTreesClassifier, ExtraTreesRegressor
 from ._forests.random_forest import RandomForestClassifier, RandomForestRegressor
+from ._metaclasses.classifier import MetaclassStackingClassifier
 from ._stacking.classifier import StackingClassifier
 from ._stacking.regressor import StackingRegressor
 from ._trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
@@ -21,12 +24,15 @@ __all__ = [
     "AdaBoostRegressor",
     "BaggingClassifier",
     "BaggingRegressor",
+    "CascadeClassifier",
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
     "ExtraTreesClassifier",
     "ExtraTreesRegressor",
     "GradientBoostingClassifier",
     "GradientBoostingRegressor",
+    "MetaclassStackingClassifier",
+    "OneVsRestCascadeClassifier",
     "RandomForestClassifier",
     "RandomForestRegressor",
     "StackingClassifier",

@@ -18,6 +18,7 @@ LAYERS = [
     {"_base", "_members"},
     {"_trees"},
     {"_adaboost", "_bagging", "_boosting", "_forests", "_stacking", "_voting"},
+    {"_cascades", "_metaclasses"},
     {"inspection"},
 ]
 LEVEL = {part: level for level, parts in enumerate(LAYERS) for part in parts}

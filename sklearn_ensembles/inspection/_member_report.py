@@ -8,10 +8,13 @@ from sklearn.metrics import check_scoring
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from .._input.targets import match_classes, read_y
+from .._members.ensemble import MemberEnsemble
 from .._members.libraries import learner_of, type_of
 from .._members.member import Member, members_of
-from .._members.rows import read_rows
-from .._utils.types import Array, Floats
+from .._members.questions import NOT_ASKED, Question
+from .._members.rows import count_rows, read_rows, take_rows
+from .._utils.types import Array, Floats, Ints
 from ._report import Report
 
 
@@ -40,8 +43,10 @@ def member_report(
 
         - ``member``: its name.
         - ``kind``: the name of what it is a copy of, or else its class.
-        - ``weight``: its weight in the vote. NaN in a stack, which has no vote.
-        - ``score``: higher is better. NaN for a regressor inside a classifier.
+        - ``weight``: its weight in the vote. NaN where there is no vote, as in a stack.
+        - ``score``: higher is better. NaN for a regressor inside a classifier. A router, a
+          specialist or a link of a chain is scored on its own question, with the answers
+          numbered from 0, and on the rows that it is meant for. It has no ``disagreement``.
         - ``disagreement``: with another member, on average. For classes it is the share of rows
           on which they differ, and for numbers the root mean square of the difference.
 
@@ -74,13 +79,18 @@ def member_report(
     ensemble_score = scorer(ensemble, X, y)
 
     members = members_of(ensemble)
+    questions = ensemble._questions() if isinstance(ensemble, MemberEnsemble) else {}
     views = {
         position: _view(member, ensemble)
         for position, member in enumerate(members)
-        if type_of(member.estimator) in (None, type_of(ensemble))
+        if type_of(member.estimator) in (None, type_of(ensemble)) and member.name not in questions
     }
     scores, disagreements = np.full((2, len(members)), np.nan)
     scores[list(views)] = [scorer(view, X, y) for view in views.values()]
+    for position, member in enumerate(members):
+        if question := questions.get(member.name):
+            codes = match_classes(read_y(y, count_rows(X), "y", False), ensemble.classes_, "y")
+            scores[position] = _score_answers(scorer, member, question, X, codes)
     if len(views) > 1:
         predictions = np.array([view.predict(X) for view in views.values()])
         measure = _label_disagreement if is_classifier(ensemble) else _number_disagreement
@@ -102,7 +112,16 @@ def _weights(ensemble: Any, n_members: int) -> Floats:
     for name in ("weights_", "estimator_weights_"):
         if hasattr(ensemble, name):
             return np.asarray(getattr(ensemble, name), np.float64)[:n_members]
-    return np.full(n_members, np.nan if hasattr(ensemble, "final_estimator_") else 1 / n_members)
+    has_vote = getattr(ensemble, "_has_vote", True) and not hasattr(ensemble, "final_estimator_")
+    return np.full(n_members, 1 / n_members if has_vote else np.nan)
+
+
+def _score_answers(scorer: Any, member: Member, question: Question, X: Any, codes: Ints) -> float:
+    answers = question.answer_of[codes]
+    rows = np.flatnonzero(answers != NOT_ASKED)
+    if len(question.choices) < 2 or len(rows) == 0:
+        return np.nan
+    return scorer(_ClassifierView(member, question.choices), take_rows(X, rows), answers[rows])
 
 
 def _label_disagreement(predictions: Array) -> Floats:

@@ -1,0 +1,1 @@
+"""Cascades: a row leaves at the first stage that is sure of it."""

@@ -1,0 +1,36 @@
+"""The exact binomial test behind every guarantee, and the rows that it may count."""
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy.special import bdtr
+
+from .._members.data import TrainingData
+from .._utils.types import Floats, Ints
+
+
+def p_value(n_mistakes: Any, n_rows: Any, max_rate: float) -> Floats:
+    """The chance of so few mistakes if they were made at `max_rate`."""
+    return bdtr(n_mistakes, n_rows, max_rate)
+
+
+def rows_needed(max_rate: float, level: float) -> int:
+    """The fewest rows that pass the test at this level, when none of them is a mistake."""
+    return math.ceil(math.log(level) / math.log1p(-max_rate))
+
+
+def mistakes_allowed(n_rows: int, max_rate: float, level: float) -> int:
+    """The most mistakes that pass the test at this level, or -1 if the rows are too few."""
+    return int((p_value(np.arange(n_rows), n_rows, max_rate) <= level).sum()) - 1
+
+
+def independent_rows(rows: Ints, data: TrainingData, key: int, per_class: bool) -> Ints:
+    """In random order. Rows of a group may be alike, so each group gives one, or one per class."""
+    rows = np.random.default_rng(key).permutation(rows)
+    if data.groups is None:
+        return rows
+    units = np.unique_inverse(data.groups[rows]).inverse_indices
+    if per_class:
+        units = units * (int(data.targets.max()) + 1) + data.targets[rows]
+    return rows[np.sort(np.unique(units, return_index=True)[1])]

@@ -1,0 +1,353 @@
+"""Stages in order, where a row leaves at the first one that is sure."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from .._boosting.classifier import GradientBoostingClassifier
+from .._forests.random_forest import RandomForestClassifier
+from .._members.data import TrainingData
+from .._members.docs import with_docs
+from .._members.ensemble import NAMED_LIST, SHARED_RULES, is_dropped
+from .._members.fitting import Task, fit_members
+from .._members.folds import DEFAULT_FOLDS, Fold, predict_out_of_fold
+from .._members.libraries import is_frozen, requesting_weights
+from .._members.member import Member, members_of, unite_classes
+from .._members.rows import count_rows, take_rows
+from .._members.trained import freeze_named, inherit_columns
+from .._members.validation import (
+    AUTO_CV,
+    choose_folds,
+    counted_rows,
+    folds_within,
+    is_auto,
+    split_key,
+    tested_rows,
+)
+from .._utils.parameters import COLLECTION, Rules, number
+from .._utils.state import all_or_nothing, store_parameters
+from .._utils.types import Floats, Ints
+from .base import BaseCascade, Exits, rows_left
+from .binomial import independent_rows
+from .risk import Evidence, RiskBound
+from .thresholds import BY_LABEL, NEVER, PROBABILITY, is_sure, per_class, per_stage
+
+
+@with_docs()
+class CascadeClassifier(BaseCascade):
+    """Classifiers in order, where a row leaves at the first one that is sure of it.
+
+    Parameters
+    ----------
+    estimators : list of (str, estimator), default=None
+        The stages, from cheap to dear. One with a threshold needs ``predict_proba``. One in a
+        ``FrozenEstimator`` is not refitted, and ``"drop"`` is left out. ``None`` is 30 small
+        boosted trees before a random forest.
+    thresholds : "auto", float, dict or list, default="auto"
+        A row leaves when the probability of its most likely class reaches the threshold. With a
+        dict of label to probability, only the named classes leave. ``"auto"`` bounds ``risk``.
+        A list has an entry per early stage, and may have one more for the last stage, which
+        leaves the doubtful rows unsettled: ``[0.99, 0.8]`` or ``["auto", 0.8]`` for two stages.
+    risk : "excess", "error" or "miss", default="excess"
+        What ``"auto"`` bounds. ``"excess"``: for each class, the share of its rows that an early
+        stage gets wrong and the last stage would get right. ``"error"``: the error among the
+        rows settled early. ``"miss"``: for each class, the share of its rows settled early as
+        another.
+    max_risk : float, default=0.02
+        The bound.
+    confidence : float, default=0.95
+        The probability that the bound holds, over the draw of the held-out rows.
+    cv : "auto", int, splitter or list of (train, test), default="auto"
+        The rows on which thresholds are chosen. With one split, no stage ever learns from its
+        test rows. With several, the stages are then fitted on all rows. ``"auto"`` holds out a
+        quarter, or takes five folds if a quarter is too few.
+        {cv}
+    train_on : "all" or "unsettled", default="all"
+        ``"unsettled"`` trains a stage on the rows that earlier ones leave, judged out of fold.
+        A class with fewer than five rows left keeps those that the stage before had.
+    n_jobs : int, default=None
+        How many stages and fold models joblib fits at once.
+    {memory}
+    random_state : int or RandomState, default=None
+        If given, draws the held-out rows, and seeds each stage that has ``random_state=None``.
+    {verbose}
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The sorted labels.
+    estimators_ : list of estimators
+        The fitted stages, without the dropped ones.
+    named_estimators_ : Bunch
+        The same by name.
+    thresholds_ : list
+        One per early stage, and one for the last if it has any. Infinity settles nothing.
+    guarantee_ : "exact", "approximate" or None
+        Whether the thresholds were chosen on held-out rows, out of fold, or by you.
+    rows_needed_ : int
+        The held-out rows that it takes to certify a stage that makes no mistakes: of each
+        class, or in all for ``risk="error"``.
+    {features}
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_classification
+    >>> from sklearn_ensembles import CascadeClassifier
+    >>> X, y = make_classification(4000, class_sep=2, random_state=0)
+    >>> cascade = CascadeClassifier(random_state=0).fit(X[:3000], y[:3000])
+    >>> cascade.guarantee_, bool((cascade.decide(X[3000:]).stage == 0).mean() > 0.8)
+    ('exact', True)
+    """
+
+    _rules: ClassVar[Rules] = {
+        "estimators": [None, NAMED_LIST],
+        "thresholds": ["auto", PROBABILITY, BY_LABEL, COLLECTION],
+        "risk": ["excess", "error", "miss"],
+        "max_risk": [number("(0, 1)")],
+        "confidence": [number("(0, 1)")],
+        "cv": AUTO_CV,
+        "train_on": ["all", "unsettled"],
+        **SHARED_RULES,
+    }
+    estimators: Any
+    thresholds: Any
+    risk: str
+    max_risk: float
+    train_on: str
+
+    def __init__(
+        self,
+        estimators: Any = None,
+        *,
+        thresholds: Any = "auto",
+        risk: str = "excess",
+        max_risk: float = 0.02,
+        confidence: float = 0.95,
+        cv: Any = "auto",
+        train_on: str = "all",
+        n_jobs: int | None = None,
+        memory: Any = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        store_parameters(self, locals())
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, **fit_params: Any
+    ) -> Self:
+        """Fit the stages and choose the thresholds. If that fails, all stays as it was.
+
+        Parameters
+        ----------
+        X : whatever the stages take
+            A frame, an array of any shape, a sparse matrix or a list. It keeps its form.
+        y : array-like of shape (n_samples,)
+            The labels.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Handed to the stages unchanged. The risk counts all rows of positive weight alike.
+        groups : array-like of shape (n_samples,), default=None
+            For ``cv``, and for the stages that take groups. The risk counts each group once.
+        **fit_params
+            Metadata for the stages that request them, under metadata routing.
+
+        Returns
+        -------
+        self
+        """
+        self._check_parameters()
+        with all_or_nothing(self):
+            data = self._read_training(X, y, sample_weight, groups)
+            self.classes_ = data.classes
+            tasks = list(self._tasks(data, fit_params).values())
+            if self._chooses_thresholds:
+                self._fit_and_certify(tasks, data, split_key(self.random_state))
+            else:
+                self._keep_given_thresholds()
+                if self.train_on == "unsettled":
+                    folds = choose_folds(self.cv, data, 0, is_enough=lambda _: False)
+                    tasks = self._on_unsettled(tasks, data, folds, self.thresholds_)
+                self._fit_stages(tasks, data)
+        return self
+
+    @classmethod
+    def from_fitted(cls, stages: Any, thresholds: Any, **params: Any) -> Self:
+        """A ready cascade of trained models, with no data and no refit.
+
+        Parameters
+        ----------
+        stages : list of estimators, list of (str, estimator), or dict
+            They are frozen, not copied. Those without names are named by class and position.
+        thresholds : float, dict or list
+            As in the constructor. ``fit_thresholds`` can replace them later.
+        **params
+            Other parameters of the cascade.
+
+        Returns
+        -------
+        A fitted cascade. Neither ``clone`` nor ``fit`` changes its stages.
+        """
+        cascade = cls(freeze_named(stages, "stages"), thresholds=thresholds, **params)
+        cascade._check_parameters()
+        trained = cascade._trained()
+        cascade._keep(trained, unite_classes(member.classes for member in trained))
+        inherit_columns(cascade, trained)
+        return cascade.set_thresholds(thresholds)
+
+    def set_thresholds(self, thresholds: Any) -> Self:
+        """Give a fitted cascade other ``thresholds``, without a refit and without a guarantee."""
+        check_is_fitted(self)
+        with all_or_nothing(self, keep_fit=True):
+            self.thresholds = thresholds
+            self._check_parameters()
+            if self._chooses_thresholds:
+                raise ValueError(
+                    "thresholds='auto' needs data. Give numbers here, then call "
+                    "fit_thresholds(X, y) on rows that the stages have not seen."
+                )
+            self._keep_given_thresholds()
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The probabilities of the stage where each row leaves, in the order of ``classes_``."""
+        X = self._read(X)
+        probabilities = np.empty((count_rows(X), len(self.classes_)))
+        for exits, own in self._ask_in_turn(X):
+            probabilities[exits.rows] = own
+        return probabilities
+
+    def _walk(self, X: Any) -> Iterator[Exits]:
+        return (exits for exits, _ in self._ask_in_turn(X))
+
+    def _ask_in_turn(self, X: Any) -> Iterator[tuple[Exits, Floats]]:
+        members, rows = members_of(self), np.arange(count_rows(X))
+        # A last stage without a threshold settles all that reach it.
+        for member, threshold in zip(members, [*self.thresholds_, 0.0], strict=False):
+            probabilities = self._output(member, rows_left(X, rows))
+            settled = is_sure(probabilities, threshold, self.classes_)
+            leaves = settled | (member is members[-1])
+            own = probabilities[leaves]
+            yield Exits(rows[leaves], own.argmax(axis=1), own.max(axis=1), settled[leaves]), own
+            rows = rows[~leaves]
+
+    def _output(self, member: Member, X: Any) -> Floats:
+        return member.votes(X, self.classes_)
+
+    def _templates(self) -> dict[str, Any]:
+        if self.estimators is not None:
+            return super()._templates()
+        quick = GradientBoostingClassifier(n_estimators=30, learning_rate=0.2, max_leaf_nodes=8)
+        return {
+            "boosting": requesting_weights(quick),
+            "forest": requesting_weights(RandomForestClassifier()),
+        }
+
+    def _check_parameters(self, allow_regressors: bool = False) -> None:
+        super()._check_parameters(allow_regressors)
+        for name, estimator in list(self._templates().items())[: len(self._entries)]:
+            if not hasattr(estimator, "predict_proba"):
+                raise ValueError(
+                    f"thresholds need predict_proba, which stage {name!r} lacks. Wrap it in "
+                    "CalibratedClassifierCV, or make it the last stage and give it no threshold."
+                )
+
+    @property
+    def _entries(self) -> list[Any]:
+        """`thresholds`, stage by stage."""
+        is_kept = [not is_dropped(estimator) for _, estimator in self._listed()]
+        return per_stage(self.thresholds, is_kept or [True] * len(self._templates()))
+
+    @property
+    def _chooses_thresholds(self) -> bool:
+        return any(map(is_auto, self._entries))
+
+    @property
+    def _bound(self) -> RiskBound:
+        n_early = len(self._templates()) - 1
+        return RiskBound(self.risk, self.max_risk, self.confidence, n_early, len(self.classes_))
+
+    def _keep_given_thresholds(self) -> None:
+        self.guarantee_ = None
+        self._keep_thresholds(self._entries)
+
+    def _keep_thresholds(self, thresholds: list[Any]) -> None:
+        for threshold in thresholds:
+            per_class(threshold, self.classes_)  # raises if it names other labels
+        self.thresholds_, self.rows_needed_ = thresholds, self._bound.rows_needed
+
+    def _fit_stages(self, tasks: list[Task], data: TrainingData) -> None:
+        self._keep(fit_members(tasks, data, **self._fit_options()), data.classes)
+
+    def _fit_and_certify(self, tasks: list[Task], data: TrainingData, key: int) -> None:
+        if all(is_frozen(task.estimator) for task in tasks):
+            folds = [Fold(np.empty(0, np.intp), counted_rows(data))]
+        else:
+            folds = choose_folds(self.cv, data, key, partial(self._is_enough, data, key))
+        is_exact = len(folds) == 1
+        self.guarantee_ = "exact" if is_exact else "approximate"
+
+        if self.train_on == "unsettled":
+            inner = folds_within(folds[0].train, data) if is_exact else folds
+            # The thresholds depend on the later stages, so a first pass stands in for them.
+            first_pass = self._bound.certify(self._evidence(data, inner, key, tasks))
+            tasks = self._on_unsettled(tasks, data, inner, first_pass)
+        if is_exact:
+            self._fit_stages([task.within(folds[0].train) for task in tasks], data)
+            self._calibrate(data, folds[0].test, key)
+        else:
+            self._fit_stages(tasks, data)
+            self._keep_certified(self._evidence(data, folds, key, tasks))
+
+    def _on_unsettled(
+        self, tasks: list[Task], data: TrainingData, folds: list[Fold], thresholds: list[Any]
+    ) -> list[Task]:
+        """Each later task, on the rows that the fold models of the earlier ones are unsure of."""
+        narrowed, is_left = tasks[:1], np.ones(len(data), bool)
+        for task, threshold in zip(tasks[1:], thresholds, strict=False):
+            if folds and threshold != NEVER:
+                (earlier,) = self._out_of_fold(narrowed[-1:], data, folds)
+                is_unsure = is_left & ~is_sure(earlier, threshold, self.classes_)
+                judged = np.intersect1d(np.flatnonzero(is_unsure), tested_rows(folds))
+                n_left = np.bincount(data.targets[judged], minlength=len(self.classes_))
+                is_left = np.where(n_left[data.targets] < DEFAULT_FOLDS, is_left, is_unsure)
+            narrowed.append(replace(task, rows=np.flatnonzero(is_left)))
+        return narrowed
+
+    def _out_of_fold(
+        self, tasks: list[Task], data: TrainingData, folds: list[Fold]
+    ) -> list[Floats]:
+        output = partial(Member.votes, classes=self.classes_)
+        held_out = predict_out_of_fold(tasks, data, folds, output, **self._fit_options())
+        return [own.outputs for own in held_out]
+
+    def _witnesses(self, data: TrainingData, key: int, rows: Ints) -> Ints:
+        return independent_rows(rows, data, key, self._bound.is_per_class)
+
+    def _is_enough(self, data: TrainingData, key: int, rows: Ints) -> bool:
+        return self._bound.is_enough(data.targets[self._witnesses(data, key, rows)])
+
+    def _evidence(
+        self, data: TrainingData, folds: list[Fold], key: int, tasks: list[Task]
+    ) -> Evidence:
+        """From fold models, which are not fitted if the rows are too few to certify anything."""
+        rows = self._witnesses(data, key, tested_rows(folds))
+        truth = data.targets[rows]
+        outputs = self._out_of_fold(tasks, data, folds) if self._bound.is_enough(truth) else []
+        return Evidence.of(truth, [own[rows] for own in outputs])
+
+    def _calibrate(self, data: TrainingData, rows: Ints, key: int) -> None:
+        rows = self._witnesses(data, key, rows)
+        X = take_rows(data.X, rows)
+        outputs = [self._output(member, X) for member in members_of(self)]
+        self._keep_certified(Evidence.of(data.targets[rows], outputs))
+
+    def _keep_certified(self, evidence: Evidence) -> None:
+        early = self._bound.certify(evidence)
+        self._keep_thresholds(early + self._entries[len(early) :])
+        names = self._templates()
+        if idle := [name for name, own in zip(names, early, strict=False) if own == NEVER]:
+            warnings.warn(self._bound.explain(idle, evidence.truth, self.classes_), stacklevel=4)

@@ -1,0 +1,364 @@
+"""A chain of two-class models that peels off one class at a time."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from .._forests.random_forest import RandomForestClassifier
+from .._members.data import TrainingData
+from .._members.docs import with_docs
+from .._members.ensemble import SHARED_RULES
+from .._members.fitting import Task, fit_members, map_predictions
+from .._members.folds import Fold, predict_out_of_fold
+from .._members.libraries import is_frozen, requesting_weights
+from .._members.member import Member, members_of
+from .._members.questions import NOT_ASKED, Question, carry_class_weights
+from .._members.rows import count_rows, take_rows
+from .._members.validation import (
+    AUTO_CV,
+    choose_folds,
+    folds_within,
+    is_auto,
+    split_key,
+    tested_rows,
+)
+from .._utils.parameters import COLLECTION, ESTIMATOR, Allowed, Rules, number
+from .._utils.state import all_or_nothing, store_parameters
+from .._utils.types import Floats, Ints
+from .base import BaseCascade, Exits, rows_left
+from .binomial import independent_rows, rows_needed
+from .operating_points import Aim, read_aims, set_links
+
+AIMS = ("thresholds", "target_recall", "target_specificity")
+NO_OR_YES = np.arange(2)
+# How far the class that thresholds choose is lifted above a more likely one.
+LEAD = 1e-9
+
+
+def _per_link(interval: str) -> list[Allowed | None]:
+    single = number(interval)
+
+    def accepts(value: Any) -> bool:
+        if isinstance(value, Mapping):
+            return all(map(single.accepts, value.values()))
+        return COLLECTION.accepts(value) and all(map(single.accepts, value))
+
+    return [None, single, Allowed("a list or a dict of such numbers", accepts)]
+
+
+@with_docs()
+class OneVsRestCascadeClassifier(BaseCascade):
+    """A chain in which each link tells one class from the classes that come after it.
+
+    The last class has no link: it gets the rows that no link takes.
+
+    Parameters
+    ----------
+    estimator : classifier, default=None
+        Each link is a clone, which learns 1 for its class and 0 for the later ones. ``None`` is
+        a random forest.
+    order : "auto" or list of labels, default="auto"
+        ``"auto"`` starts with the classes that a dict below names, and otherwise goes from easy
+        to hard by out-of-fold ROC AUC. Of two classes, the rarer one gets the link.
+    thresholds : float, list or dict, default=None
+        A link takes a row when its probability reaches the threshold. One number for all links,
+        a list in their order, or a dict by label, where a link that no dict names has 0.5.
+        With no threshold and no target, a row gets its most likely class.
+    target_recall : float, list or dict, default=None
+        Sets a link's threshold so that the chain finds this share of the link's class.
+    target_specificity : float, list or dict, default=None
+        Sets it so that the link passes on this share of the other rows that reach it.
+    confidence : float, default=0.95
+        The probability that a link meets its target, over the draw of the held-out rows.
+    cv : "auto", int, splitter or list of (train, test), default="auto"
+        The rows on which the order is learnt and targets are met. With targets and one split,
+        no link learns from its test rows. ``"auto"`` holds out a quarter, or takes five folds if
+        a quarter is too few.
+        {cv}
+    {n_jobs}
+    {memory}
+    random_state : int or RandomState, default=None
+        If given, draws the held-out rows, and seeds each link that has ``random_state=None``.
+    {verbose}
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The sorted labels.
+    order_ : ndarray of shape (n_classes,)
+        The labels in the order of the chain.
+    estimators_ : list of estimators
+        The fitted links, in that order.
+    named_estimators_ : Bunch
+        The same by the text of their labels.
+    thresholds_ : ndarray of shape (n_classes - 1,) or None
+        One per link.
+    guarantee_ : "exact", "approximate" or None
+        Whether the targets were certified on held-out rows, out of fold, or not all of them.
+    {features}
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn_ensembles import OneVsRestCascadeClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> chain = OneVsRestCascadeClassifier(random_state=0).fit(X, y)
+    >>> decision = chain.decide(X[[0, 60, 120]])
+    >>> decision.label, decision.stage
+    (array([0, 1, 2]), array([0, 1, 1]))
+    """
+
+    _rules: ClassVar[Rules] = {
+        "estimator": [None, ESTIMATOR],
+        "order": ["auto", COLLECTION],
+        "thresholds": _per_link("[0, 1]"),
+        "target_recall": _per_link("(0, 1)"),
+        "target_specificity": _per_link("(0, 1)"),
+        "confidence": [number("(0, 1)")],
+        "cv": AUTO_CV,
+        **SHARED_RULES,
+    }
+    _list_parameter: ClassVar[str] = "estimator"
+    estimator: Any
+    order: Any
+    thresholds_: Floats | None
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        order: Any = "auto",
+        thresholds: Any = None,
+        target_recall: Any = None,
+        target_specificity: Any = None,
+        confidence: float = 0.95,
+        cv: Any = "auto",
+        n_jobs: int | None = None,
+        memory: Any = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        store_parameters(self, locals())
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, **fit_params: Any
+    ) -> Self:
+        """Find the order, fit the links and set their thresholds. A failure changes nothing.
+
+        Parameters
+        ----------
+        X : whatever the estimator takes
+            A frame, an array of any shape, a sparse matrix or a list. It keeps its form.
+        y : array-like of shape (n_samples,)
+            The labels.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Handed to the links unchanged. Targets count all rows of positive weight alike.
+        groups : array-like of shape (n_samples,), default=None
+            For ``cv``, and for links that take groups. Targets count each group once.
+        **fit_params
+            Metadata that the estimator requests, under metadata routing.
+
+        Returns
+        -------
+        self
+        """
+        self._check_parameters()
+        with all_or_nothing(self):
+            data = self._read_training(X, y, sample_weight, groups)
+            self.classes_, key = data.classes, split_key(self.random_state)
+            template = self._tasks(data, fit_params)["estimator"]
+            folds = self._folds(data, key)
+            is_exact = bool(self._targets) and len(folds) == 1
+            self.guarantee_ = "exact" if is_exact else "approximate"
+
+            # Rows that certify the targets must have no say in the order.
+            order_folds = folds_within(folds[0].train, data) if is_exact else folds
+            self.order_ = self.classes_[self._find_order(template, data, order_folds)]
+            self._aims()  # raises before the links are fitted
+            links = [self._task(template, *pair, data) for pair in self._questions().items()]
+            tasks = [link.within(folds[0].train) for link in links] if is_exact else links
+            self._keep(fit_members(tasks, data, **self._fit_options()), data.classes)
+
+            if is_exact:
+                self._calibrate(data, folds[0].test, key)
+            else:
+                self._calibrate_out_of_fold(links, data, folds if self._targets else [], key)
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The probability of each class, in the order of ``classes_``. All links are asked.
+
+        It is the chance that the class's link says yes and those before it say no. Where
+        thresholds choose a less likely class, that one is raised until it is just the top one.
+        """
+        X = self._read(X)
+        yes = np.array([*map_predictions(partial(_score, X=X), members_of(self), self.n_jobs)])
+        ones = np.ones((1, count_rows(X)))
+        products = np.vstack([yes, ones]) * np.vstack([ones, (1 - yes).cumprod(axis=0)])
+        probabilities = products.T[:, self._places]
+        if self.thresholds_ is None:
+            return probabilities
+        link = np.vstack([yes >= self.thresholds_[:, None], ones]).argmax(axis=0)
+        return _with_top_class(probabilities, self._places.argsort()[link])
+
+    def _walk(self, X: Any) -> Iterator[Exits]:
+        members, codes = members_of(self), self._places.argsort()
+        rows = np.arange(count_rows(X))
+        products, rest = np.zeros((len(rows), len(codes))), np.ones(len(rows))
+        for link, member in enumerate(members):
+            yes = _score(member, rows_left(X, rows))
+            products[rows, codes[link]], rest = yes * rest, rest * (1 - yes)
+            if is_last := member is members[-1]:
+                products[rows, codes[-1]] = rest
+            if self.thresholds_ is None:
+                # Once a class has more than all later ones together, none can overtake it.
+                chosen, leaves = products[rows].argmax(axis=1), products[rows].max(axis=1) > rest
+            else:
+                leaves = yes >= self.thresholds_[link]
+                chosen = np.where(leaves, codes[link], codes[-1])
+            leaves |= is_last
+            gone, chosen = rows[leaves], chosen[leaves]
+            yield Exits(gone, chosen, products[gone, chosen], np.ones(len(gone), bool))
+            rows, rest = rows[~leaves], rest[~leaves]
+
+    def _templates(self) -> dict[str, Any]:
+        if self.estimator is None:
+            return {"estimator": requesting_weights(RandomForestClassifier())}
+        return {"estimator": self.estimator}
+
+    def _check_parameters(self, allow_regressors: bool = False) -> None:
+        super()._check_parameters(allow_regressors)
+        if is_frozen(self.estimator):
+            raise ValueError("estimator is frozen, but each link must be trained. Pass it bare.")
+        if self._settings and not hasattr(self._templates()["estimator"], "predict_proba"):
+            raise ValueError(
+                f"{' and '.join(self._settings)} cannot be met without predict_proba, which "
+                "estimator lacks. Wrap it in CalibratedClassifierCV."
+            )
+
+    @property
+    def _settings(self) -> dict[str, Any]:
+        """The parameters that set thresholds, as far as they are given."""
+        return {name: getattr(self, name) for name in AIMS if getattr(self, name) is not None}
+
+    @property
+    def _targets(self) -> dict[str, Any]:
+        return {name: value for name, value in self._settings.items() if name != "thresholds"}
+
+    @property
+    def _places(self) -> Ints:
+        """The position in the chain of each class."""
+        return self.order_.argsort()
+
+    def _aims(self) -> list[Aim]:
+        return read_aims(self._settings, self.order_.tolist())
+
+    def _questions(self) -> dict[str, Question]:
+        places = self._places
+        return {
+            str(label): Question(np.where(places < link, NOT_ASKED, places == link))
+            for link, label in enumerate(self.order_[:-1].tolist())
+        }
+
+    def _task(self, template: Task, name: str, question: Question, data: TrainingData) -> Task:
+        task = replace(question.put_to(template, name, data), kind="link")
+        return carry_class_weights(task, self.classes_, data.targets)
+
+    def _folds(self, data: TrainingData, key: int) -> list[Fold]:
+        if not self._targets:
+            is_needed = is_auto(self.order) and len(self.classes_) > 2
+            return choose_folds(self.cv, data, key) if is_needed else []
+        highest = max(
+            np.max(list(value.values()) if isinstance(value, Mapping) else value, initial=0.5)
+            for value in self._targets.values()
+        )
+        needed = rows_needed(1 - highest, 1 - self.confidence)
+
+        def is_enough(rows: Ints) -> bool:
+            truth = data.targets[independent_rows(rows, data, key, per_class=True)]
+            return int(np.bincount(truth, minlength=len(self.classes_)).min()) >= needed
+
+        return choose_folds(self.cv, data, key, is_enough)
+
+    def _find_order(self, template: Task, data: TrainingData, folds: list[Fold]) -> Ints:
+        """As positions in `classes_`."""
+        labels = self.classes_.tolist()
+        if not is_auto(self.order):
+            # A fold of the data may lack a class, so the order may have more.
+            order = [labels.index(label) for label in self.order if label in labels]
+            if sorted(order) != list(range(len(labels))):
+                raise ValueError(
+                    f"order must hold each of the labels {labels[:10]} once. Got {self.order!r}."
+                )
+            return np.array(order)
+        named = [value for value in self._settings.values() if isinstance(value, Mapping)]
+        is_unnamed = [not any(label in value for value in named) for label in labels]
+        size = np.bincount(data.targets, data.weight, len(labels))
+        return np.lexsort((size, -self._ease(template, data, folds), is_unnamed))
+
+    def _ease(self, template: Task, data: TrainingData, folds: list[Fold]) -> Floats:
+        """How well each class is told from all others. Zero where that is unknown."""
+        codes, rows = np.arange(len(self.classes_)), tested_rows(folds)
+        ease, tested = np.zeros(len(codes)), np.unique(data.targets[rows])
+        if len(codes) == 2 or len(tested) < 2:
+            return ease
+        tasks = [
+            self._task(template, str(self.classes_[code]), Question(1 * (codes == code)), data)
+            for code in tested
+        ]
+        weight = None if data.weight is None else data.weight[rows]
+        for code, scores in zip(tested, self._out_of_fold(tasks, data, folds, rows), strict=True):
+            ease[code] = roc_auc_score(data.targets[rows] == code, scores, sample_weight=weight)
+        return ease
+
+    def _out_of_fold(
+        self, tasks: list[Task], data: TrainingData, folds: list[Fold], rows: Ints
+    ) -> Floats:
+        if not folds:
+            return np.empty((len(tasks), 0))
+        held_out = predict_out_of_fold(tasks, data, folds, _score, **self._fit_options())
+        return np.array([own.outputs[rows] for own in held_out])
+
+    def _calibrate_out_of_fold(
+        self, links: list[Task], data: TrainingData, folds: list[Fold], key: int
+    ) -> None:
+        rows = independent_rows(tested_rows(folds), data, key, per_class=True)
+        self._set_thresholds(self._out_of_fold(links, data, folds, rows), data, rows, key)
+
+    def _calibrate(self, data: TrainingData, rows: Ints, key: int) -> None:
+        rows = independent_rows(rows, data, key, per_class=True)
+        X = take_rows(data.X, rows)
+        self._set_thresholds(np.array([_score(m, X) for m in members_of(self)]), data, rows, key)
+
+    def _set_thresholds(self, scores: Floats, data: TrainingData, rows: Ints, key: int) -> None:
+        aims, places = self._aims(), self._places[data.targets[rows]]
+        is_witness = np.isin(rows, independent_rows(rows, data, key, per_class=False))
+        thresholds, faults = set_links(aims, scores, places, is_witness, self.confidence)
+        self.thresholds_ = thresholds if self._settings else None
+        if faults or not self._targets:
+            self.guarantee_ = None
+        for link, fault in faults.items():
+            warnings.warn(
+                f"{aims[link].parameter}={aims[link].value} cannot be certified for the link of "
+                f"{self.order_.tolist()[link]!r}: {fault}. The link is set to come as close as "
+                "it can. Pass more rows, lower the target, or put the class earlier in order.",
+                stacklevel=4,
+            )
+
+
+def _score(member: Member, X: Any) -> Floats:
+    """A link's probability of its own class."""
+    return member.votes(X, NO_OR_YES)[:, 1]
+
+
+def _with_top_class(probabilities: Floats, codes: Ints) -> Floats:
+    """Where another class is more likely, give the chosen one the lead, and rescale."""
+    rows = np.flatnonzero(probabilities.argmax(axis=1) != codes)
+    probabilities[rows, codes[rows]] = probabilities[rows].max(axis=1) + LEAD
+    probabilities[rows] /= probabilities[rows].sum(axis=1, keepdims=True)
+    return probabilities

@@ -1,0 +1,1 @@
+"""Metaclass stacking: a router, a specialist per group of classes, and a catch-all."""

@@ -1,0 +1,451 @@
+"""A router, a specialist for each group of classes that get confused, and a catch-all."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.utils import Bunch
+
+from .._forests.random_forest import RandomForestClassifier
+from .._input.targets import find_classes
+from .._members.data import TrainingData
+from .._members.docs import with_docs
+from .._members.ensemble import NAMED_LIST, SHARED_RULES, MemberEnsemble, is_dropped
+from .._members.fitting import Task, adopt, fit_members
+from .._members.folds import Fold, predict_out_of_fold
+from .._members.libraries import is_frozen, requesting_weights
+from .._members.member import Member, members_of, unite_classes
+from .._members.questions import Question, carry_class_weights, with_parameters
+from .._members.rows import take_rows
+from .._members.trained import freeze, freeze_named, inherit_columns
+from .._members.validation import AUTO_CV, choose_folds, is_auto, split_key, tested_rows
+from .._members.vote import Output
+from .._utils.parameters import DICT, ESTIMATOR, Rules, instance, integer
+from .._utils.state import all_or_nothing, store_parameters
+from .._utils.types import Array, Floats
+from .grouping import check_metaclasses, find_metaclasses, read_metaclasses, soft_confusion
+from .hierarchy import Hierarchy, Routes, fit_share
+from .output_maps import with_labels, with_meanings
+
+ROUTER, SPECIALISTS, FALLBACK = ROLES = ("router", "specialists", "fallback")
+# Without data to fit it on.
+EVEN_SHARE = 0.5
+
+
+@with_docs()
+class MetaclassStackingClassifier(ClassifierMixin, MemberEnsemble):
+    """Groups the classes that get confused into metaclasses, and gives each a specialist.
+
+    A router predicts the metaclass, its specialist predicts the class or "not mine", and a
+    catch-all that knows every class answers for the rest.
+
+    Parameters
+    ----------
+    estimator : classifier, default=None
+        Cloned for each role that is not given. ``None`` is a random forest.
+    metaclasses : "auto", int or dict, default="auto"
+        A dict of name to labels, where a class that is left out stands alone. A number of
+        metaclasses, or ``"auto"``, groups the classes by the catch-all's out-of-fold confusion.
+    router : classifier, default=None
+        It learns the position of each row's metaclass in ``metaclasses_``.
+    specialists : classifier, dict or list of (str, estimator), default=None
+        One to clone for all metaclasses, or some by the metaclass's name. Each learns the
+        position of a label in its metaclass, and the next number for "not mine".
+    fallback : classifier, default=None
+        The catch-all. It learns the labels.
+    routing : "blend", "soft" or "hard", default="blend"
+        ``"hard"`` sends a row to one specialist, and on to the catch-all if that rejects it.
+        ``"soft"`` multiplies the router's and the specialists' probabilities, and gives the
+        share of "not mine" to the catch-all. ``"blend"`` trains each specialist on its own
+        classes alone, and mixes that product with the catch-all by a fitted share.
+    n_outputs_parameter : str, default=None
+        A parameter, such as ``"module__n_outputs"``, that is set to the number of outputs that
+        each role needs. It sizes the last layer of a network.
+    output_maps : dict, default=None
+        For models in a ``FrozenEstimator``, as in ``from_fitted``.
+    cv : "auto", int, splitter or list of (train, test), default="auto"
+        The held-out rows for the confusion and the share. All members are then fitted on all
+        rows. ``"auto"`` holds out a quarter if that is 1,000 rows, and takes five folds if not.
+        {cv}
+    {n_jobs}
+    {memory}
+    random_state : int or RandomState, default=None
+        If given, draws the held-out rows, and seeds each member that has ``random_state=None``.
+    {verbose}
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The sorted labels.
+    metaclasses_ : dict
+        The sorted labels of each metaclass, by name.
+    router_, fallback_ : estimator
+        Fitted.
+    specialists_ : dict
+        The fitted specialists, by the metaclass's name.
+    estimators_ : list of estimators
+        The router, the specialists and the catch-all.
+    named_estimators_ : Bunch
+        The same by name.
+    share_ : float
+        The weight of the hierarchy against the catch-all: 1 unless it is a blend, and 0 in a
+        blend of too few rows to hold any out.
+    {features}
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn_ensembles import MetaclassStackingClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = MetaclassStackingClassifier(random_state=0).fit(X, y)
+    >>> model.metaclasses_["group_1"], model.predict(X[[0, 60, 120]])
+    ([1, 2], array([0, 1, 2]))
+    """
+
+    _rules: ClassVar[Rules] = {
+        "estimator": [None, ESTIMATOR],
+        "metaclasses": ["auto", integer(1), DICT],
+        ROUTER: [None, ESTIMATOR],
+        SPECIALISTS: [None, ESTIMATOR, DICT, NAMED_LIST],
+        FALLBACK: [None, ESTIMATOR],
+        "routing": ["blend", "soft", "hard"],
+        "n_outputs_parameter": [None, instance("a parameter's name", str)],
+        "output_maps": [None, DICT],
+        "cv": AUTO_CV,
+        **SHARED_RULES,
+    }
+    _list_parameter: ClassVar[str] = SPECIALISTS
+    _has_vote: ClassVar[bool] = False
+    estimator: Any
+    metaclasses: Any
+    router: Any
+    specialists: Any
+    routing: str
+    n_outputs_parameter: str | None
+    output_maps: Any
+    cv: Any
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        metaclasses: Any = "auto",
+        router: Any = None,
+        specialists: Any = None,
+        fallback: Any = None,
+        routing: str = "blend",
+        n_outputs_parameter: str | None = None,
+        output_maps: Any = None,
+        cv: Any = "auto",
+        n_jobs: int | None = None,
+        memory: Any = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        store_parameters(self, locals())
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, **fit_params: Any
+    ) -> Self:
+        """Find the metaclasses and fit every role. If that fails, all stays as it was.
+
+        Parameters
+        ----------
+        X : whatever the members take
+            A frame, an array of any shape, a sparse matrix or a list. It keeps its form.
+        y : array-like of shape (n_samples,)
+            The labels.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Handed to the members unchanged. It also weighs the confusion and the share's loss.
+        groups : array-like of shape (n_samples,), default=None
+            For ``cv``, and for the members that take groups.
+        **fit_params
+            Metadata for the members that request them, under metadata routing.
+
+        Returns
+        -------
+        self
+        """
+        self._check_parameters()
+        with all_or_nothing(self):
+            data = self._read_training(X, y, sample_weight, groups)
+            self.classes_ = data.classes
+            templates = self._tasks(data, fit_params)
+            fallback = self._sized(templates[FALLBACK], len(self.classes_))
+
+            is_given, is_blend = isinstance(self.metaclasses, Mapping), self.routing == "blend"
+            folds = []
+            if is_blend or not is_given:
+                folds = choose_folds(self.cv, data, split_key(self.random_state))
+            if is_given:
+                self._keep_metaclasses(read_metaclasses(self.metaclasses, self.classes_))
+            flat = self._held_out(
+                fallback, data, folds, partial(Member.votes, classes=self.classes_)
+            )
+            if not is_given:
+                self._keep_metaclasses(self._find_metaclasses(flat, data, folds))
+
+            router, specialists = self._router(templates, data), self._specialists(templates, data)
+            self.share_ = (
+                self._fit_share(router, specialists, flat, data, folds) if is_blend else 1.0
+            )
+            tasks = [router, *specialists, fallback]
+            self._keep_roles(fit_members(tasks, data, **self._fit_options()))
+        return self
+
+    @classmethod
+    def from_fitted(
+        cls,
+        router: Any,
+        specialists: Any,
+        fallback: Any,
+        *,
+        metaclasses: Mapping[str, Any],
+        output_maps: Mapping[str, Any] | None = None,
+        routing: str = "hard",
+        **params: Any,
+    ) -> Self:
+        """A ready classifier of trained models, with no data and no refit.
+
+        Parameters
+        ----------
+        router, fallback : estimator
+            They are frozen, not copied.
+        specialists : dict
+            One for each metaclass, by its name.
+        metaclasses : dict
+            The labels of each metaclass, by name.
+        output_maps : dict, default=None
+            For ``"router"``, ``"fallback"`` or a metaclass's name, what that model's outputs
+            stand for: a list in the order of its outputs, or a dict by its ``classes_``. The
+            router's stand for names of metaclasses and the others' for labels. In a specialist,
+            anything outside its metaclass, such as ``None``, is "not mine". Several outputs may
+            stand for the same. Without a map, a model's ``classes_`` are taken as they are.
+        routing : "hard", "soft" or "blend", default="hard"
+            A blend has even shares, until ``fit`` is called on rows that the models have not seen.
+        **params
+            Other parameters of the classifier.
+
+        Returns
+        -------
+        A fitted classifier. Neither ``clone`` nor ``fit`` changes its members.
+        """
+        if not isinstance(metaclasses, Mapping):
+            raise ValueError(f"metaclasses must be a dict of name to labels. Got {metaclasses!r}.")
+        model = cls(
+            metaclasses=metaclasses,
+            router=freeze(router),
+            specialists=freeze_named(specialists, SPECIALISTS),
+            fallback=freeze(fallback),
+            routing=routing,
+            output_maps=output_maps,
+            **params,
+        )
+        model._check_parameters()
+        trained = model._templates()
+        if missing := [name for name in metaclasses if name not in trained]:
+            raise ValueError(f"specialists lacks {missing}. Give one for each metaclass, by name.")
+        model.classes_ = model._named_classes()
+        model._keep_metaclasses(read_metaclasses(metaclasses, model.classes_))
+        members = [adopt(name, trained[name]) for name in (ROUTER, *metaclasses, FALLBACK)]
+        model._keep_roles(members)
+        model.share_ = EVEN_SHARE if routing == "blend" else 1.0
+        inherit_columns(model, members)
+        return model
+
+    def predict(self, X: Any) -> Array:
+        """The most likely class."""
+        winners = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[winners]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The probability of each class. In hard routing, those of the model that answers."""
+        return self._routes(X).probabilities
+
+    def route(self, X: Any) -> Bunch:
+        """Where each row goes.
+
+        Returns
+        -------
+        Bunch
+            Of four arrays, with an entry per row:
+
+            - ``label``: as from ``predict``.
+            - ``metaclass``: the name that the router finds most likely.
+            - ``fell_back``: whether the catch-all answered. Unless routing is hard, whether it
+              gave most of the label's probability.
+            - ``answered_by``: ``"fallback"`` if so, or else the name of the label's specialist.
+        """
+        routes = self._routes(X)
+        names, codes = np.array(list(self.metaclasses_)), routes.probabilities.argmax(axis=1)
+        specialist = names[self._hierarchy.router_question().answer_of[codes]]
+        return Bunch(
+            label=self.classes_[codes],
+            metaclass=names[routes.metaclass],
+            fell_back=routes.fell_back,
+            answered_by=np.where(routes.fell_back, FALLBACK, specialist),
+        )
+
+    def _routes(self, X: Any) -> Routes:
+        X = self._read(X)
+        if self.routing == "hard":
+            return self._hierarchy.route_hard(members_of(self), X)
+        share = self.share_ if self.routing == "blend" else 1.0
+        return self._hierarchy.route_soft(members_of(self), X, share, self.n_jobs)
+
+    @property
+    def _hierarchy(self) -> Hierarchy:
+        return Hierarchy.of(self.metaclasses_, self.classes_)
+
+    def _listed(self) -> list[tuple[str, Any]]:
+        is_dict = isinstance(self.specialists, Mapping)
+        return list(self.specialists.items()) if is_dict else super()._listed()
+
+    def _templates(self) -> dict[str, Any]:
+        """By role, and by name for the specialists that are given one by one."""
+        default = self.estimator
+        if default is None:
+            default = requesting_weights(RandomForestClassifier())
+        given = {role: getattr(self, role) for role in ROLES}
+        roles = {role: own if ESTIMATOR.accepts(own) else default for role, own in given.items()}
+        return roles | dict(self._listed())
+
+    def _questions(self) -> dict[str, Question]:
+        _, *specialists, _ = members_of(self)
+        hierarchy = self._hierarchy
+        questions = {ROUTER: hierarchy.router_question()}
+        for position, (member, group) in enumerate(zip(specialists, hierarchy.groups, strict=True)):
+            may_reject = len(group) in member.classes
+            questions[member.name] = hierarchy.specialist_question(position, may_reject)
+        return questions
+
+    def _check_parameters(self, allow_regressors: bool = False) -> None:
+        for name, estimator in self._listed():
+            if not isinstance(name, str) or is_dropped(estimator):
+                raise ValueError(
+                    f"specialists has {estimator!r} for {name!r}. Give classifiers by the names "
+                    "of their metaclasses, and leave out those that are to be clones of estimator."
+                )
+        super()._check_parameters(allow_regressors)
+        if isinstance(self.metaclasses, Mapping):
+            check_metaclasses(self.metaclasses, ROLES)
+        trained = [name for name, own in self._templates().items() if is_frozen(own)]
+        if stray := [name for name in self.output_maps or {} if name not in trained]:
+            raise ValueError(f"output_maps names {stray}, but the trained models are {trained}.")
+
+    def _named_classes(self) -> Array:
+        labels = np.array([label for own in self.metaclasses.values() for label in own], object)
+        # Sorted as objects first, or NumPy would turn a mix of numbers and text into text.
+        return np.array(find_classes(labels, "metaclasses").tolist())
+
+    def _with_trained_classes(self, classes: Array) -> Array:
+        """Trained members know every label of the metaclasses, even if y does not."""
+        is_trained = all(is_frozen(self._templates()[role]) for role in (ROUTER, FALLBACK))
+        if is_trained and isinstance(self.metaclasses, Mapping):
+            return unite_classes([classes, self._named_classes()])
+        return classes
+
+    def _find_metaclasses(
+        self, flat: Floats, data: TrainingData, folds: list[Fold]
+    ) -> dict[str, list[Any]]:
+        n_groups = None if is_auto(self.metaclasses) else self.metaclasses
+        if n_groups and n_groups > len(self.classes_):
+            raise ValueError(
+                f"metaclasses={n_groups}, but y has {len(self.classes_)} classes. Ask for fewer."
+            )
+        confusion = soft_confusion(flat, *_truth_and_weight(data, folds))
+        # With no rows held out nothing is known of the confusion, so the classes stay together.
+        return find_metaclasses(confusion, self.classes_, n_groups or (None if folds else 1))
+
+    def _keep_metaclasses(self, metaclasses: dict[str, list[Any]]) -> None:
+        known = [*metaclasses, *(self.metaclasses if DICT.accepts(self.metaclasses) else ())]
+        if stray := [name for name, _ in self._listed() if name not in known]:
+            raise ValueError(
+                f"specialists names {stray}, but the metaclasses are {list(metaclasses)}. Use "
+                "their names."
+            )
+        check_metaclasses(metaclasses, ROLES)
+        self.metaclasses_ = metaclasses
+
+    def _router(self, templates: dict[str, Task], data: TrainingData) -> Task:
+        question = self._hierarchy.router_question()
+        task = self._sized(question.put_to(templates[ROUTER], ROUTER, data), len(question.choices))
+        if self.router is None:
+            return carry_class_weights(task, self.classes_, data.targets)
+        names = np.array(list(self.metaclasses_))
+        return carry_class_weights(task, names, question.answer_of[data.targets])
+
+    def _specialists(self, templates: dict[str, Task], data: TrainingData) -> list[Task]:
+        tasks, hierarchy = [], self._hierarchy
+        for position, name in enumerate(self.metaclasses_):
+            question = hierarchy.specialist_question(position, self.routing != "blend")
+            task = question.put_to(templates.get(name, templates[SPECIALISTS]), name, data)
+            task = self._sized(replace(task, kind="specialist"), len(question.choices))
+            tasks.append(carry_class_weights(task, self.classes_, data.targets))
+        return tasks
+
+    def _sized(self, task: Task, n_outputs: int) -> Task:
+        name = self.n_outputs_parameter
+        if name is None or is_frozen(task.estimator):
+            return task
+        try:
+            return with_parameters(task, {name: n_outputs})
+        except ValueError as error:
+            raise ValueError(
+                f"n_outputs_parameter={name!r} cannot be set on {task.name!r}: {error}"
+            ) from error
+
+    def _held_out(
+        self, task: Task, data: TrainingData, folds: list[Fold], output: Output
+    ) -> Floats:
+        """The task's output on the rows that the folds test."""
+        rows = tested_rows(folds)
+        if not folds:
+            return np.empty((0, len(self.classes_)))
+        if is_frozen(task.estimator):
+            return output(self._mapped(adopt(task.name, task.estimator)), take_rows(data.X, rows))
+        (own,) = predict_out_of_fold([task], data, folds, output, **self._fit_options())
+        return own.outputs[rows]
+
+    def _fit_share(
+        self,
+        router: Task,
+        specialists: list[Task],
+        flat: Floats,
+        data: TrainingData,
+        folds: list[Fold],
+    ) -> float:
+        if not folds:
+            return 0.0
+        hierarchy = self._hierarchy
+        routed = self._held_out(router, data, folds, hierarchy.router_output)
+        outputs = [
+            self._held_out(task, data, folds, partial(hierarchy.specialist_output, position))
+            for position, task in enumerate(specialists)
+        ]
+        return fit_share(hierarchy.multiply(routed, outputs), flat, *_truth_and_weight(data, folds))
+
+    def _mapped(self, member: Member) -> Member:
+        """A trained member, answering as one of ours would."""
+        if not is_frozen(member.estimator):
+            return member
+        output_map = (self.output_maps or {}).get(member.name)
+        if member.name == FALLBACK:
+            return with_labels(member, output_map, self.classes_)
+        if member.name == ROUTER:
+            return with_meanings(member, output_map, list(self.metaclasses_), may_reject=False)
+        member = replace(member, kind="specialist")
+        return with_meanings(member, output_map, self.metaclasses_[member.name], may_reject=True)
+
+    def _keep_roles(self, members: list[Member]) -> None:
+        self._keep(list(map(self._mapped, members)), self.classes_)
+        self.router_, *specialists, self.fallback_ = self.estimators_
+        self.specialists_ = dict(zip(self.metaclasses_, specialists, strict=True))
+
+
+def _truth_and_weight(data: TrainingData, folds: list[Fold]) -> tuple[Array, Floats]:
+    rows = tested_rows(folds)
+    return data.targets[rows], np.ones(len(rows)) if data.weight is None else data.weight[rows]

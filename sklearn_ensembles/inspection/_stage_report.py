@@ -1,0 +1,89 @@
+"""What each stage of a cascade settles, how well, and at what cost."""
+
+import time
+from typing import Any
+
+import numpy as np
+
+from .._cascades.base import BaseCascade, gather
+from .._input.targets import match_classes, read_y
+from .._members.member import members_of
+from .._members.rows import count_rows
+from .._utils.types import Floats
+from ._report import Report
+
+
+def stage_report(cascade: Any, X: Any, y: Any) -> Report:
+    """A table of the rows that reach each stage and that it settles, its errors and its time.
+
+    Parameters
+    ----------
+    cascade : CascadeClassifier or OneVsRestCascadeClassifier
+        Fitted.
+    X, y : as for the cascade's ``fit``
+        Rows that it was not trained on.
+
+    Returns
+    -------
+    Report
+        With a last line for the whole cascade, and these columns:
+
+        - ``stage``: its name.
+        - ``reached``, ``settled``: numbers of rows. Those that reach the last stage and are not
+          settled there are left for a person.
+        - ``error``: the share of the settled rows that are wrong.
+        - ``recall_<label>``: of the rows of that class that reach the stage, the share that it
+          settles rightly.
+        - ``seconds``: the time that it took on those rows.
+
+        A share of no rows is NaN.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from sklearn.svm import SVC
+    >>> from sklearn_ensembles import CascadeClassifier
+    >>> from sklearn_ensembles.inspection import stage_report
+    >>> X, y = load_iris(return_X_y=True)
+    >>> cascade = CascadeClassifier([("bayes", GaussianNB()), ("svm", SVC())], thresholds=0.99)
+    >>> report = stage_report(cascade.fit(X[::2], y[::2]), X[1::2], y[1::2])
+    >>> report["stage"].tolist(), report["reached"].tolist()
+    (['bayes', 'svm', 'cascade'], [75, 13, 75])
+    """
+    if not isinstance(cascade, BaseCascade):
+        raise ValueError(
+            "cascade must be a CascadeClassifier or a OneVsRestCascadeClassifier, not "
+            f"{type(cascade).__name__}. From a pipeline or a search, pass the cascade inside it."
+        )
+    X = cascade._read(X)
+    classes = cascade.classes_
+    truth = match_classes(read_y(y, count_rows(X), "y", False), classes, "y")
+
+    exits, clock = [], [time.perf_counter()]
+    for own in cascade._walk(X):
+        exits.append(own)
+        clock.append(time.perf_counter())
+    decision = gather(exits, classes)
+
+    # A line per stage, then one for the cascade, and a column per row of X.
+    stages = np.arange(len(exits))[:, None]
+    reached = decision.stage >= np.vstack([stages, [0]])
+    settled = np.vstack([(decision.stage == stages) & decision.settled, decision.settled])
+    right = settled & (decision.label == classes[truth])
+    recalls = {
+        f"recall_{label}": _share(right[:, truth == code], reached[:, truth == code])
+        for code, label in enumerate(classes.tolist())
+    }
+    return Report(
+        stage=np.array([*(member.name for member in members_of(cascade)), "cascade"]),
+        reached=reached.sum(axis=1),
+        settled=settled.sum(axis=1),
+        error=_share(settled & ~right, settled),
+        **recalls,
+        seconds=np.append(np.diff(clock), clock[-1] - clock[0]),
+    )
+
+
+def _share(part: Any, whole: Any) -> Floats:
+    return part.sum(axis=1) / np.where(whole.any(axis=1), whole.sum(axis=1), np.nan)

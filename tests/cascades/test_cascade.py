@@ -1,0 +1,241 @@
+import numpy as np
+import pytest
+from cascade_stubs import Reader, Spy, opinions, readers, row_set
+from member_stubs import blobs
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import GroupKFold, ShuffleSplit, cross_val_predict
+from sklearn.naive_bayes import GaussianNB
+from sklearn.svm import LinearSVC
+
+from sklearn_ensembles import CascadeClassifier
+
+TWO_ROWS = np.full((2, 4), 0.5), ["fine", "fraud"]
+
+
+def trained(n_stages):
+    return [Reader(column).fit(*TWO_ROWS) for column in range(n_stages)]
+
+
+def test_a_row_leaves_at_the_first_sure_stage_and_later_ones_never_see_it():
+    X = np.array([[0.5, 0.5, 0.4], [0.95, 0.0, 0.0], [0.8, 0.25, 1.0], [0.0, 1.0, 1.0]])
+    stages = trained(3)
+    decision = CascadeClassifier.from_fitted(stages, [0.9, 0.75]).decide(X)
+
+    assert decision.label.tolist() == ["fine", "fraud", "fine", "fine"]
+    assert decision.stage.tolist() == [2, 0, 1, 0]
+    assert_allclose(decision.probability, [0.6, 0.95, 0.75, 1])
+    assert decision.settled.all()
+    assert_array_equal(stages[1].asked_, [X[[0, 2]]])
+    assert_array_equal(stages[2].asked_, [X[[0]]])
+
+
+def test_with_dicts_only_the_named_classes_leave():
+    X = np.array([[0.005, 1, 1, 1], [1, 0.05, 1, 1], [1, 1, 0.01, 1], [1, 1, 1, 1], [0.2] * 4])
+    thresholds = [{"fine": 0.99}, {"fine": 0.9}, {"fine": 0.95}]
+    cascade = CascadeClassifier.from_fitted(trained(4), thresholds)
+
+    assert cascade.decide(X).stage.tolist() == [0, 1, 2, 3, 3]
+    assert_allclose(cascade.predict_proba(X)[:, 1], [0.005, 0.05, 0.01, 1, 0.2])
+    assert (cascade.thresholds_, cascade.guarantee_) == (thresholds, None)
+
+
+def test_a_stage_that_no_row_reaches_is_not_called():
+    stages = trained(2)
+    CascadeClassifier.from_fitted(stages, 0.5).predict(np.full((3, 2), 0.9))
+
+    assert stages[1].asked_ == []
+
+
+@pytest.mark.parametrize("early", ["auto", 0.99])
+def test_a_last_threshold_leaves_rows_unsettled_but_still_labelled(early):
+    X, y = opinions(3000)
+    cascade = CascadeClassifier(readers(), thresholds=[early, 0.9]).fit(X, y)
+    decision = cascade.decide(X)
+
+    assert_array_equal(~decision.settled, (decision.stage == 1) & (decision.probability < 0.9))
+    assert not decision.settled.all()
+    assert_array_equal(decision.label, cascade.predict_proba(X).argmax(axis=1))
+
+
+def test_many_rows_give_an_exact_guarantee_on_rows_that_no_stage_learnt_from():
+    X, y = opinions(2000)
+    cascade = CascadeClassifier(readers()).fit(X, y)
+
+    assert (cascade.guarantee_, cascade.rows_needed_) == ("exact", 149)
+    for stage in cascade.estimators_:
+        assert (len(stage.X_), len(stage.asked_[0])) == (1500, 500)
+        assert not row_set(stage.X_) & row_set(stage.asked_[0])
+
+
+def test_few_rows_give_an_approximate_guarantee_and_stages_fitted_on_all():
+    X, y = opinions(500)
+    cascade = CascadeClassifier(readers()).fit(X, y)
+
+    assert cascade.guarantee_ == "approximate"
+    assert (cascade.decide(X).stage == 0).mean() > 0.2
+    assert [len(stage.X_) for stage in cascade.estimators_] == [500, 500]
+
+
+@pytest.mark.parametrize(
+    ("cv", "guarantee"), [(3, "approximate"), (ShuffleSplit(1, test_size=0.5), "exact")]
+)
+def test_the_guarantee_follows_cv(cv, guarantee):
+    assert CascadeClassifier(readers(), cv=cv).fit(*opinions(2000)).guarantee_ == guarantee
+
+
+@pytest.mark.parametrize("n_rows", [4, 100])
+def test_too_few_rows_settle_nothing_and_the_user_is_told_how_many_it_takes(n_rows):
+    X, y = blobs((0, 1), n_rows)
+    Spy.fits.clear()
+    with pytest.warns(UserWarning, match="'first'.* takes 149 held-out rows of each class"):
+        cascade = CascadeClassifier([("first", Spy()), ("last", Spy())]).fit(X, y)
+
+    assert cascade.thresholds_ == [np.inf]
+    assert (cascade.decide(X).stage == 1).all()
+    assert list(map(len, Spy.fits)) == [n_rows, n_rows]
+
+
+@pytest.mark.parametrize("risk", ["excess", "error", "miss"])
+def test_an_overconfident_stage_settles_nothing_and_does_not_block_the_next(risk):
+    X, y = opinions(8000, gaps=(1.0, 3.0, 4.0))
+    X[:, 0] = X[:, 0].round()
+    with pytest.warns(UserWarning, match="at 'stage0': .*wrong too often"):
+        cascade = CascadeClassifier(readers(3), risk=risk).fit(X, y)
+
+    assert cascade.thresholds_[0] == np.inf
+    assert (cascade.decide(X).stage == 1).mean() > 0.5
+
+
+def test_the_bound_holds_for_a_rare_class_too():
+    X, y = opinions(60_000)
+    X[:, 0] = X[:, 0] / (X[:, 0] + 20 * (1 - X[:, 0]))
+    rows = np.flatnonzero((y == 0) | (np.arange(len(y)) % 20 == 0))
+    decision = CascadeClassifier(readers(), risk="miss").fit(X[rows], y[rows]).decide(X)
+
+    assert 0 < ((decision.stage == 0) & (decision.label == 0))[y == 1].mean() < 0.02
+
+
+def test_copies_of_a_row_in_a_group_count_once():
+    X, y = (np.repeat(part, 40, axis=0) for part in opinions(100))
+    with pytest.warns(UserWarning, match=r"has \d\d, counting a group as one"):
+        CascadeClassifier(readers()).fit(X, y, groups=np.arange(4000) // 40)
+
+
+def test_held_out_rows_keep_groups_whole():
+    X, y = (np.repeat(part, 2, axis=0) for part in opinions(2000))
+    stage = CascadeClassifier(readers()).fit(X, y, groups=np.arange(4000) // 2).estimators_[0]
+
+    assert not row_set(stage.X_) & row_set(stage.asked_[0])
+
+
+def test_a_group_splitter_needs_groups():
+    with pytest.raises(ValueError, match="groups"):
+        CascadeClassifier(readers(), cv=GroupKFold(2)).fit(*opinions(100))
+
+
+@pytest.mark.parametrize("n_rows", [500, 2000])
+def test_rows_of_weight_zero_have_no_say_in_the_thresholds(n_rows):
+    X, y = opinions(n_rows)
+    weight = np.r_[np.zeros(n_rows), np.ones(n_rows)]
+    padded = CascadeClassifier(readers()).fit(np.vstack([X, X]), np.r_[1 - y, y], weight)
+
+    assert padded.thresholds_ == CascadeClassifier(readers()).fit(X, y).thresholds_
+
+
+def test_thresholds_are_set_again_without_a_refit():
+    cascade = CascadeClassifier(readers(), thresholds=[1.0, 0.8]).fit(*opinions(10))
+    stages, new = list(cascade.estimators_), opinions(2000, seed=1)
+    strict = cascade.fit_thresholds(*new).thresholds_
+    loose = cascade.set_params(max_risk=0.05).fit_thresholds(*new).thresholds_
+
+    assert 0.5 < loose[0] < strict[0] < 1
+    assert (loose[1], cascade.guarantee_) == (0.8, "exact")
+    assert cascade.set_thresholds(0.7).thresholds_ == [0.7]
+    assert cascade.guarantee_ is None
+    assert all(now is before for now, before in zip(cascade.estimators_, stages, strict=True))
+
+
+def test_refused_thresholds_leave_the_old_ones():
+    cascade = CascadeClassifier.from_fitted(trained(2), 0.9)
+    with pytest.raises(ValueError, match="'auto' needs data"):
+        cascade.set_thresholds("auto")
+    with pytest.raises(ValueError, match="labels that the model was not trained on"):
+        cascade.fit_thresholds(*opinions(10))
+
+    assert (cascade.thresholds, cascade.thresholds_, cascade.guarantee_) == (0.9, [0.9], None)
+
+
+def test_frozen_stages_are_certified_on_all_rows():
+    X, y = opinions(400)
+    stages = [(name, FrozenEstimator(stage.fit(X, y))) for name, stage in readers()]
+    cascade = clone(CascadeClassifier(stages)).fit(X, y)
+
+    assert cascade.guarantee_ == "exact"
+    assert len(stages[0][1].asked_[0]) == 400
+
+
+def test_later_stages_can_learn_from_the_rows_left_out_of_fold():
+    X, y = blobs((0, 1), 300, spread=2)
+    stages = [("first", GaussianNB()), ("last", Spy())]
+    cascade = CascadeClassifier(stages, thresholds=0.9, train_on="unsettled").fit(X, y)
+    certainty = cross_val_predict(GaussianNB(), X, y, method="predict_proba").max(axis=1)
+
+    assert_array_equal(cascade.estimators_[1].X_, X[certainty < 0.9])
+
+
+def test_a_class_that_is_all_settled_is_still_known_to_later_stages():
+    X, y = blobs(n_rows=300, spread=2)
+    X[y == 2] += 100
+    stages = [("first", GaussianNB()), ("last", Spy())]
+    last = CascadeClassifier(stages, thresholds=0.9, train_on="unsettled").fit(X, y).estimators_[1]
+
+    assert np.bincount(last.y_)[2] == 100 > np.bincount(last.y_)[0]
+
+
+def test_training_on_unsettled_rows_keeps_the_guarantee_exact():
+    cascade = CascadeClassifier(readers(), train_on="unsettled").fit(*opinions(3000))
+    first, last = cascade.estimators_
+
+    assert cascade.guarantee_ == "exact"
+    assert row_set(last.X_) < row_set(first.X_)
+    assert not row_set(first.X_) & row_set(last.asked_[0])
+
+
+def test_a_last_stage_needs_no_probabilities():
+    X, y = blobs(spread=2)
+    stages = [("bayes", GaussianNB()), ("svm", LinearSVC())]
+    cascade = CascadeClassifier(stages, thresholds=np.inf).fit(X, y)
+
+    assert_array_equal(cascade.predict(X), LinearSVC().fit(X, y).predict(X))
+    with pytest.raises(ValueError, match="predict_proba, which stage 'svm' lacks"):
+        cascade.set_thresholds([0.9, 0.9])
+
+
+def test_a_dropped_stage_takes_its_threshold_along():
+    cascade = CascadeClassifier(readers(3), thresholds=[0.9, 0.8]).set_params(stage0="drop")
+
+    assert cascade.fit(*opinions(10, gaps=(1, 2, 3))).thresholds_ == [0.8]
+
+
+def test_a_single_stage_settles_all():
+    X, y = opinions(10)
+
+    assert CascadeClassifier(readers(1)).fit(X, y).decide(X).settled.all()
+
+
+@pytest.mark.parametrize(
+    ("thresholds", "message"),
+    [
+        ([0.9], "an entry for each of the 2 listed early stages"),
+        ([0.9, 1.5], "has the entry 1.5"),
+        ([0.9, {0: "high"}], "has the entry"),
+        (["auto", 0.9], "all early stages together"),
+        (["auto"] * 3, "not for the last"),
+        ([0.9, {"0": 0.9}], r"names \['0'\], but the classes are \[0, 1\]"),
+    ],
+)
+def test_bad_thresholds_are_refused(thresholds, message):
+    with pytest.raises(ValueError, match=message):
+        CascadeClassifier(readers(3), thresholds=thresholds).fit(*opinions(10))
