@@ -51,7 +51,7 @@ class CascadeClassifier(BaseCascade):
     thresholds : "auto", float, dict or list, default="auto"
         A row leaves when the probability of its most likely class reaches the threshold. With a
         dict of label to probability, only the named classes leave. ``"auto"`` bounds ``risk``.
-        A list has an entry per early stage, and may have one more for the last stage, which
+        A list has an entry per listed early stage, and may have one more for the last, which
         leaves the doubtful rows unsettled: ``[0.99, 0.8]`` or ``["auto", 0.8]`` for two stages.
     risk : "excess", "error" or "miss", default="excess"
         What ``"auto"`` bounds. ``"excess"``: for each class, the share of its rows that an early

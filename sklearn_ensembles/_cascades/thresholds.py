@@ -1,6 +1,7 @@
 """Reads the thresholds that a user gives to a cascade, and applies them."""
 
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -22,19 +23,17 @@ BY_LABEL = Allowed(
 
 def per_stage(thresholds: Any, is_kept: Sequence[bool]) -> list[Any]:
     """One entry for each early stage that is not dropped, and one for the last if it has any."""
+    n_early = sum(is_kept) - 1
     if not COLLECTION.accepts(thresholds):
-        thresholds = [thresholds] * (sum(is_kept) - 1)
+        thresholds = [thresholds] * n_early
     elif len(thresholds) in (len(is_kept) - 1, len(is_kept)):
-        thresholds = [entry for entry, kept in zip(thresholds, is_kept, strict=False) if kept]
-        # Dropping the last stage leaves nothing for the one before it to certify.
-        if not is_kept[-1] and is_auto(thresholds[-1]):
-            thresholds.pop()
+        has_last = len(thresholds) == len(is_kept) and is_kept[-1]
+        thresholds = list(compress(thresholds, is_kept))[: n_early + has_last]
     else:
         raise ValueError(
             f"thresholds needs an entry for each of the {len(is_kept) - 1} listed early stages, "
             f"and may have one more for the last stage. Got {thresholds!r}."
         )
-    n_early = sum(is_kept) - 1
     is_chosen = all(map(is_auto, thresholds[:n_early]))
     for entry in thresholds[n_early if is_chosen else 0 :]:
         if not (PROBABILITY.accepts(entry) or BY_LABEL.accepts(entry)):

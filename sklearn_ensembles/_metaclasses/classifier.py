@@ -59,8 +59,8 @@ class MetaclassStackingClassifier(ClassifierMixin, MemberEnsemble):
     routing : "blend", "soft" or "hard", default="blend"
         ``"hard"`` sends a row to one specialist, and on to the catch-all if that rejects it.
         ``"soft"`` multiplies the router's and the specialists' probabilities, and gives the
-        share of "not mine" to the catch-all. ``"blend"`` trains each specialist on its own
-        classes alone, and mixes that product with the catch-all by a fitted share.
+        share of "not mine" to the catch-all. ``"blend"`` mixes that with the catch-all's own
+        probabilities, by a share that is fitted on held-out rows.
     n_outputs_parameter : str, default=None
         A parameter, such as ``"module__n_outputs"``, that is set to the number of outputs that
         each role needs. It sizes the last layer of a network.
@@ -381,7 +381,7 @@ class MetaclassStackingClassifier(ClassifierMixin, MemberEnsemble):
     def _specialists(self, templates: dict[str, Task], data: TrainingData) -> list[Task]:
         tasks, hierarchy = [], self._hierarchy
         for position, name in enumerate(self.metaclasses_):
-            question = hierarchy.specialist_question(position, self.routing != "blend")
+            question = hierarchy.specialist_question(position)
             task = question.put_to(templates.get(name, templates[SPECIALISTS]), name, data)
             task = self._sized(replace(task, kind="specialist"), len(question.choices))
             tasks.append(carry_class_weights(task, self.classes_, data.targets))

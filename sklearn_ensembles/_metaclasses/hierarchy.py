@@ -43,7 +43,7 @@ class Hierarchy:
             answer_of[group] = position
         return Question(answer_of)
 
-    def specialist_question(self, position: int, may_reject: bool) -> Question:
+    def specialist_question(self, position: int, may_reject: bool = True) -> Question:
         group = self.groups[position]
         answer_of = np.full(len(self.classes), len(group) if may_reject else NOT_ASKED)
         answer_of[group] = np.arange(len(group))

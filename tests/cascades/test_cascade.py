@@ -213,10 +213,11 @@ def test_a_last_stage_needs_no_probabilities():
         cascade.set_thresholds([0.9, 0.9])
 
 
-def test_a_dropped_stage_takes_its_threshold_along():
-    cascade = CascadeClassifier(readers(3), thresholds=[0.9, 0.8]).set_params(stage0="drop")
+@pytest.mark.parametrize(("dropped", "kept"), [("stage0", [0.8]), ("stage2", [0.9])])
+def test_a_dropped_stage_takes_a_threshold_along(dropped, kept):
+    cascade = CascadeClassifier(readers(3), thresholds=[0.9, 0.8]).set_params(**{dropped: "drop"})
 
-    assert cascade.fit(*opinions(10, gaps=(1, 2, 3))).thresholds_ == [0.8]
+    assert cascade.fit(*opinions(10, gaps=(1, 2, 3))).thresholds_ == kept
 
 
 def test_a_single_stage_settles_all():

@@ -84,14 +84,13 @@ def test_soft_routing_multiplies_and_gives_not_mine_to_the_catch_all():
     assert_allclose(model.predict_proba(X), claimed + (pets + vehicles)[:, 2:] * flat)
 
 
-def test_a_blend_mixes_specialists_of_their_own_classes_with_the_catch_all():
+def test_a_blend_mixes_soft_routing_with_the_catch_all():
     X, y = things()
-    model = Metaclasses(Spy(), metaclasses=GROUPS).fit(X, y)
+    model = Metaclasses(GaussianNB(), metaclasses=GROUPS).fit(X, y)
     model.share_ = 0.3
-    router, pets, _, flat = (member.predict_proba(X) for member in model.estimators_)
+    blend, flat = model.predict_proba(X), model.fallback_.predict_proba(X)
 
-    assert_array_equal(model.specialists_["pets"].X_, X[np.isin(y, GROUPS["pets"])])
-    assert_allclose(model.predict_proba(X)[:, 1:3], 0.3 * router[:, :1] * pets + 0.7 * flat[:, 1:3])
+    assert_allclose(blend, 0.3 * model.set_params(routing="soft").predict_proba(X) + 0.7 * flat)
 
 
 @pytest.mark.parametrize(("useless", "share"), [("router", 0), ("fallback", 1)])
@@ -146,11 +145,10 @@ def test_lone_classes_and_two_classes_work(routing, labels, metaclasses, expecte
     assert_array_equal(model.predict(X), y, strict=True)
 
 
-@pytest.mark.parametrize(("routing", "sizes"), [("hard", [2, 3, 3, 4]), ("blend", [2, 2, 2, 4])])
-def test_a_networks_output_layer_is_sized_for_each_role(routing, sizes):
-    model = Metaclasses(NeuralNetClassifier(9), routing=routing, n_outputs_parameter="n_outputs")
+def test_a_networks_output_layer_is_sized_for_each_role():
+    model = Metaclasses(NeuralNetClassifier(9), n_outputs_parameter="n_outputs")
 
-    assert [member.n_outputs for member in model.fit(*things()).estimators_] == sizes
+    assert [member.n_outputs for member in model.fit(*things()).estimators_] == [2, 3, 3, 4]
     assert model.score(*things(seed=1)) > 0.6
 
 
