@@ -14,7 +14,7 @@ from .._utils.types import Array, Bools, Floats, Ints
 from .grouping import Metaclasses
 
 # The shares of the hierarchy that a blend tries.
-SHARES = np.linspace(0, 1, 21)
+SHARES = np.arange(21) / 20
 
 
 class Routes(NamedTuple):
