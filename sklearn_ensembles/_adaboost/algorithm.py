@@ -5,7 +5,7 @@ it the weight log((1 - E) / E) + log(n_classes - 1), and raises the weights of t
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -20,7 +20,7 @@ LEAST_LOG_WEIGHT = -300.0
 
 
 class Learner(Protocol):
-    def fit(self, weight: Floats, key: int) -> tuple[Any, Array]:
+    def fit(self, weight: Floats, resample: bool, key: int) -> tuple[Any, Array]:
         """A member, and its predictions for all the training rows."""
 
     def predict_held_out(self, member: Any) -> Array: ...
@@ -36,6 +36,9 @@ class Rule(NamedTuple):
     loss: str  # "miss" for classes, or a regression loss
     n_classes: int  # 2 for regression, whose error must also stay below a half
     learning_rate: float
+    resample: bool = False
+    # Whether a perfect member may just have learnt its rows by heart. A bootstrap then tells.
+    is_suspect: Callable[[Any], bool] = lambda member: False
 
     def row_losses(self, predicted: Array, y: Array) -> Floats:
         if self.loss == "miss":
@@ -59,15 +62,18 @@ def boost(
     """One round after another, until a member is perfect or useless."""
     # In logarithms, where a large learning rate cannot overflow.
     log_weight = np.zeros(len(y)) if weight is None else np.log(weight)
-    chance, total = 1 - 1 / rule.n_classes, 0.0
+    chance, total, resample = 1 - 1 / rule.n_classes, 0.0, rule.resample
     can_be_inverted = rule.loss == "miss" and rule.n_classes == 2
     while True:
         log_weight = np.maximum(log_weight - log_weight.max(), LEAST_LOG_WEIGHT)
         weight = np.exp(log_weight)
         weight /= weight.mean()
         key = derive_key(key, 0)
-        member, predicted = learner.fit(weight, derive_key(key, 1))
+        member, predicted = learner.fit(weight, resample, derive_key(key, 1))
         losses = rule.row_losses(predicted, y)
+        if not (resample or losses.any()) and rule.is_suspect(member):
+            resample = True
+            continue
         error = float((weight * losses).mean())
         member_weight = rule.member_weight(error)
 

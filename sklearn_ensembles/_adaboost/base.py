@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn.base import is_classifier
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -17,8 +18,8 @@ from .._input.dataset import Dataset, Given
 from .._input.held_out import nothing_to_hold_out
 from .._input.reading import RawTable
 from .._input.table import Table
-from .._members.libraries import is_frozen, takes_weights
-from .._members.member import Member
+from .._members.libraries import is_frozen, takes_weights, type_of
+from .._members.member import members_of, records_of
 from .._members.rows import read_rows
 from .._members.tally import Ballot, Tally
 from .._trees.base import BaseDecisionTree, fitted_copies
@@ -60,7 +61,8 @@ PARAMETERS = """estimator : estimator, default=None
         A factor on each member's weight, and so on how fast the rows' weights change.
     resample : bool or "auto", default="auto"
         Whether members get a weighted bootstrap in place of weights. ``"auto"`` does that for
-        those that take no weights. Errors are always measured on all rows.
+        those that take no weights, and once a regressor or a tree of automatic depth has
+        learnt its rows by heart. Errors are always measured on all rows.
     n_iter_no_change : int, default=None
         Stop after this many rounds without improvement on held-out rows, and drop the rounds after
         the best.
@@ -91,7 +93,8 @@ class BaseAdaBoost(TreeModelEstimator):
     __metadata_request__fit: ClassVar = {"groups": True}
 
     _tree_class: ClassVar[type[BaseDecisionTree]]
-    _foreign_members: list[dict[str, Any]] | None  # the fields of each Member
+    _foreign_members: list[Any] | None
+    _member_records: list[dict[str, Any]] | None
     estimator: Any
     n_estimators: int
     learning_rate: float
@@ -128,9 +131,11 @@ class BaseAdaBoost(TreeModelEstimator):
             members, weights, errors = zip(*rounds, strict=True)
             self.estimator_weights_, self.estimator_errors_ = np.array(weights), np.array(errors)
             if isinstance(learner, TreeLearner):
-                self._model, self._foreign_members = learner.model(list(members)), None
+                self._model = learner.model(list(members))
+                self._foreign_members = self._member_records = None
             else:
-                self._foreign_members = [dict(vars(member)) for member in members]
+                self._foreign_members = [member.estimator for member in members]
+                self._member_records = records_of(members)
             self._finish(data, derive_key(key, 2))
         return self
 
@@ -147,7 +152,7 @@ class BaseAdaBoost(TreeModelEstimator):
         """The fitted members."""
         check_is_fitted(self)
         if self._foreign_members is not None:
-            return [member["estimator"] for member in self._foreign_members]
+            return self._foreign_members
         template = self._tree_class(**self.estimator_.get_params())
         return self._derived("estimators", lambda: fitted_copies(template, self, self._model))
 
@@ -200,6 +205,8 @@ class BaseAdaBoost(TreeModelEstimator):
         if is_frozen(self.estimator):
             raise ValueError("estimator is frozen, but AdaBoost must refit it. Pass it unfrozen.")
         if self.estimator is not None:
+            if type_of(self.estimator) not in (None, type_of(self)):
+                raise ValueError(f"estimator must be a {type_of(self)}. Got {self.estimator!r}.")
             return self.estimator
         depth = self._default_depth(n_rows) if self.max_depth == "auto" else self.max_depth
         return self._tree_class(
@@ -213,12 +220,19 @@ class BaseAdaBoost(TreeModelEstimator):
         learner: Learner
         if self.estimator is None:
             n_threads = count_threads(self.n_jobs)
-            learner = TreeLearner(
-                self.estimator_, self._schema, train, held_out, bool(resample), key, n_threads
-            )
+            learner = TreeLearner(self.estimator_, self._schema, train, held_out, key, n_threads)
         else:
-            learner = ForeignLearner(self.estimator, self._classes, train, held_out, bool(resample))
-        return learner, boost(learner, self._rule(), train.targets[0], train.weight, key)
+            learner = ForeignLearner(self.estimator, self._classes, train, held_out)
+        rule = self._rule()._replace(resample=bool(resample), is_suspect=self._is_suspect)
+        return learner, boost(learner, rule, train.targets[0], train.weight, key)
+
+    def _is_suspect(self, perfect_member: Any) -> bool:
+        """A classifier that the user chose keeps to the textbook, and ends the fit."""
+        if self.resample != "auto" or (
+            is_classifier(self) and (self.estimator is not None or self.max_depth != "auto")
+        ):
+            return False
+        return self.estimator is not None or len(perfect_member.leaf_rows) > 4
 
     def _boost(self, data: Dataset, key: int) -> tuple[Learner, list[Round]]:
         if self.n_iter_no_change is None:
@@ -249,7 +263,7 @@ class BaseAdaBoost(TreeModelEstimator):
             table, n_threads = self._read(X)
             predictions = map(self._of_leaves, self._model.outputs_by_tree(table.view(), n_threads))
         else:
-            X, members = read_rows(X), [Member(**fields) for fields in self._foreign_members]
+            X, members = read_rows(X), members_of(self)
             predictions = (prediction_of(member, X, self._classes) for member in members)
         return map(Ballot, predictions, self.estimator_weights_)
 

@@ -26,7 +26,7 @@ from .temperature import fit_temperature
 # The side fit for the temperature holds out a share of the rows, and takes at most so many.
 HELD_OUT_SHARE = 0.25
 MOST_SIDE_ROWS = 8_000
-MIN_SIDE_ROWS = 20
+MIN_SIDE_ROWS = 40
 
 
 class VoteTally:
@@ -53,7 +53,7 @@ class AdaBoostClassifier(ClassTarget, BaseAdaBoost):
     ----------
     {parameters}
     max_depth : int, None or "auto", default="auto"
-        The depth of our trees. ``"auto"`` is deeper for more classes.
+        The depth of our trees. ``"auto"`` is deeper for more classes, as far as the rows allow.
     calibrate : bool, default=True
         Whether to find ``temperature_`` by a side fit with rows held out. Otherwise it is 1. It
         never changes ``predict``.
@@ -160,22 +160,28 @@ class AdaBoostClassifier(ClassTarget, BaseAdaBoost):
 
     def _finish(self, data: Dataset, key: int) -> None:
         """Members fit their training rows too well to judge them, hence the side fit."""
-        self.temperature_, codes = 1.0, data.targets[0].astype(np.intp)
-        if (
-            not self.calibrate
-            or len(data) < MIN_SIDE_ROWS
-            or not (splits := data.hold_out(HELD_OUT_SHARE, 1, key))
-        ):
-            return
-        share = min(1.0, MOST_SIDE_ROWS / len(data))
-        train, held_out = (_thin(rows, codes, share, key) for rows in splits[0])
+        self.temperature_ = 1.0
+        is_kernel = self.__sklearn_tags__().input_tags.pairwise  # whose columns are its rows
+        if self.calibrate and len(data) >= MIN_SIDE_ROWS and not is_kernel:
+            for split in data.hold_out(HELD_OUT_SHARE, 1, key):
+                try:
+                    self.temperature_ = self._side_fit(data, split, key)
+                except ValueError as error:
+                    error.add_note(
+                        "This was in a side fit on fewer rows; calibrate=False skips it."
+                    )
+                    raise
+
+    def _side_fit(self, data: Dataset, split: tuple[Ints, Ints], key: int) -> float:
+        codes, share = data.targets[0].astype(np.intp), min(1.0, MOST_SIDE_ROWS / len(data))
+        train, held_out = (_thin(rows, codes, share, key) for rows in split)
         learner, rounds = self._rounds(data.take(train), data.take(held_out), key)
         *_, tally = self._tallies(
             Ballot(learner.predict_held_out(done.member), done.weight)
             for done in islice(rounds, len(self.estimator_weights_))
         )
         weight = None if data.weight is None else data.weight[held_out]
-        self.temperature_ = fit_temperature(tally.result(), codes[held_out], weight)
+        return fit_temperature(tally.result(), codes[held_out], weight)
 
     def _rule(self) -> Rule:
         if self.n_classes_ < 2:
@@ -183,7 +189,8 @@ class AdaBoostClassifier(ClassTarget, BaseAdaBoost):
         return Rule("miss", self.n_classes_, self.learning_rate)
 
     def _default_depth(self, n_rows: int) -> int:
-        return 2 + 2 * int(np.ceil(np.log2(self.n_classes_ - 1 or 1)))
+        for_classes = 2 + 2 * (self.n_classes_ - 2).bit_length()
+        return min(for_classes, max(2, n_rows.bit_length() - 4))
 
     def _new_tally(self, n_rows: int) -> VoteTally:
         return VoteTally(n_rows, self.n_classes_)

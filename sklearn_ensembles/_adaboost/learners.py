@@ -27,18 +27,17 @@ class TreeLearner:
         schema: Schema,
         train: Dataset,
         held_out: Dataset | None,
-        resample: bool,
         key: int,
         n_threads: int,
     ) -> None:
-        self._train, self._resample, self._n_threads = train, resample, n_threads
+        self._train, self._n_threads = train, n_threads
         self._training = TrainingFeatures(train, schema.n_levels, tree.max_bins, key, n_threads)
         growth = Growth.of(tree, schema, train, n_random_cuts=0)
         self._planter = Planter(growth, train, self._training, n_threads)
         self._held_out = (held_out or train).table
 
-    def fit(self, weight: Floats, key: int) -> tuple[Trees, Array]:
-        if not self._resample:
+    def fit(self, weight: Floats, resample: bool, key: int) -> tuple[Trees, Array]:
+        if not resample:
             tree, leaves = self._planter.grow(weight, key)
             return tree, self._of_leaves(tree)[leaves]
         tree, _ = self._planter.grow(_bootstrap(weight, key).astype(np.float64), key)
@@ -67,19 +66,16 @@ class ForeignLearner:
         classes: Array | None,
         train: Dataset,
         held_out: Dataset | None,
-        resample: bool,
     ) -> None:
-        self._estimator, self._classes, self._resample = estimator, classes, resample
+        self._estimator, self._classes = estimator, classes
         self._X, self._y, self._n_fitted = take_rows(train.X, train.rows), train.y, 0
         self._held_out = None if held_out is None else take_rows(held_out.X, held_out.rows)
 
-    def fit(self, weight: Floats, key: int) -> tuple[Member, Array]:
-        task = Task(str(self._n_fitted), self._estimator, seed=key % SEED_LIMIT)
-        task = (
-            task.on_sample(_bootstrap(weight, key))
-            if self._resample
-            else replace(task, weight=weight)
+    def fit(self, weight: Floats, resample: bool, key: int) -> tuple[Member, Array]:
+        task = Task(
+            str(self._n_fitted), self._estimator, seed=key % SEED_LIMIT, overwrites_seeds=True
         )
+        task = task.on_sample(_bootstrap(weight, key)) if resample else replace(task, weight=weight)
         member = fit_member(task, self._X, self._y, self._classes)
         self._n_fitted += 1
         return member, prediction_of(member, self._X, self._classes)

@@ -71,7 +71,7 @@ class Supervised(BaseEstimator, ABC):
 def with_input_tags_of(member: Any, tags: Tags) -> Tags:
     """X may be whatever the member takes."""
     if (of_member := tags_of(member)) is not None:
-        for name in ("allow_nan", "sparse", "positive_only"):
+        for name in ("allow_nan", "sparse", "positive_only", "pairwise"):
             setattr(tags.input_tags, name, getattr(of_member.input_tags, name))
     return tags
 

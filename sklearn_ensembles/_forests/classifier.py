@@ -31,8 +31,13 @@ class ForestClassifier(AveragingClassifier, BaseForest):
     def _finish(
         self, data: Dataset, batch: Batch, grown: list[Grown], out_of_bag: OutOfBag
     ) -> None:
-        self.calibration_ = None
+        earlier, self.calibration_ = vars(self).get("calibration_"), None
         if not self.calibrate or not batch.leaves_rows_out:
+            return
+        batches = [Batch(**fields) for fields in self._batches]
+        n_voting = sum(len(one.trees) for one in batches if one.fingerprint == batch.fingerprint)
+        if 2 * n_voting < batch.end_tree:  # a few new trees do not speak for the whole forest
+            self.calibration_ = earlier
             return
         stride = 1 + (len(data) - 1) // MOST_ROWS
         *_, tally = out_of_bag(stride)

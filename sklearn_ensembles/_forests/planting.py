@@ -63,6 +63,11 @@ class Batch:
             return np.ones(self.sampler.n_rows, np.intp)
         return self.sampler.draw(derive_key(self.key, 2 * tree) % 2**32)
 
+    def weights(self, tree: int, given: Floats | None) -> Floats:
+        """What the tree weighs each row by. A draw with replacement has used the given weights."""
+        counts = self.counts(tree).astype(np.float64)
+        return counts if given is None or self.sampler.replace else counts * given
+
     def tree_key(self, tree: int) -> int:
         return derive_key(self.key, 2 * tree + 1)
 
@@ -104,16 +109,16 @@ class Planting:
 
         if len(self.data) * len(self.batch.trees) < MIN_ROWS_FOR_THREADS:
             n_threads = 1
-        parallel = joblib.Parallel(n_threads, require="sharedmem", verbose=verbose)
+        parallel = joblib.Parallel(
+            n_threads, prefer="threads", require="sharedmem", verbose=verbose
+        )
         try:
             return parallel(map(joblib.delayed(grow), self.batch.trees))
         finally:
             is_over.set()  # after an error or Ctrl-C, the other threads give up their trees
 
     def _grow(self, planter: Planter, tree: int) -> Grown:
-        weight, key = self.batch.counts(tree).astype(np.float64), self.batch.tree_key(tree)
-        if self.data.weight is not None and not self.batch.sampler.replace:
-            weight *= self.data.weight
+        weight, key = self.batch.weights(tree, self.data.weight), self.batch.tree_key(tree)
         if self.balances_samples:
             weight = _balanced(weight, self.data.targets)
         if isinstance(planter.training, BagFeatures):

@@ -13,16 +13,13 @@ from .._utils.types import Floats, Ints
 NEIGHBOURS_PER_CHUNK = 4_000_000
 
 
-def forest_quantiles(
-    leaves: Ints, training_leaves: Ints, y: Floats, weight: Floats | None, levels: Floats
-) -> Floats:
-    """With shape (n_rows, n_levels). Leaves are numbered through the forest, a column per tree."""
-    order = np.argsort(y, kind="stable")
-    n_leaves = max(leaves.max(), training_leaves.max()) + 1
-    members = _indicator(training_leaves[order], n_leaves).T.tocsr()
-    if weight is not None:
-        members.data *= weight[order][members.indices]
-    sizes = np.diff(members.indptr)
+def forest_quantiles(leaves: Ints, members: sparse.csr_array, y: Floats, levels: Floats) -> Floats:
+    """With shape (n_rows, n_levels). Leaves are numbered through the forest, a column per tree.
+
+    `members` has the weight of each training row in each leaf, with shape (n_leaves, len(y)).
+    """
+    order, n_leaves, sizes = np.argsort(y, kind="stable"), members.shape[0], np.diff(members.indptr)
+    members = members[:, order]
     members.data /= np.repeat(members.sum(axis=1), sizes)
 
     neighbours = np.minimum(sizes[leaves].sum(axis=1), len(y)).cumsum()

@@ -16,7 +16,6 @@ from .._utils.types import Array, Floats, Ints
 from .data import TrainingData
 from .libraries import (
     adapt_targets,
-    fit_argument,
     holds_rows_out,
     is_from,
     is_frozen,
@@ -24,6 +23,7 @@ from .libraries import (
     tags_of,
     takes_weights,
     type_of,
+    weight_argument,
 )
 from .member import Member, blaming
 from .rows import count_rows, has_rows, take_columns, take_rows
@@ -162,7 +162,7 @@ def map_predictions(
     """Lazily and in order. On threads, because sending a model costs more than asking it."""
     if joblib.effective_n_jobs(n_jobs) == 1:
         return map(function, items)
-    parallel = Parallel(n_jobs, require="sharedmem", return_as="generator")
+    parallel = Parallel(n_jobs, prefer="threads", require="sharedmem", return_as="generator")
     return parallel(delayed(function)(item) for item in items)
 
 
@@ -179,7 +179,7 @@ def _fit(estimator: Any, X: Any, y: Array, params: dict[str, Any]) -> Any:
 def _fit_params(task: Task, n_rows: int) -> dict[str, Any]:
     params = dict(task.params)
     if task.weight is not None:
-        keyword = fit_argument(task.estimator, "sample_weight")
+        keyword = weight_argument(task.estimator)
         if keyword is None:
             raise ValueError(
                 f"{type(learner_of(task.estimator)).__name__} does not take sample_weight. Drop "

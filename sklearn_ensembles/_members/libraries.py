@@ -1,5 +1,6 @@
 """What a member takes. Other libraries are recognised by name, so none is ever imported."""
 
+from inspect import Parameter, signature
 from typing import Any
 
 import numpy as np
@@ -84,6 +85,18 @@ def fit_argument(estimator: Any, name: str) -> str | None:
             return name if get_routing_for_object(estimator.cv).consumes("split", [name]) else None
         return fit_argument(estimator.estimator, name)
     return name if has_fit_parameter(estimator, name) else None
+
+
+def weight_argument(estimator: Any) -> str | None:
+    """Like `fit_argument`, for weights that must go somewhere: a wrapper may pass them on."""
+    if is_routing_enabled() and isinstance(get_routing_for_object(estimator), MetadataRouter):
+        return "sample_weight"
+    keyword = fit_argument(estimator, "sample_weight")
+    if keyword or isinstance(estimator, Pipeline) or hasattr(estimator, "refit"):  # or a search
+        return keyword
+    kinds = [parameter.kind for parameter in signature(estimator.fit).parameters.values()]
+    passes_on = Parameter.VAR_KEYWORD in kinds and not is_from("skorch", estimator)
+    return "sample_weight" if passes_on else None
 
 
 def takes_weights(estimator: Any) -> bool:

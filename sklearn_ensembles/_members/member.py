@@ -133,7 +133,11 @@ class Member:
 def keep_members(ensemble: Any, members: list[Member]) -> None:
     """Set `estimators_`, and keep the rest in dicts, so that no private class is ever pickled."""
     ensemble.estimators_ = [member.estimator for member in members]
-    ensemble._member_records = [
+    ensemble._member_records = records_of(members)
+
+
+def records_of(members: Iterable[Member]) -> list[dict[str, Any]]:
+    return [
         {field: value for field, value in vars(member).items() if field != "estimator"}
         for member in members
     ]
@@ -142,8 +146,10 @@ def keep_members(ensemble: Any, members: list[Member]) -> None:
 def members_of(ensemble: Any) -> list[Member]:
     """Those given to `keep_members`, or else `estimators_` named by position."""
     estimators = ensemble.estimators_
+    if isinstance(estimators, np.ndarray):  # a row per round
+        estimators = estimators.ravel()
     numbered = ({"name": str(position)} for position in range(len(estimators)))
-    records = getattr(ensemble, "_member_records", numbered)
+    records = getattr(ensemble, "_member_records", None) or numbered
     return [
         Member(estimator=estimator, **record)
         for estimator, record in zip(estimators, records, strict=True)

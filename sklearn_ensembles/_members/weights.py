@@ -14,6 +14,8 @@ from .vote import Rule
 GREEDY_STEPS = 100
 # Of the steps this close to the best loss, the first is kept: it has the fewest members.
 LOSS_TOLERANCE = 1e-4
+# Or one zero vote from a tree would outweigh all the rows that it gets right.
+LEAST_PROBABILITY = 0.005
 
 
 def given_weights(weights: Any, is_kept: Sequence[bool]) -> Floats:
@@ -53,6 +55,9 @@ def greedy_weights(ballots: Sequence[Ballot], data: TrainingData, rule: Rule) ->
         losses = _row_losses(candidates, truth, rule) @ row_weight
         chosen.append(int(losses.argmin()))
         history.append(losses.min())
+    even = with_one_more(outputs, list(range(1, len(ballots))))[0]
+    if _row_losses(even, truth, rule) @ row_weight < min(history):  # a search can get stuck early
+        return np.full(len(ballots), 1 / len(ballots))
     n_steps = int(np.argmax(history <= np.min(history) * (1 + LOSS_TOLERANCE))) + 1
     return np.bincount(chosen[:n_steps], minlength=len(ballots)) / n_steps
 
@@ -87,7 +92,7 @@ def _as_table(
 
 def _row_losses(predictions: Floats, truth: Floats, rule: Rule) -> Floats:
     if rule == "soft":
-        return -np.log(np.clip(predictions, np.finfo(float).eps, 1))
+        return -np.log(LEAST_PROBABILITY + (1 - LEAST_PROBABILITY) * predictions)
     # For a hard vote too: the error rate is flat almost everywhere, and would stall the search.
     return np.abs(predictions - truth) if rule == "median" else (predictions - truth) ** 2
 

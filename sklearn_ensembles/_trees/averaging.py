@@ -57,6 +57,7 @@ class AveragingClassifier(ClassTarget, TreeModelEstimator):
 
     def _shares(self, means: Floats) -> list[Floats]:
         """Per output, with shape (n_classes, n_rows)."""
+        means = means.round(13)  # so that a tie is one with and without calibration
         return np.split(means, np.cumsum(self.n_classes_[:-1])) if self.n_outputs_ > 1 else [means]
 
     def _probabilities(self, means: Floats) -> list[Floats]:

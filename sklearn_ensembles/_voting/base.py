@@ -1,12 +1,10 @@
 """All that the voting classifier and regressor share."""
 
-from collections.abc import Mapping
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import TransformerMixin, is_classifier
-from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags
 
 from .._members.data import TrainingData
@@ -15,13 +13,12 @@ from .._members.ensemble import (
     SHARED_RULES,
     MemberEnsemble,
     is_dropped,
-    is_named_list,
 )
 from .._members.fitting import Task, fit_members, map_predictions
 from .._members.folds import CV, make_folds, predict_out_of_fold
-from .._members.libraries import is_frozen, learner_of
 from .._members.member import Member, members_of, unite_classes
 from .._members.tally import Ballot
+from .._members.trained import freeze_named, inherit_columns
 from .._members.vote import Rule, rule_output, vote
 from .._members.weights import given_weights, greedy_weights
 from .._utils.parameters import COLLECTION, Rules
@@ -106,11 +103,7 @@ class BaseVoting(TransformerMixin, MemberEnsemble):
         -------
         A fitted ensemble. Neither ``clone`` nor ``fit`` changes its members.
         """
-        frozen = [
-            (name, model if is_frozen(model) or is_dropped(model) else FrozenEstimator(model))
-            for name, model in _with_names(members)
-        ]
-        ensemble = cls(frozen, **params)
+        ensemble = cls(freeze_named(members, "members"), **params)
         ensemble._check_parameters()
         if isinstance(ensemble.weights, str):
             raise ValueError(
@@ -121,10 +114,7 @@ class BaseVoting(TransformerMixin, MemberEnsemble):
         ensemble.weights_ = ensemble._own_weights()
         classes = unite_classes(m.classes for m in trained) if is_classifier(ensemble) else None
         ensemble._keep(trained, classes)
-        for name in ("n_features_in_", "feature_names_in_"):
-            first, *others = (getattr(member.estimator, name, 0) for member in trained)
-            if np.any(first) and all(np.array_equal(first, other) for other in others):
-                setattr(ensemble, name, first)
+        inherit_columns(ensemble, trained)
         return ensemble
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
@@ -163,16 +153,3 @@ class BaseVoting(TransformerMixin, MemberEnsemble):
 
     def _output(self, member: Member, X: Any) -> Floats:
         return rule_output(member, X, self.voting, getattr(self, "classes_", None))
-
-
-def _with_names(members: Any) -> list[tuple[str, Any]]:
-    if isinstance(members, Mapping):
-        return list(members.items())
-    if is_named_list(members):
-        return list(members)
-    if not isinstance(members, list | tuple):
-        raise ValueError(f"members must be a list or a dict of trained models. Got {members!r}.")
-    return [
-        (f"{type(learner_of(model)).__name__.lower()}_{position}", model)
-        for position, model in enumerate(members)
-    ]

@@ -16,6 +16,7 @@ from .._members.questions import NOT_ASKED, Question
 from .._members.rows import count_rows, read_rows, take_rows
 from .._utils.types import Array, Floats, Ints
 from ._report import Report
+from ._stages import scores_by_round
 
 
 def member_report(
@@ -47,6 +48,8 @@ def member_report(
         - ``score``: higher is better. NaN for a regressor inside a classifier. A router, a
           specialist or a link of a chain is scored on its own question, with the answers
           numbered from 0, and on the rows that it is meant for. It has no ``disagreement``.
+          In gradient boosting, whose members predict corrections, it is the ensemble's score
+          after that member's round.
         - ``disagreement``: with another member, on average. For classes it is the share of rows
           on which they differ, and for numbers the root mean square of the difference.
 
@@ -78,15 +81,19 @@ def member_report(
     scorer = check_scoring(ensemble, scoring)
     ensemble_score = scorer(ensemble, X, y)
 
-    members = members_of(ensemble)
+    members, is_boosted = members_of(ensemble), hasattr(ensemble, "train_score_")
     questions = ensemble._questions() if isinstance(ensemble, MemberEnsemble) else {}
     views = {
         position: _view(member, ensemble)
         for position, member in enumerate(members)
-        if type_of(member.estimator) in (None, type_of(ensemble)) and member.name not in questions
+        if type_of(member.estimator) in (None, type_of(ensemble))
+        and not (is_boosted or member.name in questions)
     }
     scores, disagreements = np.full((2, len(members)), np.nan)
     scores[list(views)] = [scorer(view, X, y) for view in views.values()]
+    if is_boosted:
+        by_round = scores_by_round(ensemble, scorer, X, y)
+        scores = np.repeat(by_round, len(members) // len(by_round))
     for position, member in enumerate(members):
         if question := questions.get(member.name):
             codes = match_classes(read_y(y, count_rows(X), "y", False), ensemble.classes_, "y")
@@ -112,6 +119,8 @@ def _weights(ensemble: Any, n_members: int) -> Floats:
     for name in ("weights_", "estimator_weights_"):
         if hasattr(ensemble, name):
             return np.asarray(getattr(ensemble, name), np.float64)[:n_members]
+    if hasattr(ensemble, "settings_"):  # gradient boosting
+        return np.full(n_members, ensemble.settings_["learning_rate"] / ensemble.n_folds_)
     has_vote = getattr(ensemble, "_has_vote", True) and not hasattr(ensemble, "final_estimator_")
     return np.full(n_members, 1 / n_members if has_vote else np.nan)
 

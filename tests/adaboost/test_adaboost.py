@@ -5,12 +5,14 @@ from estimators import both_kinds, make, mixed_table, scores, target_for
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import ensemble, tree
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.datasets import load_digits
 from sklearn.dummy import DummyClassifier
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics import log_loss
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
 
 from sklearn_ensembles import (
     AdaBoostClassifier,
@@ -174,3 +176,28 @@ def test_switching_between_our_trees_and_another_member_leaves_nothing_behind(co
     assert not hasattr(model, "feature_importances_")
     assert model.predict(X[:, :2]).shape == (600,)
     assert_array_equal(model.set_params(estimator=None).fit(X, y).predict(X), with_trees)
+
+
+def test_members_that_learn_their_rows_by_heart_are_boosted_on_bootstraps(coarse):
+    X, y = coarse
+    full = tree.DecisionTreeRegressor(random_state=0)
+    model = AdaBoostRegressor(full, n_estimators=20, random_state=0).fit(X[:400], y[:400])
+    assert len({member.random_state for member in model.estimators_}) == 20
+    assert model.score(X[400:], y[400:]) > full.fit(X[:400], y[:400]).score(X[400:], y[400:]) + 0.03
+
+
+def test_the_default_depth_leaves_something_to_boost_on_few_rows():
+    X, y = load_digits(return_X_y=True)
+    model = AdaBoostClassifier(random_state=0).fit(X[:600], y[:600])
+    assert len(model.estimators_) == 50
+    assert model.score(X[600:], y[600:]) > 0.85
+
+
+def test_a_precomputed_kernel_fits_and_a_regressor_is_refused(coarse):
+    X, y = coarse[0][:80] / 20, coarse[1][:80] > 1
+    assert (
+        AdaBoostClassifier(SVC(kernel="precomputed"), n_estimators=2).fit(X @ X.T, y).temperature_
+        == 1
+    )
+    with pytest.raises(ValueError, match="must be a classifier"):
+        AdaBoostClassifier(KNeighborsRegressor()).fit(X, y)

@@ -1,3 +1,4 @@
+import joblib
 import numpy as np
 import pytest
 from estimators import both_kinds, make, mixed_table, quick, scores, target_for
@@ -138,7 +139,10 @@ def test_quantiles_equal_their_definition(coarse, rng):
     forest = RandomForestRegressor(7, min_samples_leaf=3, store_targets=True).fit(
         X[50:], y[50:], weight[50:]
     )
-    in_leaf = (forest.apply(X[:50])[:, None] == forest.apply(X[50:])) * weight[50:, None]
+    counts = np.column_stack(
+        [np.bincount(rows, minlength=550) for rows in forest.estimators_samples_]
+    )
+    in_leaf = (forest.apply(X[:50])[:, None] == forest.apply(X[50:])) * counts
     shares = (in_leaf / in_leaf.sum(axis=1, keepdims=True)).sum(axis=2)
     expected = [
         np.quantile(y[50:][row > 0], levels, weights=row[row > 0], method="inverted_cdf")
@@ -164,3 +168,22 @@ def test_quantiles_need_stored_targets_and_levels_from_0_to_1(coarse):
         RandomForestRegressor(2, store_targets=True).fit(*coarse).predict_quantiles(
             coarse[0], [5, 95]
         )
+
+
+def test_quantiles_and_calibration_survive_a_warm_start_on_other_rows(coarse):
+    X, y = coarse
+    forest = RandomForestRegressor(10, store_targets=True, warm_start=True).fit(X, y)
+    forest.set_params(n_estimators=20).fit(X[:300], y[:300] + 100)
+    low, high = forest.predict_quantiles(X, [0.45, 0.55]).T
+    assert low.max() < 50 < high.min()
+
+    forest = RandomForestClassifier(30, warm_start=True).fit(X[:300], y[:300] > 1)
+    before = forest.calibration_
+    assert_array_equal(
+        forest.set_params(n_estimators=32).fit(X[300:], y[300:] > 1).calibration_, before
+    )
+
+
+def test_a_preference_for_processes_does_not_stop_the_threads(coarse):
+    with joblib.parallel_config(prefer="processes"):
+        assert len(RandomForestRegressor(3, n_jobs=2).fit(*coarse)) == 3

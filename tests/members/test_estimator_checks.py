@@ -23,8 +23,8 @@ CLASSIFIERS = [
 REGRESSORS = [("linear", Ridge(tol=1e-12)), ("other", Ridge(10, tol=1e-12))]
 
 ENSEMBLES = [
-    BaggingClassifier(n_estimators=3),
-    BaggingRegressor(n_estimators=3),
+    BaggingClassifier(n_estimators=3, random_state=0),
+    BaggingRegressor(n_estimators=3, random_state=0),
     VotingClassifier(CLASSIFIERS),
     VotingClassifier(CLASSIFIERS, voting="soft"),
     VotingRegressor(REGRESSORS),
