@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._boosting.classifier import GradientBoostingClassifier
+from .._boosting.gradient_boosting import GradientBoostingClassifier
 from .._forests.random_forest import RandomForestClassifier
 from .._members.data import TrainingData
 from .._members.docs import with_docs
