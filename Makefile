@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 KERNELS := $(shell find sklearn_ensembles -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
 
-.PHONY: demo test lint clean
+.PHONY: demo test lint compare clean
 
 demo: .venv/built
 	$(BIN)/python examples/boosting_on_a_table.py
@@ -16,6 +16,10 @@ lint: .venv/built
 	$(BIN)/ruff format --check .
 	$(BIN)/cython-lint $(filter-out %.h,$(KERNELS))
 	$(BIN)/mypy
+
+compare: .venv/built
+	$(BIN)/python -m pip install --quiet lightgbm
+	$(BIN)/python asv_benchmarks/compare.py
 
 clean:
 	rm -rf .venv build *.egg-info

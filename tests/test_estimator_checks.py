@@ -13,14 +13,12 @@ WITHOUT_COUNTING_ROWS = [
     *(quick("GradientBoosting", kind, n_estimators=30, min_samples_leaf=1) for kind in KINDS),
     *(quick("RandomForest", kind, bootstrap=False) for kind in KINDS),
     quick("ExtraTrees", "Classifier", bootstrap=False),
-    quick("AdaBoost", "Classifier", calibrate=False),
 ]
 
 
 def expected_failures(estimator):
     parameters = estimator.get_params()
-    has_side_fit = "resample" in parameters and parameters.get("calibrate")
-    holds_rows_out = has_side_fit or parameters.get("n_estimators") == "auto"
+    holds_rows_out = parameters.get("n_estimators") == "auto"
     return WEIGHT_EQUIVALENCE if holds_rows_out or parameters.get("bootstrap") else {}
 
 

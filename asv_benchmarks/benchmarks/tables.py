@@ -24,10 +24,3 @@ def mixed(n_rows):
         effect = rng.integers(0, n_levels // 4 + 1, n_rows) * y
         X[f"c{n_levels}"] = pd.Categorical(rng.integers(0, n_levels, n_rows) + effect)
     return X, y
-
-
-TABLES = {
-    "small": lambda: numeric(2_000),
-    "tall": lambda: numeric(1_000_000),
-    "mixed": lambda: mixed(250_000),
-}

@@ -37,7 +37,7 @@ class Rule(NamedTuple):
     n_classes: int  # 2 for regression, whose error must also stay below a half
     learning_rate: float
     resample: bool = False
-    # Whether a perfect member may just have learnt its rows by heart. A bootstrap then tells.
+    # Whether an exact member may just have learnt its rows by heart. A bootstrap then tells.
     is_suspect: Callable[[Any], bool] = lambda member: False
 
     def row_losses(self, predicted: Array, y: Array) -> Floats:
@@ -71,7 +71,8 @@ def boost(
         key = derive_key(key, 0)
         member, predicted = learner.fit(weight, resample, derive_key(key, 1))
         losses = rule.row_losses(predicted, y)
-        if not (resample or losses.any()) and rule.is_suspect(member):
+        is_exact = not losses.any() if rule.loss == "miss" else np.mean(losses < TOLERANCE) > 0.9
+        if is_exact and not resample and rule.is_suspect(member):
             resample = True
             continue
         error = float((weight * losses).mean())

@@ -43,7 +43,7 @@ class TreeRun(Run):
         self.settings, n_threads = settings, plan.n_threads
         key = derive_key(plan.key, Draws.STATISTICS)
         self._training = TrainingFeatures(
-            train, settings.schema.n_levels, settings["max_bins"], key, n_threads
+            train, settings.schema.n_levels, settings["max_bins"], key, n_threads, coarsen_rare=True
         )
         self._grower = settings.make_grower(self._training, n_threads)
         self._directions = settings.directions()[self._training.features.column]

@@ -35,8 +35,9 @@ def choose_cuts(double[::1] ascending, int64_t n_absent_zeros, Py_ssize_t max_bi
     cdef Distinct distinct = Distinct(NULL, &counts[0], &is_cut[0], 0, 0)
     cdef Py_ssize_t zero_at = -1
     if n_absent_zeros:
-        zero_at = np.searchsorted(ascending, 0.0)
-        ascending = np.insert(ascending, zero_at, 0.0)
+        stored = np.asarray(ascending)
+        zero_at = stored.searchsorted(0.0)
+        ascending = np.concatenate([stored[:zero_at], [0.0], stored[zero_at:]])
     distinct.values = &ascending[0]
 
     with nogil:

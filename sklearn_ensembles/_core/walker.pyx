@@ -15,11 +15,16 @@ from .thresholds cimport category_bin
 cdef extern from "math.h":
     bint isunordered(double, double) noexcept nogil
 
+cdef extern from "accumulate.h":
+    void prefetch_for_later(const void*) noexcept nogil
+
 
 cdef enum:
     # Walks in flight, so that they hide each other's cache misses.
     WALKS = 128
     BLOCK_VALUES = 262144
+    # A walk reads most of a row this short, so the next rows are worth fetching ahead.
+    FEW_FEATURES = 64
 
 
 cdef struct Node:
@@ -27,6 +32,12 @@ cdef struct Node:
     int32_t feature  # among the used ones
     int32_t extra  # which category set, or else whether missing values go right
     int32_t children[2]  # a node, or ~leaf
+
+
+cdef struct Walk:
+    int32_t node  # or ~leaf
+    int32_t slot  # where its leaf goes
+    const double* row
 
 
 cdef class Walker(Engine):
@@ -84,19 +95,22 @@ cdef class Walker(Engine):
     ) noexcept nogil:
         """Tree by tree, so that each stays in cache for the whole block."""
         cdef double* values = <double*>scratch
-        cdef Py_ssize_t part, row, first = job.first_tree
+        cdef Py_ssize_t part, row, line, first = job.first_tree, width = self.used.shape[0]
         cdef Py_ssize_t n_trees = max(1, WALKS // n)
         self.read_rows(<Columns>job.columns, start, n, values)
         while first < job.end_tree:
             for part in range(divide_up(n, WALKS)):
                 row = part * WALKS
+                if width <= FEW_FEATURES:
+                    for line in range(min(<Py_ssize_t>WALKS, n - row - WALKS) * width // 8):
+                        prefetch_for_later(values + (row + WALKS) * width + 8 * line)
                 self.walk(
                     job,
                     first,
                     min(first + n_trees, job.end_tree),
                     start + row,
                     min(<Py_ssize_t>WALKS, n - row),
-                    values + row * self.used.shape[0],
+                    values + row * width,
                 )
             first += n_trees
 
@@ -123,54 +137,51 @@ cdef class Walker(Engine):
         const double* values,
     ) noexcept nogil:
         """Up to WALKS pairs of a row and a tree, side by side."""
-        cdef int32_t[WALKS] place  # of each walk: a node, or ~leaf
-        cdef int32_t[WALKS] row_start
-        cdef int32_t[WALKS] active
-        cdef Py_ssize_t tree, i, walk = 0, n_active = 0
-        cdef int32_t root
+        cdef Walk walks[2][WALKS]  # those that go on move from one list to the other
+        cdef int32_t[WALKS] leaves
+        cdef const double* row
+        cdef Py_ssize_t tree, i, slot = 0, n_walks = 0, side = 0
         for tree in range(first_tree, end_tree):
-            root = self.tree_start[tree]
-            if root == self.tree_start[tree + 1]:
-                root = ~0
             for i in range(n):
-                place[walk], row_start[walk], active[n_active] = root, i * self.used.shape[0], walk
-                n_active += root >= 0
-                walk += 1
-        while n_active > 0:
-            n_active = self.advance(active, n_active, place, row_start, values)
-        for i in range(walk):
-            place[i] = ~place[i]
+                leaves[slot] = 0
+                row = values + i * self.used.shape[0]
+                walks[0][n_walks] = Walk(self.tree_start[tree], slot, row)
+                n_walks += self.tree_start[tree] < self.tree_start[tree + 1]
+                slot += 1
+        while n_walks > 0:
+            self.descend(walks[side], n_walks)
+            n_walks = keep_unfinished(walks[side], n_walks, walks[1 - side], leaves)
+            side = 1 - side
         for tree in range(first_tree, end_tree):
-            deliver(self, job, tree, start, n, &place[(tree - first_tree) * n])
+            deliver(self, job, tree, start, n, &leaves[(tree - first_tree) * n])
 
-    cdef inline Py_ssize_t advance(
-        self,
-        int32_t* active,
-        Py_ssize_t n_active,
-        int32_t* place,
-        const int32_t* row_start,
-        const double* values,
-    ) noexcept nogil:
-        """Take every walk one level down, and drop those that reach a leaf, without a branch."""
+    cdef inline void descend(self, Walk* walks, Py_ssize_t n_walks) noexcept nogil:
+        """Take every walk one level down. None waits for another, so their cache misses overlap."""
         cdef const Node* nodes = self.nodes
         cdef const Node* node
-        cdef Py_ssize_t i, goes_right, n_left = 0
-        cdef int32_t walk, child
+        cdef Py_ssize_t i, goes_right
         cdef double value
-        for i in range(n_active):
-            walk = active[i]
-            node = &nodes[place[walk]]
-            value = values[row_start[walk] + node.feature]
+        for i in range(n_walks):
+            node = &nodes[walks[i].node]
+            value = walks[i].row[node.feature]
             goes_right = value > node.threshold
             # A category set has a threshold of NaN, so one rare test covers both special cases.
             if isunordered(value, node.threshold):
                 goes_right = self.goes_right(node, value)
-            place[walk] = child = node.children[goes_right]
-            active[n_left] = walk
-            n_left += child >= 0
-        return n_left
+            walks[i].node = node.children[goes_right]
 
     cdef inline bint goes_right(self, const Node* node, double value) noexcept nogil:
         if isnan(node.threshold):
             return has_category(&self.category_sets[node.extra, 0], category_bin(value))
         return node.extra
+
+
+cdef inline Py_ssize_t keep_unfinished(
+    const Walk* walks, Py_ssize_t n_walks, Walk* kept, int32_t* leaves
+) noexcept nogil:
+    cdef Py_ssize_t i, n_kept = 0
+    for i in range(n_walks):
+        leaves[walks[i].slot] = ~walks[i].node
+        kept[n_kept] = walks[i]
+        n_kept += walks[i].node >= 0
+    return n_kept

@@ -64,7 +64,7 @@ class ExtraTreesClassifier(ForestClassifier):
         store_parameters(self, locals())
 
 
-@with_forest_docs(REGRESSOR, max_features="0.5", bootstrap=False, n_thresholds=2)
+@with_forest_docs(REGRESSOR, max_features="0.5", bootstrap=False, n_thresholds=3)
 class ExtraTreesRegressor(ForestRegressor):
     """Extremely randomised trees for regression, on tables as they are.
 
@@ -103,7 +103,7 @@ class ExtraTreesRegressor(ForestRegressor):
         min_impurity_decrease: float = 0.0,
         ccp_alpha: float = 0.0,
         monotonic_cst: Any = None,
-        n_thresholds: int = 2,
+        n_thresholds: int = 3,
         bootstrap: bool = False,
         max_samples: float | None = None,
         oob_score: Any = False,

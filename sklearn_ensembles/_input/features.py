@@ -24,7 +24,13 @@ class TrainingFeatures:
     """
 
     def __init__(
-        self, data: Dataset, n_levels: dict[int, int], max_bins: int, key: int, n_threads: int
+        self,
+        data: Dataset,
+        n_levels: dict[int, int],
+        max_bins: int,
+        key: int,
+        n_threads: int,
+        coarsen_rare: bool = False,
     ) -> None:
         self._n_threads = n_threads
         self.statistics = CategoryStatistics(data, n_levels)
@@ -43,7 +49,8 @@ class TrainingFeatures:
                 return np.zeros((n_levels[features[feature].column] - 1, 2))
             values = view.stored_values(self._source[feature])
             values.sort()
-            return choose_cuts(values, len(data) - len(values), max_bins)
+            most_bins = _bins_if_rare(values, len(data), max_bins) if coarsen_rare else max_bins
+            return choose_cuts(values, len(data) - len(values), most_bins)
 
         is_large = len(data) >= MIN_ROWS_TO_SORT_ON_THREADS and not data.table.is_sparse
         self.cuts = map_on_threads(cuts, range(len(features)), n_threads if is_large else 1)
@@ -86,3 +93,9 @@ class TrainingFeatures:
                 features.append(Feature(j, lookup=lookup.tobytes()))
                 derived.append(values)
         return features, derived
+
+
+def _bins_if_rare(ascending: Floats, n_rows: int, max_bins: int) -> int:
+    """Fewer for a column that is nearly all zero, or a vocabulary would swamp the histograms."""
+    n_filled = len(ascending) - (ascending.searchsorted(0, "right") - ascending.searchsorted(0))
+    return min(max(4, n_filled // 20), max_bins) if n_filled < n_rows // 100 else max_bins

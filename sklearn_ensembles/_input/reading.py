@@ -1,5 +1,7 @@
 """Reads any X into a matrix of numbers or into separate columns, without judging them."""
 
+from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -43,9 +45,11 @@ def read_table(X: Any) -> RawTable:
     if not isinstance(X, np.ndarray):
         if sparse.issparse(X):
             return _read_sparse(X)
+        if nw.dependencies.is_pandas_dataframe(X):
+            return _read_frame(X, (series for _, series in X.items()), _read_pandas)
         frame = nw.from_native(X, pass_through=True)
         if isinstance(frame, nw.DataFrame):
-            return _read_frame(frame)
+            return _read_frame(frame, frame.iter_columns(), _read_series)
         if isinstance(frame, nw.LazyFrame):
             raise ValueError("X is a lazy frame. Collect it first.")
     return _read_dense(X)
@@ -84,14 +88,32 @@ def _read_sparse(X: Any) -> RawTable:
     return RawTable(n_rows, n_columns, None, matrix=X.tocsc())
 
 
-def _read_frame(frame: nw.DataFrame[Any]) -> RawTable:
+def _read_frame(
+    frame: Any, all_series: Iterable[Any], read: Callable[[Any, str], RawColumn]
+) -> RawTable:
     n_rows, n_columns = _check_shape(frame.shape)
     names = [None if is_missing(name) else name for name in frame.columns]
-    columns = tuple(
-        _read_series(series, repr(name))
-        for name, series in zip(names, frame.iter_columns(), strict=True)
+    if len(set(names)) < n_columns:
+        repeated = [name for name, count in Counter(names).items() if count > 1]
+        raise ValueError(f"X has several columns named {repeated[0]!r}. Rename them.")
+    return RawTable(
+        n_rows, n_columns, names, columns=tuple(map(read, all_series, map(repr, names)))
     )
-    return RawTable(n_rows, n_columns, names, columns=columns)
+
+
+def _read_pandas(series: Any, name: str) -> RawColumn:
+    """The two usual kinds directly, since narwhals would double the time to predict a few rows."""
+    values = series.values
+    if type(values) is np.ndarray and values.dtype.kind in "biuf":
+        return Numbers(values)
+    if values.dtype.name != "category":
+        return _read_series(nw.from_native(series, series_only=True), name)
+    codes, categories = values.codes.astype(np.intp) + 1, values.categories
+    if len(codes) == 1:
+        return read_levels(codes * 0, [values[0]], name, is_declared=True)
+    is_used = np.bincount(codes, minlength=len(categories) + 1) > 0
+    cells = [None] * int(is_used[0]) + categories[is_used[1:]].tolist()
+    return read_levels((is_used.cumsum() - 1)[codes], cells, name, is_declared=True)
 
 
 def _read_series(series: nw.Series[Any], name: str) -> RawColumn:

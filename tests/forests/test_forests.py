@@ -135,7 +135,7 @@ def test_calibration_lowers_the_log_loss_and_keeps_every_class(rng):
 
 
 def test_quantiles_equal_their_definition(coarse, rng):
-    (X, y), weight, levels = coarse, rng.random(600), [0, 0.1, 0.5, 0.77, 1]
+    (X, y), weight, levels = coarse, rng.random(600), [0, 0.1013, 0.5003, 0.7707, 1]
     forest = RandomForestRegressor(7, min_samples_leaf=3, store_targets=True).fit(
         X[50:], y[50:], weight[50:]
     )
@@ -149,7 +149,7 @@ def test_quantiles_equal_their_definition(coarse, rng):
         for row in shares
     ]
     assert_array_equal(forest.predict_quantiles(X[:50], levels), expected)
-    assert_array_equal(forest.predict_quantiles(X[:50], 0.5), np.array(expected)[:, 2])
+    assert_array_equal(forest.predict_quantiles(X[:50], levels[2]), np.array(expected)[:, 2])
 
 
 @both_forests

@@ -234,3 +234,12 @@ def test_a_declared_column_may_arrive_as_numbers_when_its_text_is_absent(family)
     X, y = pd.DataFrame({"rooms": ["1", "2", "3+"] * 20}), [0, 1, 2] * 20
     model = quick(family, "Classifier", categorical_features=["rooms"]).fit(X, y)
     assert_array_equal(model.predict(pd.DataFrame({"rooms": [1, 2]})), [0, 1])
+
+
+def test_one_row_gets_what_it_gets_in_a_batch(family, rng):
+    X, y = mixed_table(rng)
+    X = X.assign(small=pd.Categorical(X["small"].where(y > 1)), large=pd.Categorical(X["large"]))
+    model = quick(family, "Regressor").fit(X, y)
+    assert_array_equal([model.predict(X[i : i + 1])[0] for i in range(20)], model.predict(X)[:20])
+    with pytest.raises(ValueError, match="several columns named 'x'"):
+        model.fit(X[["x", "x"]], y)

@@ -12,7 +12,7 @@ cdef extern from *:
 
 
 cdef enum:
-    MOST_ROWS_TO_SORT = 16
+    MOST_ROWS_TO_SORT = 8
     FEWEST_ROWS_TO_SKIP = 48
 
 
@@ -102,27 +102,24 @@ cdef class Grouper:
             self.insert_skipped()
 
     cdef void group_by_sorting(self) noexcept nogil:
-        """Each entry's place is the number of smaller keys; counting them needs no branch."""
-        cdef int32_t[MOST_ROWS_TO_SORT] keys
-        cdef int32_t[MOST_ROWS_TO_SORT] order
-        cdef int32_t place, bin, previous = -1
+        """An insertion sort of (bin, entry) keys by minima and maxima, which needs no branch."""
+        cdef uint64_t[MOST_ROWS_TO_SORT] keys
+        cdef uint64_t key
+        cdef const Sums* sums
+        cdef int32_t bin, previous = -1
         cdef Py_ssize_t i, j, n = self.n_entries
         cdef Group* group = self.groups - 1
         cdef int64_t gradient = 0, packed = 0, same
-        for i in range(MOST_ROWS_TO_SORT):
-            keys[i] = 1 << 30
         for i in range(n):
-            keys[i] = self.bins[i] * MOST_ROWS_TO_SORT + i
+            key = self.bins[i] * MOST_ROWS_TO_SORT + i
+            for j in range(i):
+                keys[j], key = min(keys[j], key), max(keys[j], key)
+            keys[i] = key
         for i in range(n):
-            place = 0
-            for j in range(MOST_ROWS_TO_SORT):
-                place += keys[j] < keys[i]
-            order[place] = i
-        for i in range(n):
-            bin = self.bins[order[i]]
+            bin, sums = keys[i] // MOST_ROWS_TO_SORT, &self.sums[keys[i] % MOST_ROWS_TO_SORT]
             same = -<int64_t>(bin == previous)  # all ones or all zeros
-            gradient = (gradient & same) + self.sums[order[i]].gradient
-            packed = (packed & same) + self.sums[order[i]].hessian_and_rows
+            gradient = (gradient & same) + sums.gradient
+            packed = (packed & same) + sums.hessian_and_rows
             group += 1 + same
             group.sums.gradient, group.sums.hessian_and_rows, group.bin = gradient, packed, bin
             previous = bin

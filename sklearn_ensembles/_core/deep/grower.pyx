@@ -240,9 +240,10 @@ cdef class DeepGrower:
             self.searcher.start_node(&self.node, self.bounds)
 
         for i in range(self.n_columns):
+            # Two rows can part in one way only, so the first split found is as good as any.
+            if best.gain >= 0 and (i >= self.n_sampled or self.node.n == 2):
+                return
             if i >= self.n_sampled:
-                if best.gain >= 0:
-                    return
                 self.draw_column(i)
             column = self.columns[i]
             for feature in range(self.first_feature[column], self.first_feature[column + 1]):
