@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -194,6 +193,10 @@ class CascadeClassifier(BaseCascade):
         cascade = cls(freeze_named(stages, "stages"), thresholds=thresholds, **params)
         cascade._check_parameters()
         trained = cascade._trained()
+        if unlabelled := [own.name for own in trained if not hasattr(own.estimator, "classes_")]:
+            raise ValueError(
+                f"Stage {unlabelled[0]!r} has no classes_. Set it to the label of each output."
+            )
         cascade._keep(trained, unite_classes(member.classes for member in trained))
         inherit_columns(cascade, trained)
         return cascade.set_thresholds(thresholds)
@@ -290,17 +293,24 @@ class CascadeClassifier(BaseCascade):
         is_exact = len(folds) == 1
         self.guarantee_ = "exact" if is_exact else "approximate"
 
+        if is_exact:
+            tasks = [task.within(folds[0].train) for task in tasks]
+        chosen, first_pass = tasks, []
         if self.train_on == "unsettled":
             inner = folds_within(folds[0].train, data) if is_exact else folds
-            # The thresholds depend on the later stages, so a first pass stands in for them.
-            first_pass = self._bound.certify(self._evidence(data, inner, key, tasks))
-            tasks = self._on_unsettled(tasks, data, inner, first_pass)
+            # The thresholds depend on the later stages, so a first pass stands in for them. It
+            # is stricter, or those stages would be sent rows unlike any that they learnt from.
+            evidence = self._evidence(data, inner, key, tasks[:-1])
+            first_pass = self._bound.with_margin(is_exact).certify(evidence)
+            chosen = self._on_unsettled(tasks, data, inner, first_pass)
+
+        self._fit_stages(chosen, data)
         if is_exact:
-            self._fit_stages([task.within(folds[0].train) for task in tasks], data)
-            self._calibrate(data, folds[0].test, key)
+            self._keep_certified(self._fresh_evidence(data, folds[0].test, key))
         else:
-            self._fit_stages(tasks, data)
-            self._keep_certified(self._evidence(data, folds, key, tasks))
+            self._keep_certified(self._evidence(data, folds, key, chosen))
+        if min(self.thresholds_[: len(tasks) - 1]) == NEVER > min(first_pass, default=NEVER):
+            self._fit_stages(tasks, data)  # no row leaves early after all
 
     def _on_unsettled(
         self, tasks: list[Task], data: TrainingData, folds: list[Fold], thresholds: list[Any]
@@ -314,7 +324,7 @@ class CascadeClassifier(BaseCascade):
                 judged = np.intersect1d(np.flatnonzero(is_unsure), tested_rows(folds))
                 n_left = np.bincount(data.targets[judged], minlength=len(self.classes_))
                 is_left = np.where(n_left[data.targets] < DEFAULT_FOLDS, is_left, is_unsure)
-            narrowed.append(replace(task, rows=np.flatnonzero(is_left)))
+            narrowed.append(task.within(np.flatnonzero(is_left)))
         return narrowed
 
     def _out_of_fold(
@@ -339,11 +349,15 @@ class CascadeClassifier(BaseCascade):
         outputs = self._out_of_fold(tasks, data, folds) if self._bound.is_enough(truth) else []
         return Evidence.of(truth, [own[rows] for own in outputs])
 
-    def _calibrate(self, data: TrainingData, rows: Ints, key: int) -> None:
+    def _fresh_evidence(self, data: TrainingData, rows: Ints, key: int) -> Evidence:
+        """From the fitted stages, on rows that they have not seen."""
         rows = self._witnesses(data, key, rows)
         X = take_rows(data.X, rows)
         outputs = [self._output(member, X) for member in members_of(self)]
-        self._keep_certified(Evidence.of(data.targets[rows], outputs))
+        return Evidence.of(data.targets[rows], outputs)
+
+    def _calibrate(self, data: TrainingData, rows: Ints, key: int) -> None:
+        self._keep_certified(self._fresh_evidence(data, rows, key))
 
     def _keep_certified(self, evidence: Evidence) -> None:
         early = self._bound.certify(evidence)

@@ -29,7 +29,7 @@ from .._members.validation import (
 )
 from .._utils.parameters import COLLECTION, ESTIMATOR, Allowed, Rules, number
 from .._utils.state import all_or_nothing, store_parameters
-from .._utils.types import Floats, Ints
+from .._utils.types import Bools, Floats, Ints
 from .base import BaseCascade, Exits, rows_left
 from .binomial import independent_rows, rows_needed
 from .operating_points import Aim, read_aims, set_links
@@ -327,17 +327,18 @@ class OneVsRestCascadeClassifier(BaseCascade):
     def _calibrate_out_of_fold(
         self, links: list[Task], data: TrainingData, folds: list[Fold], key: int
     ) -> None:
-        rows = independent_rows(tested_rows(folds), data, key, per_class=True)
-        self._set_thresholds(self._out_of_fold(links, data, folds, rows), data, rows, key)
+        rows, is_witness = _witnesses(tested_rows(folds), data, key)
+        scores = self._out_of_fold(links, data, folds, rows)
+        self._set_thresholds(scores, data.targets[rows], is_witness)
 
     def _calibrate(self, data: TrainingData, rows: Ints, key: int) -> None:
-        rows = independent_rows(rows, data, key, per_class=True)
+        rows, is_witness = _witnesses(rows, data, key)
         X = take_rows(data.X, rows)
-        self._set_thresholds(np.array([_score(m, X) for m in members_of(self)]), data, rows, key)
+        scores = np.array([_score(member, X) for member in members_of(self)])
+        self._set_thresholds(scores, data.targets[rows], is_witness)
 
-    def _set_thresholds(self, scores: Floats, data: TrainingData, rows: Ints, key: int) -> None:
-        aims, places = self._aims(), self._places[data.targets[rows]]
-        is_witness = np.isin(rows, independent_rows(rows, data, key, per_class=False))
+    def _set_thresholds(self, scores: Floats, truth: Ints, is_witness: Bools) -> None:
+        aims, places = self._aims(), self._places[truth]
         thresholds, faults = set_links(aims, scores, places, is_witness, self.confidence)
         self.thresholds_ = thresholds if self._settings else None
         if faults or not self._targets:
@@ -349,6 +350,12 @@ class OneVsRestCascadeClassifier(BaseCascade):
                 "it can. Pass more rows, lower the target, or put the class earlier in order.",
                 stacklevel=4,
             )
+
+
+def _witnesses(rows: Ints, data: TrainingData, key: int) -> tuple[Ints, Bools]:
+    """A row per group and class, and which of them is the one drawn from its whole group."""
+    per_class = independent_rows(rows, data, key, per_class=True)
+    return per_class, np.isin(per_class, independent_rows(rows, data, key, per_class=False))
 
 
 def _score(member: Member, X: Any) -> Floats:

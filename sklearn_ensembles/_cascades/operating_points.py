@@ -61,8 +61,11 @@ def set_links(
             thresholds[link], fault = _cut(score[is_own & reaches], n_lost, aim, confidence)
         elif aim.parameter == "target_specificity":
             # Specificity is the recall of the other classes, from the other end of the scores.
-            cut, fault = _cut(-score[~is_own & reaches & is_witness], 0, aim, confidence)
+            others = np.flatnonzero(~is_own & reaches & is_witness)
+            cut, fault = _cut(-score[others], 0, aim, confidence)
             thresholds[link] = np.nextafter(-cut, np.inf)
+            # The row that sets the cut passes by construction, so later links count it as lost.
+            reaches[others[score[others] == -cut][:1]] = False
         else:
             thresholds[link] = aim.value
         if np.isnan(thresholds[link]):

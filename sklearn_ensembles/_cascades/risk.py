@@ -7,7 +7,7 @@ to correct for the number of thresholds or classes.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -75,11 +75,20 @@ class RiskBound:
             place, counts = self._loosest_place(evidence, team)
             if place is None:
                 continue
-            settled = counts.settled[:, place]
-            saved = settled @ np.arange(self.n_early_stages, 0, -1)  # calls of later stages
+            saved = counts.settled[:, place] @ np.arange(self.n_early_stages, 0, -1)  # later calls
             if saved > most_saved:
-                best, most_saved = np.where(settled > 0, GRID[place], np.inf), saved
+                # The whole team was tested, so a stage that no held-out row reached stays in it.
+                is_in_team = np.isin(np.arange(self.n_early_stages), team)
+                best, most_saved = np.where(is_in_team, GRID[place], np.inf), saved
         return best.tolist()
+
+    def with_margin(self, is_exact: bool) -> Self:
+        """A stricter bound, whose thresholds this one's will seldom exceed.
+
+        It does not depend on the last stage, and leaves room for the luck of other rows.
+        """
+        risk = "miss" if self.is_per_class else self.risk
+        return replace(self, risk=risk, max_risk=self.max_risk / 2 if is_exact else self.max_risk)
 
     def explain(self, stages: list[str], truth: Ints, classes: Array) -> str:
         """Why these stages settle nothing."""
@@ -90,6 +99,8 @@ class RiskBound:
         else:
             unit, found = "that a stage is sure of", f"there are {len(truth):,} in all"
         fault = "Its surest answers were wrong too often, or it was sure of no row. "
+        if self.n_early_stages > 1:
+            fault += "Or else the other stages save more calls without it. "
         return (
             f"No row will leave at {', '.join(map(repr, stages))}: it cannot be certified for "
             f"risk={self.risk!r}, max_risk={self.max_risk} and confidence={self.confidence}. "

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from cascade_stubs import Reader, Spy, opinions, readers, row_set
@@ -8,6 +10,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GroupKFold, ShuffleSplit, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import LinearSVC
+from sklearn.tree import DecisionTreeClassifier
 
 from sklearn_ensembles import CascadeClassifier
 
@@ -201,6 +204,39 @@ def test_training_on_unsettled_rows_keeps_the_guarantee_exact():
     assert cascade.guarantee_ == "exact"
     assert row_set(last.X_) < row_set(first.X_)
     assert not row_set(first.X_) & row_set(last.asked_[0])
+
+
+@pytest.mark.parametrize("seed", [3, 5, 7, 9])
+def test_a_stage_trained_on_unsettled_rows_is_not_sent_rows_unlike_them(seed):
+    stages = [("bayes", GaussianNB()), ("tree", DecisionTreeClassifier(random_state=0))]
+    cascade = CascadeClassifier(stages, train_on="unsettled").fit(*blobs((0, 1), 1300, 1.5, seed))
+
+    assert cascade.score(*blobs((0, 1), 3000, 1.5, seed=99)) > 0.87
+
+
+def test_if_no_row_leaves_after_all_the_last_stage_learns_from_all():
+    X, y = opinions(3000)
+    X[2000:, 0] = 1 - y[2000:]
+    X[2000:, 1] = y[2000:]
+    cv = [(np.arange(2000), np.arange(2000, 3000))]
+    with pytest.warns(UserWarning, match="No row will leave") as caught:
+        cascade = CascadeClassifier(readers(), cv=cv, train_on="unsettled").fit(X, y)
+
+    assert_array_equal(cascade.estimators_[1].X_, X[:2000])
+    assert caught[0].filename == __file__
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_stage_that_no_held_out_row_reaches_keeps_the_threshold_that_was_tested():
+    first, second = CascadeClassifier(readers(3)).fit(*opinions(3000, gaps=(9, 9, 9))).thresholds_
+
+    assert first == second < 1
+
+
+def test_trained_stages_must_name_their_classes():
+    bare = SimpleNamespace(fit=print, predict=print, predict_proba=print)
+    with pytest.raises(ValueError, match="Stage 'net' has no classes_"):
+        CascadeClassifier.from_fitted({"net": bare, "last": trained(1)[0]}, 0.9)
 
 
 def test_a_last_stage_needs_no_probabilities():

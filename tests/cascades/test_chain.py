@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from cascade_stubs import Spy, row_set
+from cascade_stubs import Reader, Spy, row_set
 from member_stubs import NeuralNetClassifier, blobs
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.frozen import FrozenEstimator
@@ -10,6 +10,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import LinearSVC
 
 from sklearn_ensembles import OneVsRestCascadeClassifier as Chain
+from sklearn_ensembles._cascades.operating_points import Aim, set_links
 
 LABELS = ["a", "b", "c", "d"]
 
@@ -96,6 +97,28 @@ def test_a_target_specificity_is_met_among_the_rows_that_reach_the_link():
     for link in (0, 1):
         others = (decision.stage >= link) & (y != link)
         assert 0.95 < (decision.label[others] != link).mean() < 0.98
+
+
+def test_a_recall_after_a_specificity_is_met_as_often_as_promised(rng):
+    aims = [Aim("target_specificity", 0.95), Aim("target_recall", 0.9)]
+    places, n_short = np.ones(61, int), 0
+    for _ in range(1000):
+        (first, second), faults = set_links(aims, rng.random((2, 61)), places, places > 0, 0.95)
+        n_short += not faults and first * (1 - second) < 0.9
+
+    assert n_short < 70  # 50, and three standard deviations
+
+
+def test_a_specificity_is_that_of_a_random_row_of_a_random_group(rng):
+    y = np.tile([0] * 9 + [1], 1000)
+    groups = np.arange(len(y)) // 10
+    groups[:5000], y[:5000] = np.arange(5000) + 10_000, 0
+    X = rng.random((len(y), 1)) / 2 + (groups < 10_000)[:, None] / 2
+    chain = Chain(Reader(), order=[1, 0], target_specificity=0.93).fit(X, y, groups=groups)
+    chain.fit_thresholds(X, y, groups=groups)
+    share_of_group = np.where(groups < 10_000, 0.1, 1)
+
+    assert np.average(chain.predict(X)[y == 0] == 0, weights=share_of_group[y == 0]) > 0.93
 
 
 def test_rows_that_certify_targets_train_no_link_and_do_not_choose_the_order():
