@@ -181,7 +181,7 @@ class MetaclassStackingClassifier(ClassifierMixin, MemberEnsemble):
             if is_blend or not is_given:
                 folds = choose_folds(self.cv, data, split_key(self.random_state))
             if is_given:
-                self._keep_metaclasses(read_metaclasses(self.metaclasses, self.classes_))
+                self._keep_metaclasses(read_metaclasses(self.metaclasses, self.classes_, ROLES))
             flat = self._held_out(
                 fallback, data, folds, partial(Member.votes, classes=self.classes_)
             )
@@ -249,7 +249,7 @@ class MetaclassStackingClassifier(ClassifierMixin, MemberEnsemble):
         if missing := [name for name in metaclasses if name not in trained]:
             raise ValueError(f"specialists lacks {missing}. Give one for each metaclass, by name.")
         model.classes_ = model._named_classes()
-        model._keep_metaclasses(read_metaclasses(metaclasses, model.classes_))
+        model._keep_metaclasses(read_metaclasses(metaclasses, model.classes_, ROLES))
         members = [adopt(name, trained[name]) for name in (ROUTER, *metaclasses, FALLBACK)]
         model._keep_roles(members)
         model.share_ = EVEN_SHARE if routing == "blend" else 1.0
@@ -291,6 +291,8 @@ class MetaclassStackingClassifier(ClassifierMixin, MemberEnsemble):
 
     def _routes(self, X: Any) -> Routes:
         X = self._read(X)
+        if self.routing not in self._rules["routing"]:  # it may be set after the fit
+            self._check_parameters()
         if self.routing == "hard":
             return self._hierarchy.route_hard(members_of(self), X)
         share = self.share_ if self.routing == "blend" else 1.0
@@ -367,7 +369,6 @@ class MetaclassStackingClassifier(ClassifierMixin, MemberEnsemble):
                 f"specialists names {stray}, but the metaclasses are {list(metaclasses)}. Use "
                 "their names."
             )
-        check_metaclasses(metaclasses, ROLES)
         self.metaclasses_ = metaclasses
 
     def _router(self, templates: dict[str, Task], data: TrainingData) -> Task:

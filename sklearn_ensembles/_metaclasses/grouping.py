@@ -30,7 +30,9 @@ def check_metaclasses(given: Mapping[Any, Any], reserved: tuple[str, ...]) -> No
             seen.add(label)
 
 
-def read_metaclasses(given: Mapping[str, Any], classes: Array) -> Metaclasses:
+def read_metaclasses(
+    given: Mapping[str, Any], classes: Array, reserved: tuple[str, ...]
+) -> Metaclasses:
     """With each metaclass's labels sorted. A class that is left out is a metaclass of its own."""
     labels = classes.tolist()
     named = {label for own in given.values() for label in own}
@@ -43,6 +45,11 @@ def read_metaclasses(given: Mapping[str, Any], classes: Array) -> Metaclasses:
         )
     if taken := [label for label in lone if str(label) in given]:
         raise ValueError(f"metaclasses leaves out {taken[0]!r} and uses its name. Add it to one.")
+    if taken := [label for label in lone if label in reserved]:
+        raise ValueError(
+            f"metaclasses leaves out {taken[0]!r}, which is also the name of a role. Give that "
+            "class a metaclass of another name."
+        )
     found = {name: [label for label in labels if label in set(own)] for name, own in given.items()}
     return {name: own for name, own in found.items() if own} | {str(c): [c] for c in lone}
 
@@ -58,6 +65,7 @@ def find_metaclasses(confusion: Floats, classes: Array, n_groups: int | None) ->
     """Spectral clustering. Without `n_groups`, the number with the highest modularity is taken."""
     affinity = confusion + confusion.T
     np.fill_diagonal(affinity, 0)
+    affinity /= affinity.max() or 1  # or the scales of a vanishing confusion would overflow
     np.fill_diagonal(affinity, SELF_AFFINITY * affinity.sum() / len(classes) or 1)
     scale = affinity.sum(axis=1) ** -0.5
     vectors = linalg.eigh(affinity * np.outer(scale, scale))[1][:, ::-1]

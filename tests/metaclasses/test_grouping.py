@@ -29,3 +29,9 @@ def test_confusion_is_the_weighted_mean_probability_by_true_class():
     confusion = soft_confusion(probabilities, np.array([0, 0, 1]), np.array([3.0, 1, 9]))
 
     assert confusion.tolist() == [[0.75, 0.25, 0], [0.5, 0.5, 0], [0, 0, 0]]
+
+
+def test_a_vanishing_confusion_still_gives_its_groups():
+    confusion = np.eye(4) + 1e-315 * np.eye(4)[[1, 0, 3, 2]]
+
+    assert list(find_metaclasses(confusion, np.arange(4), None).values()) == [[0, 1], [2, 3]]

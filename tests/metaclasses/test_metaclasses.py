@@ -234,3 +234,17 @@ def test_from_fitted_needs_every_specialist():
 def test_bad_parameters_are_refused(parameters, message):
     with pytest.raises(ValueError, match=message):
         Metaclasses(GaussianNB(), **parameters).fit(*things())
+
+
+def test_a_lone_class_that_is_named_like_a_role_is_pointed_out():
+    with pytest.raises(ValueError, match="leaves out 'fallback', which is also the name of a role"):
+        Metaclasses(GaussianNB(), metaclasses={"ab": ["a", "b"]}).fit(
+            *blobs(("a", "b", "fallback"))
+        )
+
+
+def test_a_bad_routing_that_is_set_after_the_fit_is_refused():
+    X, y = things()
+    model = Metaclasses(GaussianNB()).fit(X, y).set_params(routing="Hard")
+    with pytest.raises(ValueError, match="'routing' parameter"):
+        model.predict(X)
