@@ -40,7 +40,7 @@ QUIET = {"verbose": 0, "allow_writing_files": False}
 
 def boosters(X):
     """100 rounds of 63 leaves; CatBoost's symmetric trees of depth 6 have 64."""
-    categories = tuple(X.select_dtypes("category")) if hasattr(X, "columns") else ()
+    categories = list(X.select_dtypes("category")) if hasattr(X, "columns") else None
     return {
         "ours": ours.GradientBoostingClassifier(n_estimators=100, max_leaf_nodes=63),
         "LightGBM": LGBMClassifier(num_leaves=63, verbose=-1),

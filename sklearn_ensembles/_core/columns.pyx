@@ -127,12 +127,14 @@ cdef class Columns:
         else:
             widen(<const uint64_t*>data, stride, n, out)
 
-    def stored_values(self, Py_ssize_t column):
+    def stored_values(self, Py_ssize_t column, out=None):
         """A float64 copy of one column, without a sparse column's absent zeros."""
-        cdef double[::1] values = np.empty(self.columns[column].n_stored)
+        cdef Py_ssize_t n = self.columns[column].n_stored
+        copy = np.empty(n) if out is None else out[:n]
+        cdef double[::1] values = copy
         with nogil:
             self.read_stored(column, 0, values.shape[0], &values[0])
-        return values.base
+        return copy
 
 
 cdef inline void widen(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from libc.math cimport isnan
-from libc.stdint cimport int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 
 cdef enum:
     # Searches that advance in step, so that each one's memory latency hides behind the others.
@@ -16,20 +16,23 @@ cdef enum:
 # A feature's distinct values. Cut i lies between values i and i + 1.
 cdef struct Distinct:
     double* values  # ascending
-    int64_t* counts  # rows per value
+    int32_t* counts  # rows per value
     uint8_t* is_cut
     Py_ssize_t n_values
     int64_t n_rows
 
 
-def choose_cuts(double[::1] ascending, int64_t n_absent_zeros, Py_ssize_t max_bins):
+def choose_cuts(
+    double[::1] ascending, int64_t n_absent_zeros, Py_ssize_t max_bins, int32_t[::1] counts=None
+):
     """Up to `max_bins - 1` cuts, each as the two values beside it. Overwrites `ascending`.
 
     Bins of equal counts would bury a few rows that lie far out, so some cuts go to the widest
-    gaps and some to the tails.
+    gaps and some to the tails. `counts` may lend scratch space of one more than that length.
     """
     cdef Py_ssize_t i, n_cuts = 0, capacity = ascending.shape[0] + 1
-    cdef int64_t[::1] counts = np.empty(capacity, np.int64)
+    if counts is None:
+        counts = np.empty(capacity, np.int32)
     cdef uint8_t[::1] is_cut = np.zeros(capacity, np.uint8)
     cdef double[:, ::1] cuts = np.empty((min(capacity, max_bins), 2))
     cdef Distinct distinct = Distinct(NULL, &counts[0], &is_cut[0], 0, 0)
@@ -127,7 +130,7 @@ cdef bint cut_tail(
 
 cdef void cut_evenly(Distinct* distinct, Py_ssize_t n_bins) noexcept nogil:
     """Cut into bins of about equal counts. A value with a bin's worth of rows gets its own."""
-    cdef const int64_t* counts = distinct.counts
+    cdef const int32_t* counts = distinct.counts
     cdef int64_t heavy = distinct.n_rows // n_bins + 1
     cdef int64_t in_bin = 0, light_rows = distinct.n_rows
     cdef Py_ssize_t i, n_heavy = 0

@@ -15,16 +15,11 @@ from .thresholds cimport category_bin
 cdef extern from "math.h":
     bint isunordered(double, double) noexcept nogil
 
-cdef extern from "accumulate.h":
-    void prefetch_for_later(const void*) noexcept nogil
-
 
 cdef enum:
     # Walks in flight, so that they hide each other's cache misses.
     WALKS = 128
     BLOCK_VALUES = 262144
-    # A walk reads most of a row this short, so the next rows are worth fetching ahead.
-    FEW_FEATURES = 64
 
 
 cdef struct Node:
@@ -95,15 +90,12 @@ cdef class Walker(Engine):
     ) noexcept nogil:
         """Tree by tree, so that each stays in cache for the whole block."""
         cdef double* values = <double*>scratch
-        cdef Py_ssize_t part, row, line, first = job.first_tree, width = self.used.shape[0]
+        cdef Py_ssize_t part, row, first = job.first_tree, width = self.used.shape[0]
         cdef Py_ssize_t n_trees = max(1, WALKS // n)
         self.read_rows(<Columns>job.columns, start, n, values)
         while first < job.end_tree:
             for part in range(divide_up(n, WALKS)):
                 row = part * WALKS
-                if width <= FEW_FEATURES:
-                    for line in range(min(<Py_ssize_t>WALKS, n - row - WALKS) * width // 8):
-                        prefetch_for_later(values + (row + WALKS) * width + 8 * line)
                 self.walk(
                     job,
                     first,

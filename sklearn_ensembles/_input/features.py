@@ -1,6 +1,7 @@
 """Derives the features of a training set from its columns, and bins them."""
 
 from dataclasses import replace
+from queue import SimpleQueue
 
 import numpy as np
 
@@ -42,18 +43,7 @@ class TrainingFeatures:
         self._source = self.features.column.copy()  # of each feature in that table
         self._source[self._derived] = data.table.n_columns + np.arange(len(derived))
 
-        view = self.table.view()
-
-        def cuts(feature: int) -> Floats:
-            if features[feature].is_categorical:
-                return np.zeros((n_levels[features[feature].column] - 1, 2))
-            values = view.stored_values(self._source[feature])
-            values.sort()
-            most_bins = _bins_if_rare(values, len(data), max_bins) if coarsen_rare else max_bins
-            return choose_cuts(values, len(data) - len(values), most_bins)
-
-        is_large = len(data) >= MIN_ROWS_TO_SORT_ON_THREADS and not data.table.is_sparse
-        self.cuts = map_on_threads(cuts, range(len(features)), n_threads if is_large else 1)
+        self.cuts = self._choose_cuts(n_levels, max_bins, coarsen_rare)
         self._bins = Bins(self._source, self.features.is_categorical, self.cuts)
         self.matrix = self._bin(self.table)
 
@@ -69,6 +59,31 @@ class TrainingFeatures:
             Feature(source[f], f.is_categorical) if f in source else f for f in model.features
         ]
         return replace(model, n_columns=self.table.n_columns, features=Features.of(features))
+
+    def _choose_cuts(
+        self, n_levels: dict[int, int], max_bins: int, coarsen_rare: bool
+    ) -> list[Floats]:
+        view, n_rows, features = self.table.view(), self.table.n_rows, self.features
+        is_large = n_rows >= MIN_ROWS_TO_SORT_ON_THREADS and not self.table.is_sparse
+        n_threads = min(self._n_threads, len(features)) if is_large else 1
+        # Allocated here, because malloc would keep what a short-lived thread frees.
+        scratch = SimpleQueue[tuple[Floats, Array]]()
+        for _ in range(n_threads):
+            scratch.put((np.empty(n_rows), np.empty(n_rows + 1, np.int32)))
+
+        def cuts(feature: int) -> Floats:
+            if features.is_categorical[feature]:
+                return np.zeros((n_levels[features.column[feature]] - 1, 2))
+            buffer, counts = scratch.get()
+            try:
+                values = view.stored_values(self._source[feature], buffer)
+                values.sort()
+                most_bins = _bins_if_rare(values, n_rows, max_bins) if coarsen_rare else max_bins
+                return choose_cuts(values, n_rows - len(values), most_bins, counts)
+            finally:
+                scratch.put((buffer, counts))
+
+        return map_on_threads(cuts, range(len(features)), n_threads)
 
     def _bin(self, table: Table) -> BinnedMatrix:
         if table.is_sparse:

@@ -74,6 +74,8 @@ def read_groups(groups: Any, n_rows: int) -> Ints | None:
     array = np.asarray(groups)
     if array.shape != (n_rows,):
         raise ValueError(f"groups needs one value per row, shape ({n_rows},), not {array.shape}.")
+    if any(map(is_missing, set(array.tolist()))):
+        raise ValueError("groups has missing values. Give each of those rows a group of its own.")
     return match_classes(array, _distinct(array, "groups"), "groups")
 
 

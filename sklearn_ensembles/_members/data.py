@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._input.cells import is_missing
 from .._input.targets import (
     find_classes,
     match_classes,
+    read_groups,
     read_weights,
     read_y,
     regression_targets,
@@ -68,11 +68,5 @@ def _read_classes(y: Array) -> Array:
 
 
 def _read_groups(groups: Any, n_rows: int) -> Array | None:
-    if groups is None:
-        return None
-    array = np.asarray(groups)
-    if array.shape != (n_rows,):
-        raise ValueError(f"groups needs one value per row, shape ({n_rows},), not {array.shape}.")
-    if any(map(is_missing, set(array.tolist()))):
-        raise ValueError("groups has missing values. Give each of those rows a group of its own.")
-    return array
+    """Checked, but as the user gave them: members and splitters receive them."""
+    return None if read_groups(groups, n_rows) is None else np.asarray(groups)

@@ -16,6 +16,7 @@ from .._utils.types import Array, Floats, Ints
 from .data import TrainingData
 from .libraries import (
     adapt_targets,
+    drop_absent_class_weights,
     holds_rows_out,
     is_from,
     is_frozen,
@@ -116,6 +117,8 @@ def fit_member(
             constant = DummyClassifier().fit(np.zeros((1, 1)), [0])
             return Member(task.name, constant, task.kind, labels=y[:1].copy())
         estimator = seeded_clone(task.estimator, task.seed, task.overwrites_seeds)
+        if classes is not None:
+            drop_absent_class_weights(estimator, y, classes)
         y, labels = adapt_targets(estimator, y, classes)
         fit = _fit if memory is None else check_memory(memory).cache(_fit)
         estimator = fit(estimator, X, y, params)

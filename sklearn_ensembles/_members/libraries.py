@@ -74,6 +74,14 @@ def adapt_targets(estimator: Any, y: Array, classes: Array | None) -> tuple[Arra
     return y, None
 
 
+def drop_absent_class_weights(estimator: Any, y: Array, classes: Array) -> None:
+    """scikit-learn refuses the weight of a class that this fold or sample happens to lack."""
+    for name, weights in parameters_of(estimator).items():
+        if name.split("__")[-1] == "class_weight" and isinstance(weights, dict):
+            absent = set(classes.tolist()) - set(y.tolist())
+            estimator.set_params(**{name: {k: v for k, v in weights.items() if k not in absent}})
+
+
 def fit_argument(estimator: Any, name: str) -> str | None:
     """The keyword under which `fit` takes "sample_weight" or "groups" without routing, if any."""
     if isinstance(estimator, Pipeline):

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from sklearn import config_context
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.datasets import load_digits
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -21,6 +21,13 @@ def test_greedy_weights_do_not_collapse_to_one_tree():
     )
     assert np.count_nonzero(bag.weights_) > 10
     assert bag.score(X[1::2], y[1::2]) > 0.9
+
+
+def test_a_class_weight_may_name_a_class_that_a_fold_lacks(rng):
+    X, y = rng.normal(size=(60, 2)), np.append(-1, np.arange(59) % 2)
+    stack = ours.StackingClassifier([("line", LogisticRegression(class_weight={-1: 3}))]).fit(X, y)
+    assert stack.estimators_[0].class_weight == {-1: 3}
+    assert stack.predict_proba(X).shape == (60, 3)
 
 
 def test_weights_reach_a_member_through_a_wrapper(coarse, rng):
