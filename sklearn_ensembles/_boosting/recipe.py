@@ -84,7 +84,11 @@ def searched(given: Settings, plan: Plan, data: Dataset) -> list[Settings]:
             max(len(data) // 40, 1), 20 if plan.objective.needs_line_search else 5
         ),
     }
-    shapes = [SHARP, SMOOTH] if len(data) <= MOST_ROWS_FOR_FOLDS else [LARGE]
+    size = np.clip((len(data) / 2000) ** 0.5, 0.375, 1)  # few rows support few leaves
+    shapes = [
+        one | {"max_leaf_nodes": round(size * one["max_leaf_nodes"])} for one in (SHARP, SMOOTH)
+    ]
+    shapes = shapes if len(data) <= MOST_ROWS_FOR_FOLDS else [LARGE]
     first, *others = (_fill(given, defaults | shape, len(data)) for shape in shapes)
     return [first, *(one for one in others if any(one[name] != first[name] for name in CHOSEN))]
 
