@@ -16,7 +16,7 @@ FOLDER = Path(__file__).parent / "saved_models"
 
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("*/*.pickle")), ids=lambda path: path.stem)
 def test_a_saved_model_predicts_what_it_did(path):
-    X = pd.read_csv(FOLDER / "rows.csv", parse_dates=["when"], float_precision="round_trip")
+    X = pd.read_csv(FOLDER / "rows.csv", parse_dates=["when"])
     expected = json.loads(path.with_name("predictions.json").read_text())[path.stem]
     model = pickle.loads(path.read_bytes())
     assert_allclose(scores(model, X), expected, rtol=1e-12)

@@ -299,7 +299,7 @@ class OneVsRestCascadeClassifier(BaseCascade):
         named = [value for value in self._settings.values() if isinstance(value, Mapping)]
         is_unnamed = [not any(label in value for value in named) for label in labels]
         size = np.bincount(data.targets, data.weight, len(labels))
-        return np.lexsort((size, -self._ease(template, data, folds), is_unnamed))
+        return np.lexsort((size, -self._ease(template, data, folds), np.array(is_unnamed)))
 
     def _ease(self, template: Task, data: TrainingData, folds: list[Fold]) -> Floats:
         """How well each class is told from all others. Zero where that is unknown."""

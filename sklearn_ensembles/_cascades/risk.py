@@ -79,7 +79,7 @@ class RiskBound:
             if saved > most_saved:
                 # The whole team was tested, so a stage that no held-out row reached stays in it.
                 is_in_team = np.isin(np.arange(self.n_early_stages), team)
-                best, most_saved = np.where(is_in_team, GRID[place], np.inf), saved
+                best, most_saved = np.where(is_in_team, GRID[place], np.inf), int(saved)
         return best.tolist()
 
     def with_margin(self, is_exact: bool) -> Self:

@@ -64,7 +64,7 @@ class ExtraTreesClassifier(ForestClassifier):
         store_parameters(self, locals())
 
 
-@with_forest_docs(REGRESSOR, max_features="0.5", bootstrap=False, n_thresholds=3)
+@with_forest_docs(REGRESSOR, max_features="0.6", bootstrap=False, n_thresholds=2)
 class ExtraTreesRegressor(ForestRegressor):
     """Extremely randomised trees for regression, on tables as they are.
 
@@ -98,12 +98,12 @@ class ExtraTreesRegressor(ForestRegressor):
         min_samples_split: float = 2,
         min_samples_leaf: float = 1,
         min_weight_fraction_leaf: float = 0.0,
-        max_features: float | str | None = 0.5,
+        max_features: float | str | None = 0.6,
         max_leaf_nodes: int | None = None,
         min_impurity_decrease: float = 0.0,
         ccp_alpha: float = 0.0,
         monotonic_cst: Any = None,
-        n_thresholds: int = 3,
+        n_thresholds: int = 2,
         bootstrap: bool = False,
         max_samples: float | None = None,
         oob_score: Any = False,

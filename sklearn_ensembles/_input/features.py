@@ -112,5 +112,5 @@ class TrainingFeatures:
 
 def _bins_if_rare(ascending: Floats, n_rows: int, max_bins: int) -> int:
     """Fewer for a column that is nearly all zero, or a vocabulary would swamp the histograms."""
-    n_filled = len(ascending) - (ascending.searchsorted(0, "right") - ascending.searchsorted(0))
+    n_filled = len(ascending) - int(ascending.searchsorted(0, "right") - ascending.searchsorted(0))
     return min(max(4, n_filled // 20), max_bins) if n_filled < n_rows // 100 else max_bins

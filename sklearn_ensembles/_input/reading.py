@@ -67,7 +67,7 @@ def take_rows(X: Any, rows: Ints) -> Any:
 
 def _read_dense(X: Any) -> RawTable:
     if isinstance(X, np.ma.MaskedArray):
-        X = X.astype(np.float64 if X.dtype.kind in "biuf" else object).filled(np.nan)
+        X = np.ma.filled(X.astype(np.float64 if X.dtype.kind in "biuf" else object), np.nan)
     try:
         array = np.asarray(X)
     except ValueError as error:
@@ -103,11 +103,12 @@ def _read_frame(
 
 def _read_pandas(series: Any, name: str) -> RawColumn:
     """The two usual kinds directly, since narwhals would double the time to predict a few rows."""
-    values = series.values
-    if type(values) is np.ndarray and values.dtype.kind in "biuf":
-        return Numbers(values)
-    if values.dtype.name != "category":
+    dtype = series.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
+        return Numbers(series.values)
+    if dtype.name != "category":
         return _read_series(nw.from_native(series, series_only=True), name)
+    values = series.array
     codes, categories = values.codes.astype(np.intp) + 1, values.categories
     if len(codes) == 1:
         return read_levels(codes * 0, [values[0]], name, is_declared=True)

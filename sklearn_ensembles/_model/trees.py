@@ -70,7 +70,7 @@ class Trees:
 
     @classmethod
     def join(cls, parts: Sequence["Trees"]) -> Self:
-        arrays = {
+        arrays: dict[str, Array] = {
             name: np.concatenate([getattr(part, name) for part in parts], dtype=dtype)
             for name, (dtype, _) in LAYOUT.items()
             if name != "tree_start"
