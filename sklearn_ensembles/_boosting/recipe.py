@@ -31,7 +31,7 @@ N_FOLDS = 6
 RACE_FOLDS = 2
 # Fewer rows cannot tell one number of rounds from another, and get a plain model.
 MIN_ROWS = 15
-# More rows get one model and one shape: averaging and choosing gain little there.
+# More rows get one model and one shape, so that a large fit does not pay for folds.
 MOST_ROWS_FOR_FOLDS = 100_000
 # Pairs make a model larger, slower and harder to explain, so they must lower the loss this much.
 PAIRS_MUST_GAIN = 0.01
@@ -71,24 +71,25 @@ def plain(given: Settings, n_rows: int) -> Settings:
 def searched(given: Settings, plan: Plan, data: Dataset) -> list[Settings]:
     """The candidates. There is only one if the user has set all in which they differ."""
     n_classes = data.n_classes[0] if data.n_classes else 1
-    rate = float(np.clip(0.05 * (len(data) / 4000) ** 0.3, 0.05, 0.1))
+    # With many classes each round is dear, and each class has little hessian.
+    rate = (
+        np.clip(0.05 * (len(data) / 4000) ** 0.3, 0.05, 0.1) * np.clip(n_classes / 5, 1, 4) ** 0.5
+    )
+    penalty = min(1, 3 / n_classes) * plan.objective.hessian_unit(data.targets, data.weight)
+    leaf_rows = 20 if plan.objective.needs_line_search else 5  # a quantile needs more than a mean
     defaults = {
-        # With many classes each round is dear, and each class has little hessian.
-        "learning_rate": round(rate * min(max(n_classes / 5, 1) ** 0.5, 2), 3),
-        "l2_regularization": min(1, 3 / n_classes)
-        * plan.objective.hessian_unit(data.targets, data.weight),
+        "learning_rate": round(float(rate), 3),
+        "l2_regularization": penalty,
         "subsample": 0.8,
         "max_features": 0.5,
-        # A median or a quantile needs more rows than a mean does.
-        "min_samples_leaf": min(
-            max(len(data) // 40, 1), 20 if plan.objective.needs_line_search else 5
-        ),
+        "min_samples_leaf": min(max(len(data) // 40, 1), leaf_rows),
     }
-    size = np.clip((len(data) / 2000) ** 0.5, 0.375, 1)  # few rows support few leaves
-    shapes = [
-        one | {"max_leaf_nodes": round(size * one["max_leaf_nodes"])} for one in (SHARP, SMOOTH)
-    ]
-    shapes = shapes if len(data) <= MOST_ROWS_FOR_FOLDS else [LARGE]
+    shapes = [LARGE]
+    if len(data) <= MOST_ROWS_FOR_FOLDS:
+        size = float(np.clip((len(data) / 2000) ** 0.5, 0.375, 1))  # few rows support few leaves
+        shapes = [
+            s | {"max_leaf_nodes": round(size * s["max_leaf_nodes"])} for s in (SHARP, SMOOTH)
+        ]
     first, *others = (_fill(given, defaults | shape, len(data)) for shape in shapes)
     return [first, *(one for one in others if any(one[name] != first[name] for name in CHOSEN))]
 
@@ -176,8 +177,7 @@ def choose(
         best = min(best, trial, key=raced)
     if given["category_pairs"] == "auto" and len(data) <= MOST_ROWS_FOR_FOLDS:
         paired = Trial.of(plan, best.settings.parameters | {"category_pairs": True}, schema, data)
-        if paired.settings.schema.pairs and raced(best) - raced(paired) > PAIRS_MUST_GAIN * abs(
-            best.loss
-        ):
-            best = paired
+        if paired.settings.schema.pairs:
+            bar = raced(best) - PAIRS_MUST_GAIN * abs(raced(best))
+            best = paired if raced(paired) < bar else best
     return best, record

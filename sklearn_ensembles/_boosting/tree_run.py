@@ -42,18 +42,20 @@ class TreeRun(Run):
         super().__init__(plan, train, validation, start)
         self.settings, n_threads = settings, plan.n_threads
         key = derive_key(plan.key, Draws.STATISTICS)
-        self._training = TrainingFeatures(
+        training = TrainingFeatures(
             train, settings.schema.n_levels, settings["max_bins"], key, n_threads, coarsen_rare=True
         )
-        self._grower = settings.make_grower(self._training, n_threads)
-        self._directions = settings.directions()[self._training.features.column]
+        # Only the bins stay, or each fold would hold on to its copy of X.
+        self._features, self._bins = training.features, training.matrix.bins
+        self._grower = settings.make_grower(training, n_threads)
+        self._directions = settings.directions()[training.features.column]
         self._is_constrained = self._directions.any()
         self._grown: list[GrownTree] = []
         if earlier is not None:
-            as_trained = self._training.as_trained(earlier)
-            as_trained.add_scores(self._training.table.view(), self.train.raw, n_threads)
+            as_trained = training.as_trained(earlier)
+            as_trained.add_scores(training.table.view(), self.train.raw, n_threads)
         if validation is not None and self.validation is not None:
-            matrix = self._training.bin_new_rows(validation.table)
+            matrix = training.bin_new_rows(validation.table)
             self._held_out = Partition(matrix, settings.most_leaves(len(train)), n_threads)
             self._held_out_rows = np.arange(len(validation), dtype=np.uint32)
             if earlier is not None:
@@ -84,11 +86,10 @@ class TreeRun(Run):
         gain, leaf_value, leaf_weight, leaf_rows = map(np.concatenate, others)
         if not np.isfinite(leaf_value).all():
             raise ValueError("The steps are no longer finite. Lower learning_rate.")
-        features = self._training.features
-        return features, Trees.of_rules(
+        return self._features, Trees.of_rules(
             rules,
-            self._training.matrix.bins.threshold(rules["feature"], rules["last_left_bin"]),
-            features,
+            self._bins.threshold(rules["feature"], rules["last_left_bin"]),
+            self._features,
             n_splits=np.array([len(one) for one in rule_lists]),
             tree_output=np.array(outputs),
             split_gain=gain,

@@ -124,6 +124,11 @@ cdef inline void take(
     const bin_t* bins, Py_ssize_t stride, const row_t* rows, Py_ssize_t n, uint16_t* out
 ) noexcept nogil:
     cdef Py_ssize_t i
+    if stride == 1 and rows[n - 1] - rows[0] == n - 1:  # consecutive, as in a root: a plain copy
+        bins += rows[0]
+        for i in range(n):
+            out[i] = bins[i]
+        return
     for i in range(n):
         out[i] = bins[rows[i] * stride]
 

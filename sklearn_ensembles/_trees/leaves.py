@@ -1,5 +1,7 @@
 """What the leaves of a classic tree predict, and how impure they are."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.special import xlogy
 
@@ -8,24 +10,31 @@ from ..losses._objective import Leaves
 from ..losses._regression import quantiles
 
 
+class Description(NamedTuple):
+    values: Floats
+    impurity: Floats  # the mean over the outputs
+    weight: Floats
+
+
 def describe_classes(
     leaves: Leaves, codes: Floats, n_classes: list[int], weight: Floats, criterion: str
-) -> tuple[Floats, Floats]:
-    """The share of each class, output after output, and the mean impurity over the outputs."""
+) -> Description:
+    """The share of each class, output after output."""
     shares = []
     for own_codes, n in zip(codes, n_classes, strict=True):
         cell: Ints = leaves.of_row * n + own_codes.astype(np.intp)
         totals = np.bincount(cell, weight, leaves.n_leaves * n).reshape(-1, n)
-        shares.append(totals / np.bincount(leaves.of_row, weight)[:, None])
+        leaf_weight = np.einsum("ij->i", totals)  # faster than sum over so short an axis
+        shares.append(totals / leaf_weight[:, None])
     values = np.hstack(shares)
     terms = values * (1 - values) if criterion == "gini" else -xlogy(values, values) / np.log(2)
-    return values, np.einsum("ij->i", terms) / len(codes)
+    return Description(values, np.einsum("ij->i", terms) / len(codes), leaf_weight)
 
 
 def describe_quantities(
     leaves: Leaves, targets: Floats, weight: Floats, criterion: str
-) -> tuple[Floats, Floats]:
-    """The mean or median of each output, and the mean impurity over the outputs."""
+) -> Description:
+    """The mean or median of each output."""
     leaf, leaf_weight = leaves.of_row, np.bincount(leaves.of_row, weight)
     values, impurity = np.empty((leaves.n_leaves, len(targets))), np.zeros(leaves.n_leaves)
     for output, y in enumerate(targets):
@@ -41,4 +50,4 @@ def describe_quantities(
             errors = xlogy(y, y) - xlogy(y, mean) if criterion == "poisson" else (y - mean) ** 2
         values[:, output] = centre
         impurity += np.bincount(leaf, weight * errors) / leaf_weight
-    return values, impurity / len(targets)
+    return Description(values, impurity / len(targets), leaf_weight)

@@ -99,11 +99,9 @@ class Planter:
 
         leaves, criterion = Leaves(leaf, len(rules) + 1, 0), self.growth.criterion
         if self.data.n_classes is None:
-            values, impurity = describe_quantities(leaves, targets, weight, criterion)
+            described = describe_quantities(leaves, targets, weight, criterion)
         else:
-            values, impurity = describe_classes(
-                leaves, targets, self.data.n_classes, weight, criterion
-            )
+            described = describe_classes(leaves, targets, self.data.n_classes, weight, criterion)
         tree = Trees.of_rules(
             rules,
             threshold,
@@ -111,10 +109,10 @@ class Planter:
             n_splits=np.array([len(rules)]),
             tree_output=np.zeros(1),
             split_gain=gain,
-            leaf_value=self._monotonic(rules, values),
-            leaf_weight=np.bincount(leaf, weight),
+            leaf_value=self._monotonic(rules, described.values),
+            leaf_weight=described.weight,
             leaf_rows=np.bincount(leaf),
-            leaf_impurity=impurity,
+            leaf_impurity=described.impurity,
         )
         return tree, leaf
 
