@@ -1,11 +1,9 @@
 """Rules and docs of the parameters that several tree estimators take."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
+from .._utils.docs import Documented, filling
 from .._utils.parameters import COLLECTION, DICT, RANDOM_STATE, Rules, integer, number, share
-
-Documented = TypeVar("Documented")
 
 INPUT_RULES: Rules = {
     "max_bins": [integer(2, 65_535)],
@@ -47,11 +45,4 @@ SHARED_DOCS = {
 
 
 def with_tree_docs(**parts: str) -> Callable[[Documented], Documented]:
-    """Replace each `{name}` in a docstring by that part. Parts may hold the shared ones."""
-
-    def fill(documented: Documented) -> Documented:
-        own = {name: text.format(**SHARED_DOCS) for name, text in parts.items()}
-        documented.__doc__ = (documented.__doc__ or "").format(**SHARED_DOCS, **own)
-        return documented
-
-    return fill
+    return filling(SHARED_DOCS, parts)

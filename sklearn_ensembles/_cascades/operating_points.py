@@ -19,10 +19,6 @@ class Aim(NamedTuple):
     parameter: str  # "thresholds", "target_recall" or "target_specificity"
     value: float
 
-    @property
-    def is_target(self) -> bool:
-        return self.parameter != "thresholds"
-
 
 def read_aims(settings: Mapping[str, Any], order: list[Any]) -> list[Aim]:
     """One per link, from parameters that each hold None, a number, a list or a dict by label."""

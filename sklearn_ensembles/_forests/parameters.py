@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
-from .._base.parameters import GROWTH_RULES, INPUT_RULES, Documented, with_tree_docs
+from .._base.parameters import GROWTH_RULES, INPUT_RULES, with_tree_docs
 from .._trees.settings import CLASS_ATTRIBUTES, CLASS_DOCS, GROWTH_DOCS, REGRESSION_DOCS
+from .._utils.docs import Documented
 from .._utils.parameters import BOOLEAN, N_JOBS, VERBOSE, Allowed, Rules, integer, share
 
 RULES: Rules = {

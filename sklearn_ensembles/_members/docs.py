@@ -1,9 +1,8 @@
-"""Fills in the parts that several estimators' docstrings share."""
+"""The parts that the ensembles' docstrings share."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
-Documented = TypeVar("Documented")
+from .._utils.docs import Documented, filling
 
 SHARED = {
     "estimators": """estimators : list of (str, estimator)
@@ -26,11 +25,4 @@ SHARED = {
 
 
 def with_docs(**parts: str) -> Callable[[Documented], Documented]:
-    """Replace each `{name}` by the part of that name. Given parts may hold shared ones."""
-
-    def fill(documented: Documented) -> Documented:
-        own = {name: text.format(**SHARED) for name, text in parts.items()}
-        documented.__doc__ = (documented.__doc__ or "").format(**SHARED, **own)
-        return documented
-
-    return fill
+    return filling(SHARED, parts)
