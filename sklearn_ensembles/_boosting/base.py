@@ -35,7 +35,7 @@ class BaseBoosting(Supervised):
     loss: Any
     learning_rate: Any
     n_estimators: Any
-    subsample: Any
+    subsample: float
     init: Any
     validation_fraction: float
     n_iter_no_change: int | None
@@ -211,11 +211,9 @@ class BaseBoosting(Supervised):
         if hasattr(self, "oob_scores_"):
             self.oob_score_ = self.oob_scores_[-1]
 
-    def _plan(
-        self, objective: Objective, learning_rate: float, subsample: float, n_threads: int
-    ) -> Plan:
+    def _plan(self, objective: Objective, learning_rate: float, n_threads: int) -> Plan:
         return Plan(
-            objective, self.init, self._classes, learning_rate, subsample, self._key, n_threads
+            objective, self.init, self._classes, learning_rate, self.subsample, self._key, n_threads
         )
 
     def _starting_scores(self, X: Any, n_rows: int) -> Floats:

@@ -19,7 +19,6 @@ RULES: Rules = {
     "n_estimators": ["auto", integer(1)],
     "cv": ["auto", integer(2), SPLITTER],
     "learning_rate": ["auto", number("[0, inf)")],
-    "subsample": ["auto", number("(0, 1]")],
     "max_features": ["auto", *GROWTH_RULES["max_features"]],
     "splitter": ["auto", "best", "random"],
     "max_leaf_nodes": ["auto", *GROWTH_RULES["max_leaf_nodes"]],
@@ -40,8 +39,6 @@ PARAMETERS = f"""n_estimators : int or "auto", default="auto"
         groups whole. ``n_iter_no_change`` uses the last split.
     learning_rate : float or "auto", default="auto"
         Each tree's step is multiplied by this. Plain: 0.1.
-    subsample : float or "auto", default="auto"
-        The chance of each row to be used in a round. Plain: 1.
     max_features : int, float, "sqrt", "log2", None or "auto", default="auto"
         How many columns each node tries, or what share. If none of them gives a split, it tries
         the others. Plain: all.
@@ -84,7 +81,7 @@ PARAMETERS = f"""n_estimators : int or "auto", default="auto"
     {shared.ROUND_PARAMETERS}"""
 
 ATTRIBUTES = f"""settings_ : dict
-        The values that the parameters of the trees and their sampling had in place of ``"auto"``.
+        The values that the parameters of the trees had in place of ``"auto"``.
     candidates_ : list of dict
         After a search: the settings that were tried, each with its ``held_out_loss``.
     category_pairs_ : list of tuples
@@ -137,7 +134,7 @@ class GradientBoostingClassifier(BoostedClassifier, BaseGradientBoosting):
         n_estimators: int | str = "auto",
         cv: Any = "auto",
         learning_rate: float | str = "auto",
-        subsample: float | str = "auto",
+        subsample: float = 1.0,
         max_features: float | str | None = "auto",
         splitter: str = "auto",
         max_leaf_nodes: int | str | None = "auto",
@@ -200,7 +197,7 @@ class GradientBoostingRegressor(BoostedRegressor, BaseGradientBoosting):
         n_estimators: int | str = "auto",
         cv: Any = "auto",
         learning_rate: float | str = "auto",
-        subsample: float | str = "auto",
+        subsample: float = 1.0,
         max_features: float | str | None = "auto",
         splitter: str = "auto",
         max_leaf_nodes: int | str | None = "auto",

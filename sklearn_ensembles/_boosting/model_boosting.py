@@ -31,7 +31,6 @@ RULES: Rules = {
     "n_estimators": [integer(1)],
     "learning_rate": [number("[0, inf)")],
     "step": ["line_search", number("(0, inf)")],
-    "subsample": [number("(0, 1]")],
     "random_state": RANDOM_STATE,
     **shared.ROUND_RULES,
 }
@@ -43,8 +42,6 @@ PARAMETERS = f"""n_estimators : int, default=100
     step : float or "line_search", default="line_search"
         The multiple of a member's predictions to take, before the learning rate. A line search
         finds the one of least loss.
-    subsample : float, default=1.0
-        The chance of each row to be used in a round.
     {shared.ROUND_PARAMETERS}"""
 
 ESTIMATOR_DOCS = """estimator : regressor, default=None
@@ -88,7 +85,7 @@ class BaseModelBoosting(BaseBoosting):
                 "estimator must be a regressor that can be refitted, since it learns gradients, "
                 f"also for classes. Got {self.estimator!r}."
             )
-        plan = self._plan(objective, self.learning_rate, self.subsample, n_threads=1)
+        plan = self._plan(objective, self.learning_rate, n_threads=1)
         earlier = [] if start is None else self._terms()
         run = MemberRun(
             plan, self._template(), self.step, *self._hold_out(train, validation), start, earlier

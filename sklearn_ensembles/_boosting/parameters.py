@@ -15,6 +15,7 @@ REGRESSION_RULES: Rules = {
     "power": [number("[1, 2]")],
 }
 ROUND_RULES: Rules = {
+    "subsample": [number("(0, 1]")],
     "init": [None, "zero", ESTIMATOR],
     "validation_fraction": [number("(0, 1)")],
     "n_iter_no_change": [None, integer(1)],
@@ -37,7 +38,9 @@ REGRESSION_PARAMETERS = """loss : str or Loss, default="squared_error"
     power : float, default=1.5
         The power of ``"tweedie"``, from 1 (Poisson) to 2 (gamma). Other losses ignore it."""
 
-ROUND_PARAMETERS = """init : estimator or "zero", default=None
+ROUND_PARAMETERS = """subsample : float, default=1.0
+        The chance of each row to be used in a round.
+    init : estimator or "zero", default=None
         A first model, which the rounds correct; a copy of it is fitted on X as you give it. By
         default, boosting starts from the best constant.
     n_iter_no_change : int, default=None

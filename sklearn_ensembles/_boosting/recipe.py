@@ -46,7 +46,6 @@ LARGE: Settings = {"splitter": "best", "max_leaf_nodes": 127, "min_samples_leaf"
 
 CHOSEN = (
     "learning_rate",
-    "subsample",
     "max_features",
     "splitter",
     "max_leaf_nodes",
@@ -60,7 +59,6 @@ def plain(given: Settings, n_rows: int) -> Settings:
     """For one model whose rounds the user sets or stops."""
     defaults = {
         "learning_rate": 0.1,
-        "subsample": 1.0,
         "min_samples_leaf": min(max(n_rows // 40, 1), 20),
         "l2_regularization": 0.0,
         **SHARP,
@@ -80,7 +78,6 @@ def searched(given: Settings, plan: Plan, data: Dataset) -> list[Settings]:
     defaults = {
         "learning_rate": round(float(rate), 3),
         "l2_regularization": penalty,
-        "subsample": 0.8,
         "max_features": 0.5,
         "min_samples_leaf": min(max(len(data) // 40, 1), leaf_rows),
     }
@@ -118,9 +115,7 @@ class Trial:
     @classmethod
     def of(cls, plan: Plan, settings: Settings, schema: Schema, data: Dataset) -> "Trial":
         schema, data = with_pairs(schema, data, settings)
-        plan = replace(
-            plan, learning_rate=settings["learning_rate"], subsample=settings["subsample"]
-        )
+        plan = replace(plan, learning_rate=settings["learning_rate"])
         return cls(plan, TreeSettings(settings, schema, data.n_classes), data, [], [])
 
     @property

@@ -104,7 +104,7 @@ class BaseGradientBoosting(BaseBoosting, TreeModelEstimator):
         settings = TreeSettings(parameters, self._schema, train.n_classes)
         rate, n_threads = settings["learning_rate"], count_threads(self.n_jobs)
         earlier = None if start is None else self._model
-        plan = self._plan(objective, rate, settings["subsample"], n_threads)
+        plan = self._plan(objective, rate, n_threads)
         run = TreeRun(plan, settings, train, validation, start, earlier)
         history = self._boost(run, settings["n_estimators"], monitor)
         self._keep_rounds(run.start, history)
@@ -132,7 +132,7 @@ class BaseGradientBoosting(BaseBoosting, TreeModelEstimator):
             parameters = recipe.plain(given | {"n_estimators": 100}, len(data))
             self._fit_one(objective, parameters, data, None, None, monitor)
             return
-        plan = self._plan(objective, 0.0, 1.0, count_threads(self.n_jobs))
+        plan = self._plan(objective, 0.0, count_threads(self.n_jobs))
         trial, self.candidates_ = recipe.choose(plan, given, self._schema, data, splits)
         self._schema = trial.settings.schema
 

@@ -50,7 +50,7 @@ def test_the_candidate_of_least_held_out_loss_is_chosen(rng):
 
 
 def test_what_the_user_sets_is_kept(coarse):
-    given = {"learning_rate": 0.3, "subsample": 1.0, "min_samples_leaf": 9, "l2_regularization": 0}
+    given = {"learning_rate": 0.3, "min_samples_leaf": 9, "l2_regularization": 0}
     model = GradientBoostingRegressor(max_depth=2, **given).fit(*coarse)
     assert len(model.candidates_) == 2
     assert all(given.items() <= candidate.items() for candidate in model.candidates_)
