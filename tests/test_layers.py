@@ -20,7 +20,7 @@ LAYERS = [
     {"_trees"},
     {"_adaboost", "_bagging", "_boosting", "_forests", "_stacking", "_voting"},
     {"_cascades", "_metaclasses"},
-    {"inspection"},
+    {"dask", "export", "inspection"},
 ]
 LEVEL = {part: level for level, parts in enumerate(LAYERS) for part in parts}
 
