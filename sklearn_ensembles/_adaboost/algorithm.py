@@ -30,6 +30,7 @@ class Round(NamedTuple):
     member: Any
     weight: float
     error: float
+    is_last: bool = False
 
 
 class Rule(NamedTuple):
@@ -80,7 +81,7 @@ def boost(
 
         if not losses.any() or (can_be_inverted and losses.all()):
             # A perfect member, or its opposite, must outvote all before it.
-            yield Round(member, member_weight + math.copysign(total, member_weight), error)
+            yield Round(member, member_weight + math.copysign(total, member_weight), error, True)
             return
         if abs(error - chance) <= TOLERANCE or (error > chance and not can_be_inverted):
             if total == 0:
@@ -97,4 +98,4 @@ def _only_member(member: Any, error: float, rule: Rule, chance: float) -> Round:
             f"The first member is worse than random guessing (error {error:.3f}), so nothing can "
             "be boosted. Choose a stronger estimator."
         )
-    return Round(member, TOLERANCE, error)
+    return Round(member, TOLERANCE, error, True)

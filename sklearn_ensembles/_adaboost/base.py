@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -23,15 +22,18 @@ from .._members.member import members_of, records_of
 from .._members.rows import read_rows
 from .._members.tally import Ballot, Tally
 from .._trees.base import BaseDecisionTree, fitted_copies
+from .._utils.callbacks import WithCallbacks
 from .._utils.parameters import (
     BOOLEAN,
     ESTIMATOR,
     N_JOBS,
+    VERBOSE,
     Rules,
     check_parameters,
     integer,
     number,
 )
+from .._utils.progress import Progress, watching
 from .._utils.state import all_or_nothing
 from .._utils.stopping import EarlyStopping
 from .._utils.threads import count_threads
@@ -49,6 +51,7 @@ RULES: Rules = {
     "n_iter_no_change": [None, integer(1)],
     "tol": [number("[0, inf)")],
     "n_jobs": N_JOBS,
+    "verbose": VERBOSE,
     **INPUT_RULES,
 }
 
@@ -75,7 +78,10 @@ PARAMETERS = """estimator : estimator, default=None
     {categorical_features}
     {n_jobs}
     random_state : int or RandomState, default=None
-        Seeds the members, the bootstraps and the choice of held-out rows."""
+        Seeds the members, the bootstraps and the choice of held-out rows.
+    verbose : int or bool, default=0
+        Show progress bars with the current error and the time left. It needs the ``progress``
+        extra."""
 
 ATTRIBUTES = """estimators_ : list of estimators
         The members. ``estimator_`` is an unfitted one.
@@ -88,7 +94,7 @@ ATTRIBUTES = """estimators_ : list of estimators
     {columns}"""
 
 
-class BaseAdaBoost(TreeModelEstimator):
+class BaseAdaBoost(WithCallbacks, TreeModelEstimator):
     # Groups reach the estimator inside a search without being asked for.
     __metadata_request__fit: ClassVar = {"groups": True}
 
@@ -104,6 +110,7 @@ class BaseAdaBoost(TreeModelEstimator):
     n_iter_no_change: int | None
     tol: float
     n_jobs: int | None
+    verbose: int = 0  # a saved model may lack it
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Fit the members one after another. If that fails, the estimator stays as it was.
@@ -124,19 +131,11 @@ class BaseAdaBoost(TreeModelEstimator):
         self
         """
         check_parameters(self, self._rules)
-        with all_or_nothing(self):
+        with all_or_nothing(self), watching(self, X, y, sample_weight=sample_weight) as progress:
             data, key = self._read_rows(X, y, sample_weight, groups, is_new=True), self._draw_key()
             self.estimator_ = self._template(len(data))
-            learner, rounds = self._boost(data, key)
-            members, weights, errors = zip(*rounds, strict=True)
-            self.estimator_weights_, self.estimator_errors_ = np.array(weights), np.array(errors)
-            if isinstance(learner, TreeLearner):
-                self._model = learner.model(list(members))
-                self._foreign_members = self._member_records = None
-            else:
-                self._foreign_members = [member.estimator for member in members]
-                self._member_records = records_of(members)
-            self._finish(data, derive_key(key, 2))
+            self._boost(data, key, progress)
+            self._finish(data, derive_key(key, 2), progress)
         return self
 
     def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
@@ -188,7 +187,7 @@ class BaseAdaBoost(TreeModelEstimator):
     @abstractmethod
     def _metric(self, y: Any, predicted: Array, sample_weight: Any) -> float: ...
 
-    def _finish(self, data: Dataset, key: int) -> None:
+    def _finish(self, data: Dataset, key: int, progress: Progress) -> None:
         """Learn what comes after the members."""
 
     def _read_cells(self, X: Any) -> tuple[Any, RawTable]:
@@ -234,26 +233,46 @@ class BaseAdaBoost(TreeModelEstimator):
             return False
         return self.estimator is not None or len(perfect_member.leaf_rows) > 4
 
-    def _boost(self, data: Dataset, key: int) -> tuple[Learner, list[Round]]:
-        if self.n_iter_no_change is None:
-            learner, rounds = self._rounds(data, None, key)
-            return learner, list(islice(rounds, self.n_estimators))
-
-        if not (splits := data.hold_out(self.validation_fraction, 1, key)):
-            raise nothing_to_hold_out("n_iter_no_change")
-        train, held_out = map(data.take, splits[0])
+    def _boost(self, data: Dataset, key: int, progress: Progress) -> None:
+        train, held_out, stopping, loss_name = data, None, None, "member's error"
+        if self.n_iter_no_change is not None:
+            if not (splits := data.hold_out(self.validation_fraction, 1, key)):
+                raise nothing_to_hold_out("n_iter_no_change")
+            train, held_out = map(data.take, splits[0])
+            stopping, loss_name = EarlyStopping(self.n_iter_no_change, self.tol), "held-out error"
+            tally = self._new_tally(len(held_out))
         learner, rounds = self._rounds(train, held_out, key)
-        stopping = EarlyStopping(self.n_iter_no_change, self.tol)
-        tally, kept, curve = self._new_tally(len(held_out)), [], []
-        for done in islice(rounds, self.n_estimators):
-            tally.add(Ballot(learner.predict_held_out(done.member), done.weight))
-            errors = self._row_errors(tally.result(), held_out.targets[0])
-            kept.append(done)
-            curve.append(np.average(errors, weights=held_out.weight))
-            if stopping.should_stop(curve[-1]):
-                break
-        self.validation_score_ = np.array(curve[: stopping.best_round])
-        return learner, kept[: stopping.best_round]
+        kept: list[Round] = []
+        curve: list[float] = []
+
+        def finish(model: Self) -> None:
+            model._keep(learner, kept, curve)
+
+        with progress.stage("Boosting", "round", self.n_estimators, loss_name, stopping) as stage:
+            for done in stage.follow(rounds):
+                kept.append(done)
+                loss, is_done = done.error, done.is_last
+                if held_out is not None and stopping is not None:
+                    tally.add(Ballot(learner.predict_held_out(done.member), done.weight))
+                    errors = self._row_errors(tally.result(), held_out.targets[0])
+                    curve.append(loss := np.average(errors, weights=held_out.weight))
+                    is_done |= stopping.should_stop(loss)
+                if stage.end_step(loss, finish) or is_done:
+                    break
+        n_best = len(kept) if stopping is None else stopping.best_round
+        self._keep(learner, kept[:n_best], curve[:n_best])
+
+    def _keep(self, learner: Learner, rounds: list[Round], curve: list[float]) -> None:
+        members, weights, errors, _ = zip(*rounds, strict=True)
+        self.estimator_weights_, self.estimator_errors_ = np.array(weights), np.array(errors)
+        if curve:
+            self.validation_score_ = np.array(curve)
+        if isinstance(learner, TreeLearner):
+            self._model = learner.model(list(members))
+            self._foreign_members = self._member_records = None
+        else:
+            self._foreign_members = [member.estimator for member in members]
+            self._member_records = records_of(members)
 
     def _ballots(self, X: Any) -> Iterator[Ballot]:
         """Each member's prediction, with its weight."""

@@ -1,7 +1,6 @@
 """AdaBoost for classes: SAMME."""
 
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any, ClassVar
 
 import numpy as np
@@ -16,9 +15,10 @@ from .._members.tally import Ballot
 from .._model.model import Model
 from .._trees.estimators import DecisionTreeClassifier
 from .._utils.parameters import BOOLEAN, Rules
+from .._utils.progress import Progress
 from .._utils.state import store_parameters
 from .._utils.types import Array, Floats, Ints
-from .algorithm import Rule
+from .algorithm import Learner, Round, Rule
 from .base import ATTRIBUTES, PARAMETERS, RULES, BaseAdaBoost
 from .learners import top_class
 from .temperature import fit_temperature
@@ -95,6 +95,7 @@ class AdaBoostClassifier(ClassTarget, BaseAdaBoost):
         categorical_features: Any = "from_dtype",
         random_state: Any = None,
         n_jobs: int | None = None,
+        verbose: int = 0,
     ) -> None:
         store_parameters(self, locals())
 
@@ -158,28 +159,37 @@ class AdaBoostClassifier(ClassTarget, BaseAdaBoost):
         margins = (votes - (weights.sum() - votes) / (self.n_classes_ - 1)) / abs(weights).sum()
         return margins[:, 1] - margins[:, 0] if self.n_classes_ == 2 else margins
 
-    def _finish(self, data: Dataset, key: int) -> None:
-        """Members fit their training rows too well to judge them, hence the side fit."""
+    def _keep(self, learner: Learner, rounds: list[Round], curve: list[float]) -> None:
+        super()._keep(learner, rounds, curve)
         self.temperature_ = 1.0
+
+    def _finish(self, data: Dataset, key: int, progress: Progress) -> None:
+        """Members fit their training rows too well to judge them, hence the side fit."""
         is_kernel = self.__sklearn_tags__().input_tags.pairwise  # whose columns are its rows
         if self.calibrate and len(data) >= MIN_SIDE_ROWS and not is_kernel:
             for split in data.hold_out(HELD_OUT_SHARE, 1, key):
                 try:
-                    self.temperature_ = self._side_fit(data, split, key)
+                    self.temperature_ = self._side_fit(data, split, key, progress)
                 except ValueError as error:
                     error.add_note(
                         "This was in a side fit on fewer rows; calibrate=False skips it."
                     )
                     raise
 
-    def _side_fit(self, data: Dataset, split: tuple[Ints, Ints], key: int) -> float:
+    def _side_fit(
+        self, data: Dataset, split: tuple[Ints, Ints], key: int, progress: Progress
+    ) -> float:
         codes, share = data.targets[0].astype(np.intp), min(1.0, MOST_SIDE_ROWS / len(data))
         train, held_out = (_thin(rows, codes, share, key) for rows in split)
         learner, rounds = self._rounds(data.take(train), data.take(held_out), key)
-        *_, tally = self._tallies(
-            Ballot(learner.predict_held_out(done.member), done.weight)
-            for done in islice(rounds, len(self.estimator_weights_))
-        )
+        tally = self._new_tally(len(held_out))
+        # It cannot be stopped: the temperature of fewer rounds would not suit the model.
+        with progress.stage("Calibrating", "side round", len(self.estimator_weights_)) as stage:
+            for done in stage.follow(rounds):
+                tally.add(Ballot(learner.predict_held_out(done.member), done.weight))
+                stage.end_step()
+                if done.is_last:
+                    break
         weight = None if data.weight is None else data.weight[held_out]
         return fit_temperature(tally.result(), codes[held_out], weight)
 

@@ -59,6 +59,7 @@ class AdaBoostRegressor(QuantityTarget, BaseAdaBoost):
         categorical_features: Any = "from_dtype",
         random_state: Any = None,
         n_jobs: int | None = None,
+        verbose: int = 0,
     ) -> None:
         store_parameters(self, locals())
 

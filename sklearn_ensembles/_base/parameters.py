@@ -33,6 +33,8 @@ SHARED_DOCS = {
     "n_jobs": """n_jobs : int, default=None
         The number of threads. ``None`` and -1 mean the cores that are available. It never changes
         the result.""",
+    "verbose": """verbose : int or bool, default=0
+        Show progress bars with the time left. It needs the ``progress`` extra.""",
     "columns": """n_outputs_ : int
         The number of columns of y.
     is_categorical_ : ndarray of shape (n_features_in_,)

@@ -1,8 +1,7 @@
 """What gradient boosting does whatever its members are: the fit, its stopping and its curves."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
-from itertools import islice
+from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,20 +12,21 @@ from .._core.draws import derive_key
 from .._input.dataset import Dataset
 from .._input.held_out import nothing_to_hold_out
 from .._input.splits import Split
+from .._utils.callbacks import WithCallbacks
 from .._utils.parameters import check_parameters
+from .._utils.progress import watching
 from .._utils.state import all_or_nothing
 from .._utils.stopping import EarlyStopping, default_patience
 from .._utils.types import Floats
 from ..losses._links import LOG
 from ..losses._objective import Objective
+from .reporting import Keep, Monitor, Reporter
 from .run import Draws, Plan, RoundLosses, Run, Start, starting_scores
-
-Monitor = Callable[[int, Any, dict[str, Any]], bool]
 
 CURVES = ("train_score_", "oob_scores_", "oob_improvement_", "validation_score_")
 
 
-class BaseBoosting(Supervised):
+class BaseBoosting(WithCallbacks, Supervised):
     # Groups reach the estimator inside a search without being asked for.
     __metadata_request__fit: ClassVar = {"groups": True}
 
@@ -82,13 +82,17 @@ class BaseBoosting(Supervised):
         if self.warm_start and self.n_estimators == "auto":
             raise ValueError("warm_start needs an integer n_estimators: the rounds to have in all.")
         is_new = not (self.warm_start and hasattr(self, "n_estimators_"))
-        with all_or_nothing(self, keep_fit=not is_new):
+        held_out = {"X_val": X_val, "y_val": y_val, "sample_weight_val": sample_weight_val}
+        with (
+            all_or_nothing(self, keep_fit=not is_new),
+            watching(self, X, y, sample_weight=sample_weight, **held_out) as progress,
+        ):
             train = self._read_rows(X, y, sample_weight, groups, is_new=is_new)
             objective = self._set_objective(is_new)
             objective.check_targets(train.targets, "y")
             validation = self._read_validation(objective, X_val, y_val, sample_weight_val)
             start = None if is_new else self._fitted_start()
-            self._fit_rounds(objective, train, validation, start, monitor)
+            self._fit_rounds(objective, train, validation, start, Reporter(self, progress, monitor))
         return self
 
     @property
@@ -106,7 +110,7 @@ class BaseBoosting(Supervised):
         train: Dataset,
         validation: Dataset | None,
         start: Start | None,
-        monitor: Monitor | None,
+        reporter: Reporter,
     ) -> None:
         """Fit the members and keep them."""
 
@@ -171,8 +175,8 @@ class BaseBoosting(Supervised):
         occurs = targets.any(axis=1)
         return [split for split in splits if (targets[:, split[0]].any(axis=1) == occurs).all()]
 
-    def _boost(self, run: Run, n_rounds_in_all: int, monitor: Monitor | None) -> list[RoundLosses]:
-        """Add rounds until done or stopped, and return the losses of the new ones to keep."""
+    def _boost(self, run: Run, n_rounds_in_all: int, reporter: Reporter, keep: Keep) -> None:
+        """Add rounds until done or stopped, and keep the new ones up to the best."""
         n_earlier = run.start.n_rounds
         if n_rounds_in_all < n_earlier:
             raise ValueError(
@@ -185,21 +189,12 @@ class BaseBoosting(Supervised):
             stopping = EarlyStopping(
                 patience, self.tol, run.validation_loss() if n_earlier else np.inf
             )
-        history = []
-        for number, losses in enumerate(
-            islice(run.rounds(), n_rounds_in_all - n_earlier), n_earlier
-        ):
-            history.append(losses)
-            is_done = stopping is not None and stopping.should_stop(losses.validation)
-            if self._report(number, losses, monitor) or is_done:
-                break
-        return history if stopping is None else history[: max(stopping.best_round, n_earlier == 0)]
-
-    def _report(self, number: int, losses: RoundLosses, monitor: Monitor | None) -> bool:
-        """Tell the user of a round. True if they want to stop."""
-        if self.verbose > 1 or (self.verbose and (number < 10 or number % 10 == 9)):
-            print(f"Round {number + 1:>5}: {losses}")
-        return monitor is not None and bool(monitor(number, self, {"losses": losses}))
+        history = reporter.take_rounds(
+            "Boosting", run.rounds(), n_rounds_in_all - n_earlier, stopping, keep, n_earlier
+        )
+        if stopping is not None:
+            history = history[: max(stopping.best_round, n_earlier == 0)]
+        keep(history, self)
 
     def _keep_rounds(self, start: Start, history: list[RoundLosses]) -> None:
         self._init, self.n_estimators_ = start.init, start.n_rounds + len(history)

@@ -38,9 +38,12 @@ class Fold:
         self.history += islice(self._rounds, max(0, n_rounds - len(self.history)))
 
 
-def mean_losses(folds: list[Fold], n_threads: int) -> Iterator[RoundLosses]:
-    """After each round, for as long as the caller asks. The folds share `n_threads`."""
-    step = max(1, TREES_PER_STEP // len(folds[0].run.train.y))
+def mean_losses(folds: list[Fold], n_threads: int, one_by_one: bool) -> Iterator[RoundLosses]:
+    """After each round, for as long as the caller asks. The folds share `n_threads`.
+
+    `one_by_one` never runs ahead of the caller, who can then time the rounds.
+    """
+    step = 1 if one_by_one else max(1, TREES_PER_STEP // len(folds[0].run.train.y))
     weights = [fold.weight for fold in folds]
     for end in count(step, step):
         map_on_threads(partial(Fold.advance_to, n_rounds=end), folds, n_threads)

@@ -20,11 +20,12 @@ from .._utils.types import Floats
 from ..losses import Loss
 from ..losses._objective import Objective
 from . import parameters as shared
-from .base import BaseBoosting, Monitor
+from .base import BaseBoosting
 from .classifier import BoostedClassifier
 from .member_run import MemberRun, Term
 from .regressor import BoostedRegressor
-from .run import Start
+from .reporting import Reporter
+from .run import RoundLosses, Start
 
 RULES: Rules = {
     "estimator": [None, ESTIMATOR],
@@ -78,7 +79,7 @@ class BaseModelBoosting(BaseBoosting):
         train: Dataset,
         validation: Dataset | None,
         start: Start | None,
-        monitor: Monitor | None,
+        reporter: Reporter,
     ) -> None:
         if is_frozen(self.estimator) or type_of(self._template()) not in (None, "regressor"):
             raise ValueError(
@@ -90,7 +91,12 @@ class BaseModelBoosting(BaseBoosting):
         run = MemberRun(
             plan, self._template(), self.step, *self._hold_out(train, validation), start, earlier
         )
-        self._keep_rounds(run.start, self._boost(run, self.n_estimators, monitor))
+        self._boost(
+            run, self.n_estimators, reporter, lambda history, model: model._keep_run(run, history)
+        )
+
+    def _keep_run(self, run: MemberRun, history: list[RoundLosses]) -> None:
+        self._keep_rounds(run.start, history)
         self._baseline = run.start.baseline
         terms = run.terms[: self.n_estimators_ * len(self._baseline)]
         keep_members(self, [term.member for term in terms])

@@ -54,8 +54,9 @@ ROUND_PARAMETERS = """subsample : float, default=1.0
         Add rounds to the fitted model until it has ``n_estimators``, which must be an integer.
     random_state : int or RandomState, default=None
         Seeds all sampling, and the choice of held-out rows.
-    verbose : int, default=0
-        1 prints the losses of every tenth round, and 2 of every round."""
+    verbose : int or bool, default=0
+        Show progress bars with the current loss and the time left. It needs the ``progress``
+        extra."""
 
 ROUND_ATTRIBUTES = """n_estimators_ : int
         The number of rounds kept.

@@ -7,9 +7,7 @@
 Every rule here depends on the loss and the numbers of rows and classes alone.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -21,11 +19,11 @@ from .._input.schema import Schema
 from .._input.splits import Split
 from .._utils.stopping import EarlyStopping, default_patience
 from .folds import Fold, mean_losses
+from .reporting import Keep, Reporter
 from .run import Draws, Plan, RoundLosses
 from .tree_settings import TreeSettings
 
 Settings = dict[str, Any]
-Report = Callable[[int, RoundLosses], bool]
 
 N_FOLDS = 6
 RACE_FOLDS = 2
@@ -122,7 +120,9 @@ class Trial:
     def loss(self) -> float:
         return self.history[-1].validation
 
-    def run(self, splits: list[Split], report: Report = lambda *_: False) -> "Trial":
+    def run(
+        self, splits: list[Split], reporter: Reporter, title: str, keep: Keep | None = None
+    ) -> "Trial":
         """Folds that have run before go on from where they are."""
         # Small trees gain little from threads, so small folds get a thread each.
         side_by_side = len(self.data) <= MOST_ROWS_FOR_FOLDS
@@ -134,12 +134,9 @@ class Trial:
             tol = max(tol, LEAST_CLASS_PROGRESS * self.folds[0].first_loss)
         patience = default_patience(plan.learning_rate)
         stopping = EarlyStopping(patience, tol, least_share=LEAST_PROGRESS)
-        rounds = mean_losses(self.folds, self.plan.n_threads if side_by_side else 1)
-        history = []
-        for number, losses in enumerate(islice(rounds, self.settings["n_estimators"])):
-            history.append(losses)
-            if stopping.should_stop(losses.validation) | report(number, losses):
-                break
+        n_threads = self.plan.n_threads if side_by_side else 1
+        rounds = mean_losses(self.folds, n_threads, one_by_one=reporter.progress.is_watched)
+        history = reporter.take_rounds(title, rounds, self.settings["n_estimators"], stopping, keep)
         self.history = history[: max(stopping.best_round, 1)]
         return self
 
@@ -154,15 +151,25 @@ def default_splits(data: Dataset, key: int) -> list[Split]:
 
 
 def choose(
-    plan: Plan, given: Settings, schema: Schema, data: Dataset, splits: list[Split]
+    plan: Plan,
+    given: Settings,
+    schema: Schema,
+    data: Dataset,
+    splits: list[Split],
+    reporter: Reporter,
 ) -> tuple[Trial, list[Settings]]:
-    """The best candidate, and a record of those that were compared."""
+    """The best candidate, and a record of those that were compared.
+
+    If a callback stops the fit, that is the best of those that have run.
+    """
     best, *others = (Trial.of(plan, one, schema, data) for one in searched(given, plan, data))
     record: list[Settings] = []
 
     def raced(trial: Trial) -> float:
         if not trial.history:
-            trial.run(splits[:RACE_FOLDS])
+            if reporter.progress.is_stopped:
+                return np.inf
+            trial.run(splits[:RACE_FOLDS], reporter, f"Candidate {len(record) + 1}")
             record.append(
                 {name: trial.settings[name] for name in CHOSEN} | {"held_out_loss": trial.loss}
             )

@@ -62,14 +62,6 @@ class RoundLosses(NamedTuple):
     out_of_bag_drop: float
     validation: float
 
-    def __str__(self) -> str:
-        shown = {
-            "training": self.in_bag,
-            "out-of-bag": self.out_of_bag,
-            "validation": self.validation,
-        }
-        return ", ".join(f"{name} loss {v:.6g}" for name, v in shown.items() if not np.isnan(v))
-
 
 class Run(ABC):
     """After an earlier fit, a subclass adds that fit's members to the raw scores."""

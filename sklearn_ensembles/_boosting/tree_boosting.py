@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -22,9 +21,10 @@ from .._utils.threads import count_threads
 from .._utils.types import Array, Floats, Ints
 from ..losses._objective import Objective
 from . import recipe
-from .base import BaseBoosting, Monitor
-from .folds import average
-from .run import Draws, Start
+from .base import BaseBoosting
+from .folds import Fold, average
+from .reporting import Reporter
+from .run import Draws, RoundLosses, Start
 from .tree_run import TreeRun
 from .tree_settings import TreeSettings
 
@@ -67,14 +67,14 @@ class BaseGradientBoosting(BaseBoosting, TreeModelEstimator):
         train: Dataset,
         validation: Dataset | None,
         start: Start | None,
-        monitor: Monitor | None,
+        reporter: Reporter,
     ) -> None:
         given = self.get_params(deep=False)
         splits = None if self.cv == "auto" else self._splits(train)
         if splits and not is_integer(self.cv):
             train = with_blocks_of(splits, train)
         if self.n_estimators == "auto" and validation is None and self.n_iter_no_change is None:
-            self._fit_by_recipe(objective, given, train, splits, monitor)
+            self._fit_by_recipe(objective, given, train, splits, reporter)
             return
 
         parameters = recipe.plain(given, len(train))
@@ -90,7 +90,7 @@ class BaseGradientBoosting(BaseBoosting, TreeModelEstimator):
             )
         if splits and validation is None and self.n_iter_no_change is not None:
             train, validation = map(train.take, (self._learnable(splits, train) or splits)[-1])
-        self._fit_one(objective, parameters, *self._hold_out(train, validation), start, monitor)
+        self._fit_one(objective, parameters, *self._hold_out(train, validation), start, reporter)
 
     def _fit_one(
         self,
@@ -99,23 +99,30 @@ class BaseGradientBoosting(BaseBoosting, TreeModelEstimator):
         train: Dataset,
         validation: Dataset | None,
         start: Start | None,
-        monitor: Monitor | None,
+        reporter: Reporter,
     ) -> None:
         settings = TreeSettings(parameters, self._schema, train.n_classes)
         rate, n_threads = settings["learning_rate"], count_threads(self.n_jobs)
         earlier = None if start is None else self._model
         plan = self._plan(objective, rate, n_threads)
         run = TreeRun(plan, settings, train, validation, start, earlier)
-        history = self._boost(run, settings["n_estimators"], monitor)
+
+        def keep(history: list[RoundLosses], model: Self) -> None:
+            model._keep_run(run, earlier, history)
+
+        self._boost(run, settings["n_estimators"], reporter, keep)
+
+    def _keep_run(self, run: TreeRun, earlier: Model | None, history: list[RoundLosses]) -> None:
         self._keep_rounds(run.start, history)
-        self._shrinkage = (self._shrinkage if start else []) + [rate] * len(history)
+        rates = [run.plan.learning_rate] * len(history)
+        self._shrinkage = rates if earlier is None else self._shrinkage + rates
         if earlier is None:
             self._model = Model.of(
                 self._schema.width, [run.trees(len(history))], run.start.baseline
             )
         elif history:
             self._model = earlier.extended([run.trees(len(history))])
-        self._describe(settings, n_folds=1)
+        self._describe(run.settings, n_folds=1)
 
     def _fit_by_recipe(
         self,
@@ -123,30 +130,45 @@ class BaseGradientBoosting(BaseBoosting, TreeModelEstimator):
         given: dict[str, Any],
         data: Dataset,
         splits: list[Split] | None,
-        monitor: Monitor | None,
+        reporter: Reporter,
     ) -> None:
         if splits is None:
             splits = recipe.default_splits(data, self._key)
         are_folds = self.cv == "auto" or is_integer(self.cv) or is_partition(splits, len(data))
         if not (splits := self._learnable(splits, data)):
             parameters = recipe.plain(given | {"n_estimators": 100}, len(data))
-            self._fit_one(objective, parameters, data, None, None, monitor)
+            self._fit_one(objective, parameters, data, None, None, reporter)
             return
         plan = self._plan(objective, 0.0, count_threads(self.n_jobs))
-        trial, self.candidates_ = recipe.choose(plan, given, self._schema, data, splits)
+        trial, self.candidates_ = recipe.choose(plan, given, self._schema, data, splits, reporter)
         self._schema = trial.settings.schema
 
-        # Folds that leave out the latest rows, or have an init each, only find the settings.
-        if not are_folds or hasattr(self.init, "fit"):
-            n_rounds = len(trial.run(splits).history)
-            parameters = trial.settings.parameters | {"n_estimators": n_rounds}
-            self._fit_one(objective, parameters, trial.data, None, None, monitor)
+        def keep(history: list[RoundLosses], model: Self) -> None:
+            model._keep_folds(trial.folds, history)
+
+        progress = reporter.progress
+        if are_folds and not hasattr(self.init, "fit"):
+            if not progress.is_stopped:
+                title = "Boosting" if len(splits) == 1 else f"Boosting {len(splits)} folds"
+                trial.run(splits, reporter, title, keep)
+            keep(trial.history, self)
             return
-        trial.run(splits, partial(self._report, monitor=monitor))
-        self._keep_rounds(trial.folds[0].run.start, trial.history)
-        self._shrinkage = [trial.plan.learning_rate / len(splits)] * self.n_estimators_
-        self._model = average(trial.folds, self.n_estimators_, self._schema.width)
-        self._describe(trial.settings, len(splits))
+
+        # Folds that leave out the latest rows, or have an init each, only find the settings.
+        if not progress.is_stopped:
+            trial.run(splits, reporter, "Counting rounds")
+        if progress.is_stopped:
+            self._keep_folds(trial.folds[-1:], trial.folds[-1].history[: len(trial.history)])
+            return
+        parameters = trial.settings.parameters | {"n_estimators": len(trial.history)}
+        self._fit_one(objective, parameters, trial.data, None, None, reporter)
+
+    def _keep_folds(self, folds: list[Fold], history: list[RoundLosses]) -> None:
+        run = folds[0].run
+        self._keep_rounds(run.start, history)
+        self._shrinkage = [run.plan.learning_rate / len(folds)] * self.n_estimators_
+        self._model = average(folds, self.n_estimators_, self._schema.width)
+        self._describe(run.settings, len(folds))
 
     def _describe(self, settings: TreeSettings, n_folds: int) -> None:
         schema = self._schema

@@ -15,20 +15,25 @@ class EarlyStopping:
     ) -> None:
         self.patience, self.tol, self.least_share = patience, tol, least_share
         self.n_rounds = self.best_round = self._last_progress = 0
-        self._best_loss = self._loss_to_beat = start_loss
+        self.best_loss = self._loss_to_beat = start_loss
         self._highest = -math.inf
+
+    @property
+    def soonest_end(self) -> int:
+        """The number of rounds at which it stops if there is no more progress."""
+        return self._last_progress + self.patience
 
     def should_stop(self, loss: float) -> bool:
         self.n_rounds += 1
-        if loss < self._best_loss:
-            self.best_round, self._best_loss = self.n_rounds, loss
+        if loss < self.best_loss:
+            self.best_round, self.best_loss = self.n_rounds, loss
         self._highest = max(self._highest, loss)
         if (
             loss + max(self.tol, self.least_share * min(abs(loss), self._highest - loss))
             < self._loss_to_beat
         ):
             self._last_progress, self._loss_to_beat = self.n_rounds, loss
-        return self.n_rounds - self._last_progress >= self.patience
+        return self.n_rounds >= self.soonest_end
 
 
 def default_patience(learning_rate: float) -> int:

@@ -188,9 +188,9 @@ def test_an_interrupted_fit_keeps_the_earlier_model(coarse):
     assert_array_equal(model.predict(coarse[0]), expected)
 
 
-def test_verbose_prints_the_losses(coarse, capsys):
+def test_verbose_shows_the_loss(coarse, capsys):
     model = GradientBoostingRegressor(n_estimators=3, verbose=1).fit(*coarse)
-    assert f"training loss {model.train_score_[-1]:.6g}" in capsys.readouterr().out
+    assert f"training loss {model.train_score_[-1]:.5g}" in capsys.readouterr().err
 
 
 @both_kinds

@@ -1,0 +1,87 @@
+"""All that touches scikit-learn's `callback` module, which is experimental and still changes."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from copy import copy
+from typing import Any, NamedTuple, Self
+
+from sklearn import get_config
+from sklearn.callback import CallbackSupportMixin, with_callbacks
+from sklearn.utils.metadata_routing import MetadataRouter
+
+# Turns a copy of the estimator, taken in the middle of its fit, into one that can predict.
+Finish = Callable[[Any], object]
+
+BEGIN, END = "on_fit_task_begin", "on_fit_task_end"
+# In 1.9 a hook gets all metadata as one dict. From 1.10, it gets what it has requested.
+ROUTES_TO_CALLBACKS = "get_metadata_routing" in vars(CallbackSupportMixin)
+
+
+class WithCallbacks(CallbackSupportMixin):
+    """Gives an estimator `set_callbacks`."""
+
+    def __copy__(self) -> Self:
+        """Hooks get copies made in mid-fit, when the state is not yet fit to be saved."""
+        twin = object.__new__(type(self))
+        twin.__dict__.update(vars(self))
+        return twin
+
+
+def has_callbacks(estimator: Any) -> bool:
+    """Its own, or those of a pipeline or search around it. There is no public way to ask."""
+    return "_skl_callbacks" in vars(estimator)
+
+
+def own_router(estimator: Any) -> MetadataRouter:
+    """One that routes metadata to the estimator itself and to its callbacks."""
+    if ROUTES_TO_CALLBACKS and has_callbacks(estimator):
+        return CallbackSupportMixin.get_metadata_routing(estimator)
+    return MetadataRouter(owner=estimator).add_self_request(estimator)
+
+
+class Hooks(NamedTuple):
+    """The callbacks' view of one task: a fit, a stage or a step."""
+
+    estimator: Any
+    context: Any
+    arguments: Mapping[str, dict[str, Any]]  # by hook
+
+    def begin_subtask(self, name: str, most_subtasks: int = 0) -> "Hooks":
+        context = self.context.subcontext(task_name=name, max_subtasks=most_subtasks)
+        return self._replace(context=context).begin()
+
+    def begin(self) -> Self:
+        self.context.call_on_fit_task_begin(estimator=self.estimator, **self.arguments[BEGIN])
+        return self
+
+    def end(self, finish: Finish | None = None) -> bool:
+        """True if a callback asks to stop. `finish` runs only if one wants the model so far."""
+
+        def attributes() -> dict[str, Any] | None:
+            if finish is None:
+                return None
+            finish(twin := copy(self.estimator))
+            return vars(twin)
+
+        return self.context.call_on_fit_task_end(
+            estimator=self.estimator, reconstruction_attributes=attributes, **self.arguments[END]
+        )
+
+
+@contextmanager
+def calling_back(estimator: Any, X: Any, y: Any, metadata: Mapping[str, Any]) -> Iterator[Hooks]:
+    """Set the callbacks up for one fit, and tear them down however it ends."""
+    given = {name: value for name, value in metadata.items() if value is not None}
+    by_hook = {BEGIN: given, END: given}
+    if ROUTES_TO_CALLBACKS and get_config()["enable_metadata_routing"]:
+        by_hook = own_router(estimator).route_params(caller="fit", params=given)["callback"]
+    arguments = {hook: {"X": X, "y": y, "metadata": by_hook[hook]} for hook in (BEGIN, END)}
+    try:
+        # Despite its underscore, this is the documented way. Stages are not known in advance.
+        context = estimator._init_callback_context(max_subtasks=None)
+        hooks = Hooks(estimator, context, arguments).begin()
+        yield hooks
+        hooks.end(lambda finished: None)
+    finally:
+        # The teardown is public only as a decorator.
+        with_callbacks(lambda estimator: None)(estimator)

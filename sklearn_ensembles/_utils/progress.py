@@ -1,0 +1,113 @@
+"""How a fit reports to its progress bars and its callbacks, and learns that it is to stop.
+
+A fit is a series of stages, and a stage is a series of like steps:
+
+    with watching(estimator, X, y) as progress:
+        with progress.stage("Boosting", "round", 100) as stage:
+            for loss in stage.follow(rounds):
+                if stage.end_step(loss):
+                    break
+"""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from itertools import islice
+from types import TracebackType
+from typing import Any, Self, TypeVar
+
+from .bar import Bar, bar_class
+from .callbacks import Finish, Hooks, calling_back, has_callbacks
+from .stopping import EarlyStopping
+
+Item = TypeVar("Item")
+
+
+class Progress:
+    """Of one fit. Without arguments, nobody watches."""
+
+    def __init__(self, tqdm: Any = None, hooks: Hooks | None = None) -> None:
+        self._tqdm, self._hooks = tqdm, hooks
+        self.is_watched = tqdm is not None or hooks is not None
+        self.is_stopped = False  # whether a callback has asked for that, in any stage so far
+
+    def stage(
+        self,
+        title: str,
+        step_name: str,
+        most: int,
+        loss_name: str = "loss",
+        stopping: EarlyStopping | None = None,
+    ) -> "Stage":
+        """Begin a stage of at most so many steps, which `stopping` may end sooner."""
+        hooks = self._hooks and self._hooks.begin_subtask(title, most)
+        bar = self._tqdm and Bar(self._tqdm, title, most, loss_name)
+        return Stage(self, step_name, most, stopping, bar, hooks)
+
+
+class Stage:
+    def __init__(
+        self,
+        progress: Progress,
+        step_name: str,
+        most: int,
+        stopping: EarlyStopping | None,
+        bar: Bar | None,
+        hooks: Hooks | None,
+    ) -> None:
+        self._progress, self._step_name, self._most = progress, step_name, most
+        self._stopping, self._bar, self._hooks = stopping, bar, hooks
+        self._open_step: Hooks | None = None
+
+    def follow(self, steps: Iterable[Item]) -> Iterator[Item]:
+        """The results of the steps. Call `end_step` after each."""
+        steps = islice(steps, self._most)
+        return steps if self._hooks is None else self._announced(steps, self._hooks)
+
+    def end_step(self, loss: float | None = None, finish: Finish | None = None) -> bool:
+        """True if the fit is to stop. With `finish`, callbacks can have the model so far."""
+        if self._bar is not None:
+            end = self._most if self._stopping is None else self._stopping.soonest_end
+            self._bar.advance(min(end, self._most), loss)
+        self._end_open_step(finish)
+        return self._progress.is_stopped
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: Any, error: BaseException | None, trace: TracebackType | None) -> None:
+        if self._bar is not None:
+            self._close_bar(self._bar, has_failed=error is not None)
+        if self._hooks is not None and error is None:
+            self._end_open_step(None)  # one that began, but had no result
+            self._progress.is_stopped |= self._hooks.end()
+
+    def _announced(self, steps: Iterator[Item], hooks: Hooks) -> Iterator[Item]:
+        for _ in range(self._most):
+            self._open_step = hooks.begin_subtask(self._step_name)
+            try:
+                yield next(steps)
+            except StopIteration:
+                return
+
+    def _end_open_step(self, finish: Finish | None) -> None:
+        step, self._open_step = self._open_step, None
+        if step is not None:
+            self._progress.is_stopped |= step.end(finish)
+
+    def _close_bar(self, bar: Bar, has_failed: bool) -> None:
+        if has_failed:
+            bar.close(", interrupted", is_complete=False)
+        elif self._stopping is not None and self._stopping.best_round:
+            bar.show_loss(self._stopping.best_loss)
+            bar.close(f", best at {self._stopping.best_round}", is_complete=True)
+        else:
+            bar.close("", is_complete=True)
+
+
+@contextmanager
+def watching(estimator: Any, X: Any, y: Any, **metadata: Any) -> Iterator[Progress]:
+    """Around the work of `fit`, and inside `all_or_nothing`, which would undo the set-up."""
+    tqdm = bar_class() if estimator.verbose else None
+    callbacks = calling_back(estimator, X, y, metadata) if has_callbacks(estimator) else None
+    with callbacks or nullcontext() as hooks:
+        yield Progress(tqdm, hooks)
