@@ -19,7 +19,7 @@ LAYERS = [
     {"_base"},
     {"_trees"},
     {"_adaboost", "_bagging", "_boosting", "_forests", "_stacking", "_voting"},
-    {"_cascades", "_metaclasses"},
+    {"_cascades", "_metaclasses", "_sums"},
     {"dask", "export", "inspection"},
 ]
 LEVEL = {part: level for level, parts in enumerate(LAYERS) for part in parts}
