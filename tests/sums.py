@@ -1,5 +1,7 @@
 """Models that are sums of our trees, and a table with every kind of column."""
 
+import copy
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -17,6 +19,7 @@ class LogCosh(Loss):
         return np.tanh(raw - y)
 
 
+@cache
 def awkward_table(seed, n_rows=400):
     rng = np.random.default_rng(seed)
     small, shop, item = (rng.integers(0, n, n_rows) for n in (5, 18, 19))
@@ -40,7 +43,7 @@ def awkward_table(seed, n_rows=400):
 
 def new_rows():
     """With categories that fit has not seen, and gaps where it had none."""
-    X, _ = awkward_table(1, 150)
+    X = awkward_table(1, 150)[0].copy()
     X.loc[::7, "small"], X.loc[::5, "shop"], X.loc[::11, "shop"] = "new", "new", None
     X["item"] = X["item"].cat.rename_categories({2**60: 5})
     X["empty"] = 3.0
@@ -131,4 +134,16 @@ def chain(depth, n_columns):
         "leaf_impurity": np.zeros(depth + 1),
     }
     model.__setstate__(state)
+    return model
+
+
+def with_vector_leaves():
+    """Boosting of three classes, in which each tree adds to two of them."""
+    model = copy.copy(fitted("softmax"))
+    trees = model._model.trees
+    values = np.hstack([trees.leaf_value[:, :1], trees.leaf_value[:, :1] ** 2])
+    first_output = np.arange(len(trees), dtype=np.int32) % 2
+    model._model = replace(
+        model._model, trees=replace(trees, leaf_value=values, tree_output=first_output)
+    )
     return model

@@ -12,6 +12,8 @@ The integrand is a polynomial, so Gauss-Legendre quadrature with a point per two
 One pass over a tree carries the product down, and the sum of leaf value * product back up.
 """
 
+from functools import lru_cache
+
 import numpy as np
 from scipy.special import roots_legendre
 
@@ -38,6 +40,8 @@ cdef enum:
     MOST_BYTES_FOR_ONE_ROW = 1073741824
     # Of nodes times points times outputs times rows, between two looks for Ctrl-C.
     STEPS_PER_BATCH = 67108864
+    # A tree cannot be interrupted, so huge ones take fewer rows at a time.
+    MOST_STEPS_PER_TREE = 1073741824
 
 
 # Nodes are in depth-first order. The fields from `player` on describe the branch that leads here.
@@ -196,7 +200,10 @@ cdef class Explainer:
         batch.values, batch.n_outputs = &values[0, 0, 0], values.shape[1]
         batch.n_rows, batch.first_row = columns.n_rows, 0
         batch.block_rows = min(
-            BLOCK_ROWS, divide_up(batch.n_rows, n_threads), divide_up(SCRATCH_BYTES, row_bytes)
+            BLOCK_ROWS,
+            divide_up(batch.n_rows, n_threads),
+            divide_up(SCRATCH_BYTES, row_bytes),
+            divide_up(MOST_STEPS_PER_TREE, np.max(steps, initial=1)),
         )
         batch.paths = self.allocate_paths(arena, n_threads, batch.block_rows)
         while batch.first_row < batch.n_rows:
@@ -287,11 +294,15 @@ cdef class Explainer:
                 out[i] = if_missing if isnan(out[i]) else <double>(out[i] > threshold)
 
 
+# Finding the points would take as long as explaining a row.
+legendre_rule = lru_cache(roots_legendre)
+
+
 cdef quadrature_rules(sizes, Py_ssize_t most_points):
     """Gauss-Legendre on the interval from 0 to 1. Only the rows for `sizes` take memory."""
     rules = np.zeros((most_points + 1, 2, most_points))
-    for size in sizes:
-        points, weights = roots_legendre(size)
+    for size in sizes.tolist():
+        points, weights = legendre_rule(size)
         rules[size, :, :size] = (points + 1) / 2, weights / 2
     return rules
 

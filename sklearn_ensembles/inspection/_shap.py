@@ -48,7 +48,7 @@ def shap_values(model: Any, X: Any, *, n_jobs: int | None = None) -> Any:
         base_values : ndarray of shape (n_samples[, n_outputs])
             The expected raw prediction. Adding ``values.sum(axis=1)`` gives each row's.
         data : ndarray of shape (n_samples, n_features)
-            The cells that were explained.
+            The cells that were explained, for plots: dates as text, and durations in seconds.
         feature_names : list of str
             The names of the columns.
         output_names : list of str or None
@@ -171,7 +171,9 @@ def _cells_of_column(column: RawColumn) -> Array:
     if isinstance(column, Levels):
         if not column.has_text():
             return column.as_numbers().values
-        return np.array([np.nan if v is None else v for v in column.levels], object)[column.index]
+        # All as text, since shap's scatter plot sorts them.
+        texts = ["(missing)" if level is None else str(level) for level in column.levels]
+        return np.array(texts, object)[column.index]
     if column.kind == "durations":
         return column.seconds + column.fraction
     return np.datetime_as_string(column.seconds.astype("M8[s]")).astype(object)

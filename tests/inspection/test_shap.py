@@ -16,7 +16,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from sums import MODELS, awkward_table, boosting, chain, fitted, new_rows
+from sums import MODELS, awkward_table, boosting, chain, fitted, new_rows, with_vector_leaves
 
 import sklearn_ensembles as se
 from sklearn_ensembles._trees.averaging import mean_of_leaves
@@ -117,6 +117,14 @@ def test_values_are_the_shapley_values_of_the_users_columns(model, n_classes, rn
         expected /= len(model._model.trees)
     found = shap_values(model, rows).values
     np.testing.assert_allclose(found, expected[:, :5].reshape(found.shape), atol=1e-12)
+
+
+def test_vector_leaves_may_add_to_some_outputs_only():
+    model = with_vector_leaves()
+    found = shap_values(model, X := new_rows())
+    np.testing.assert_allclose(
+        found.base_values + found.values.sum(axis=1), model.decision_function(X), atol=1e-12
+    )
 
 
 def test_a_column_that_bagging_draws_twice_is_one_player():
@@ -232,7 +240,7 @@ def test_the_result_holds_the_cells_and_the_names_of_the_outputs(frame):
     X = frame({"n": [1, 2, 3], "word": ["a", None, "b"]})
     found = shap_values(se.DecisionTreeClassifier().fit(X, ["p", "q", "r"]), X)
     assert found.output_names == ["p", "q", "r"]
-    assert str(found.data.tolist()) == "[[1.0, 'a'], [2.0, nan], [3.0, 'b']]"
+    assert found.data.tolist() == [[1, "a"], [2, "(missing)"], [3, "b"]]
 
 
 @pytest.mark.filterwarnings("ignore::PendingDeprecationWarning", "ignore::DeprecationWarning")
@@ -253,3 +261,7 @@ def test_the_result_goes_straight_into_the_plots_of_shap():
             plt.close("all")
             assert any("shop" in label for label in labels)
         assert any(X["shop"][1] in label for label in labels)
+    shap.plots.scatter(found[:, "small"], show=False)
+    labels = [text.get_text() for text in plt.gcf().axes[0].get_xticklabels()]
+    plt.close("all")
+    assert {"(missing)", "ç"} <= set(labels)
