@@ -11,6 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from .._core.numbering import number_nodes
 from .._utils.types import Array, Bools, Floats, Ints
 from .arrays import Layout, all_below, are_offsets, load_arrays, require
 from .features import Features
@@ -113,6 +114,29 @@ class Trees:
     @property
     def leaf_tree(self) -> Ints:
         return np.repeat(np.arange(len(self)), np.diff(self.leaf_start))
+
+    def children(self) -> Ints:
+        """Left and right of each split: a position in the split arrays, or ~ one in the leaves'."""
+        split_node, right_node, leaf_node = number_nodes(self.tree_start, self.split_leaf)
+        node_start = self.tree_start + self.leaf_start
+        first = node_start[self.split_tree]
+        content = np.empty(node_start[-1], np.int64)
+        content[first + split_node] = np.arange(len(split_node))
+        content[node_start[self.leaf_tree] + leaf_node] = ~np.arange(len(leaf_node))
+        return content[first[:, None] + np.column_stack([split_node + 1, right_node])]
+
+    def split_depths(self) -> Ints:
+        """How many splits lie above each."""
+        children, depths = self.children(), np.zeros(len(self.split_leaf), np.int64)
+        splits, depth = self.tree_start[:-1][np.diff(self.tree_start) > 0], 0
+        while len(splits):
+            depths[splits], below = depth, children[splits]
+            splits, depth = below[below >= 0], depth + 1
+        return depths
+
+    def depth_first_order(self) -> Ints:
+        """Of the splits: tree by tree, each split before its left and then its right subtree."""
+        return np.lexsort((number_nodes(self.tree_start, self.split_leaf)[0], self.split_tree))
 
     def take(self, trees: Ints, features: Features) -> "Trees":
         """These trees, in this order."""

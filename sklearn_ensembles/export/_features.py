@@ -1,0 +1,75 @@
+"""The part of the graph between the inputs and the matrix that the trees split on."""
+
+from itertools import groupby
+
+import numpy as np
+
+from .._input.encodings import NUMBERS
+from .._sums.sum_of_trees import Term
+from .._utils.types import Ints
+from ._graph import Graph, Tensor
+from ._inputs import Inputs, is_time, level_texts
+
+# Category codes are shifted by this, since runtimes treat a 0 in a set badly.
+MISSING_MEMBER = 1
+
+
+def feature_matrix(graph: Graph, inputs: Inputs, term: Term, used: Ints) -> tuple[Tensor, Ints]:
+    """These features as doubles, and the position of each. They may repeat."""
+    features, source = term.features, term.features.column
+    order = np.argsort(source[used], kind="stable")
+    used, position = used[order], order.argsort()
+    if inputs.is_matrix:
+        return graph.columns(inputs.tensors[0], term.columns[source[used]]), position
+
+    reader, n_levels, blocks = _Reader(graph, inputs, term), term.schema.n_levels, []
+    for column, of_column in groupby(used, lambda feature: int(source[feature])):
+        if column not in n_levels:
+            blocks += [reader.numbers(column) for _ in of_column]
+            continue
+        # One lookup serves all of a column's features: a forest has some for every tree.
+        codes = MISSING_MEMBER + np.arange(n_levels[column] + 1.0)
+        lookups = [features.lookup(feature) for feature in of_column]
+        table = np.column_stack([lookup if len(lookup) else codes for lookup in lookups])
+        blocks.append(graph.op("Gather", table, reader.codes(column)))
+    return graph.op("Concat", *blocks, axis=1), position
+
+
+class _Reader:
+    """Does in the graph what the term's schema does in Python."""
+
+    def __init__(self, graph: Graph, inputs: Inputs, term: Term) -> None:
+        self._graph, self._schema = graph, term.schema
+        self._tensors = [inputs.tensors[j] for j in term.columns]
+        self._codes: dict[int, Tensor] = {}
+
+    def numbers(self, column: int) -> Tensor:
+        """With shape (n_rows, 1)."""
+        graph, encoding = self._graph, self._schema.encodings.get(column, NUMBERS)
+        if not is_time(encoding):
+            return self._tensors[column]
+        seconds, fraction = (graph.columns(self._tensors[column], [part]) for part in range(2))
+        return graph.op("Add", graph.op("Sub", seconds, float(encoding.origin)), fraction)
+
+    def codes(self, column: int) -> Tensor:
+        """With shape (n_rows,)."""
+        if column not in self._codes:
+            self._codes[column] = self._encode(column)
+        return self._codes[column]
+
+    def _encode(self, column: int) -> Tensor:
+        graph, schema = self._graph, self._schema
+        if column < schema.n_columns:
+            given = graph.columns(self._tensors[column], 0)
+            keys = level_texts(schema.levels(column))
+        else:
+            first, second, keys = schema.pairs[column - schema.n_columns]
+            high = graph.op("Mul", self.codes(first), np.array(2**32))
+            given = graph.op("Add", high, self.codes(second))
+        return graph.ml_op(
+            "LabelEncoder",
+            given,
+            keys_tensor=keys,
+            values_tensor=np.arange(1, len(keys) + 1),
+            default_tensor=np.zeros(1, np.int64),
+        )
