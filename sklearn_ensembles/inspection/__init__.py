@@ -1,7 +1,29 @@
 """Tools that show what a fitted ensemble does."""
 
+from ._confusion_display import MetaclassConfusionDisplay
+from ._flow_display import CascadeFlowDisplay
+from ._importance_display import ImportanceDisplay
+from ._member_display import MemberReportDisplay
 from ._member_report import member_report
+from ._oob_importance import oob_permutation_importance
 from ._report import Report
+from ._risk_display import RiskCoverageDisplay
+from ._score_display import StagedScoreDisplay
 from ._stage_report import stage_report
+from ._tree_table import tree_table
+from ._tree_text import tree_text
 
-__all__ = ["Report", "member_report", "stage_report"]
+__all__ = [
+    "CascadeFlowDisplay",
+    "ImportanceDisplay",
+    "MemberReportDisplay",
+    "MetaclassConfusionDisplay",
+    "Report",
+    "RiskCoverageDisplay",
+    "StagedScoreDisplay",
+    "member_report",
+    "oob_permutation_importance",
+    "stage_report",
+    "tree_table",
+    "tree_text",
+]

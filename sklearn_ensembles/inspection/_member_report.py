@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
-from sklearn.metrics import check_scoring
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
@@ -15,8 +14,9 @@ from .._members.member import Member, members_of
 from .._members.questions import NOT_ASKED, Question
 from .._members.rows import count_rows, read_rows, take_rows
 from .._utils.types import Array, Floats, Ints
+from ._arguments import read_scorer
 from ._report import Report
-from ._stages import scores_by_round
+from ._stages import count_stages, staged_scores
 
 
 def member_report(
@@ -69,8 +69,6 @@ def member_report(
     """
     if by not in ("member", "kind"):
         raise ValueError(f"by must be 'member' or 'kind'. Got {by!r}.")
-    if not (scoring is None or isinstance(scoring, str) or callable(scoring)):
-        raise ValueError(f"scoring must be one scorer or its name. Got {scoring!r}.")
     check_is_fitted(ensemble)
     if not hasattr(ensemble, "estimators_"):
         raise ValueError(
@@ -78,7 +76,7 @@ def member_report(
             "not. From a pipeline or a search, pass the ensemble inside it."
         )
     X = read_rows(X)
-    scorer = check_scoring(ensemble, scoring)
+    scorer = read_scorer(ensemble, scoring)
     ensemble_score = scorer(ensemble, X, y)
 
     members, is_boosted = members_of(ensemble), hasattr(ensemble, "train_score_")
@@ -92,7 +90,7 @@ def member_report(
     scores, disagreements = np.full((2, len(members)), np.nan)
     scores[list(views)] = [scorer(view, X, y) for view in views.values()]
     if is_boosted:
-        by_round = scores_by_round(ensemble, scorer, X, y)
+        by_round = staged_scores(ensemble, scorer, X, y, range(1, count_stages(ensemble) + 1))
         scores = np.repeat(by_round, len(members) // len(by_round))
     for position, member in enumerate(members):
         if question := questions.get(member.name):

@@ -6,6 +6,8 @@ import numpy as np
 
 from .._utils.types import Array
 
+MOST_ITEMS_SHOWN = 3  # of a list in a cell
+
 
 class Report(dict[str, Array]):
     """A dict of equally long columns that prints as a table.
@@ -26,6 +28,10 @@ def _lay_out(name: str, values: Array) -> list[str]:
 
 
 def _as_text(value: Any) -> str:
+    if value is None:
+        return "-"
+    if isinstance(value, list) and len(value) > MOST_ITEMS_SHOWN:
+        return f"{str(value[:MOST_ITEMS_SHOWN])[:-1]} and {len(value) - MOST_ITEMS_SHOWN:,} more]"
     if not isinstance(value, float):
         return str(value)
     if np.isnan(value):

@@ -1,0 +1,105 @@
+"""What the displays share. Only this module imports matplotlib."""
+
+from collections.abc import Mapping, Sequence
+from types import ModuleType
+from typing import Any
+
+from sklearn.base import is_classifier
+
+from .._utils.extras import import_extra
+from .._utils.types import Floats
+
+WIDTH, HEIGHT, ROW_HEIGHT = 6.4, 4.4, 0.3  # inches
+LETTER_WIDTH = 0.62  # in font sizes, for digits
+SCORE_NAMES = {"r2": "R²", "roc_auc": "ROC AUC"}
+
+
+class Display:
+    ax_: Any
+    figure_: Any
+
+    def _use_axes(self, ax: Any, size: tuple[float, float] = (WIDTH, HEIGHT)) -> Any:
+        """The given axes, or those of a new figure of that size."""
+        if ax is None:
+            _, ax = matplotlib("pyplot").subplots(figsize=size, layout="constrained")
+        self.ax_, self.figure_ = ax, ax.figure
+        return ax
+
+
+def matplotlib(module: str) -> ModuleType:
+    import_extra("matplotlib", "plot", "A display")
+    return import_extra(f"matplotlib.{module}", "plot", "A display")
+
+
+def require_matplotlib() -> None:
+    """To fail before the long part."""
+    matplotlib("pyplot")
+
+
+def literal(name: Any) -> str:
+    """Matplotlib would read what lies between two dollar signs as mathematics."""
+    parses_math = matplotlib("pyplot").rcParams["text.parse_math"]
+    return str(name).replace("$", r"\$") if parses_math else str(name)
+
+
+def legend_label(name: Any) -> str:
+    """A legend would leave out a label that starts with an underscore."""
+    label = literal(name)
+    return f" {label}" if label.startswith("_") else label
+
+
+def styled(given: Mapping[str, Any], artist: type, **defaults: Any) -> dict[str, Any]:
+    """The user's options over ours, even where they use a short form such as `lw`."""
+    return defaults | matplotlib("cbook").normalize_kwargs(dict(given), artist)
+
+
+def height_for(n_rows: int) -> float:
+    return 1.4 + ROW_HEIGHT * n_rows
+
+
+def label_rows(ax: Any, names: Sequence[Any]) -> None:
+    """One name for each of y = 0, 1, ..., from the top down."""
+    ax.set_yticks(range(len(names)), [literal(name) for name in names])
+    ax.set_ylim(len(names) - 0.4, -0.6)
+    ax.tick_params(axis="y", length=0)
+    ax.spines[["top", "right"]].set_visible(False)
+
+
+def write_side_columns(ax: Any, columns: Mapping[str, Sequence[str]]) -> None:
+    """A small table to the right of the axes, in line with the rows."""
+    right_edge, letter = 0.0, LETTER_WIDTH * matplotlib("pyplot").rcParams["font.size"]
+    for title, cells in columns.items():
+        right_edge += letter * (2 + max(map(len, [title, *cells])))
+        style = {"xytext": (right_edge, 0), "textcoords": "offset points"}
+        ax.annotate(title, (1, 1), xycoords="axes fraction", ha="right", va="bottom", **style)
+        for row, cell in enumerate(cells):
+            place = ("axes fraction", "data")
+            ax.annotate(cell, (1, row), xycoords=place, ha="right", va="center", **style)
+
+
+def legend_below(ax: Any) -> None:
+    """Under the label of the x axis, where it covers nothing."""
+    drop = matplotlib("transforms").ScaledTranslation(0, -0.5, ax.figure.dpi_scale_trans)
+    anchor = {"bbox_to_anchor": (0, 0), "bbox_transform": ax.transAxes + drop}
+    ax.legend(loc="upper left", ncols=4, frameon=False, borderaxespad=0, columnspacing=1, **anchor)
+
+
+def name_score(estimator: Any, scoring: Any) -> str:
+    if scoring is None:
+        return "accuracy" if is_classifier(estimator) else "r2"
+    return scoring if isinstance(scoring, str) else "score"
+
+
+def score_label(score_name: str) -> str:
+    """In words, and without the "neg_" of a loss."""
+    name = score_name.removeprefix("neg_")
+    return literal(SCORE_NAMES.get(name, name.replace("_", " ")))
+
+
+def as_shown(scores: Floats, score_name: str) -> tuple[Floats, str]:
+    """The values and the label of an axis. A negated loss is shown as the loss."""
+    label = score_label(score_name)
+    label = label[:1].upper() + label[1:]
+    if score_name.startswith("neg_"):
+        return -scores, f"{label} (lower is better)"
+    return scores, label

@@ -1,0 +1,156 @@
+"""One tree of a model, in the user's names, categories and times."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.utils.validation import check_is_fitted
+
+from .._base.estimator import TreeModelEstimator
+from .._boosting.base import BaseBoosting
+from .._core.numbering import number_nodes
+from .._input.schema import Schema
+from .._model.model import Model
+from .._trees.nodes import LEAF, NodeArrays, _category_splits
+from .._utils.parameters import integer
+from .._utils.types import Bools, Ints
+from ._arguments import check_count, read_feature_names
+
+# In 64 bits, nanoseconds reach this many seconds either way.
+NANOSECOND_RANGE = 9e9
+
+
+class Side(NamedTuple):
+    """What a split sends to one child, of the values that can reach it."""
+
+    codes: Ints | None  # of a category column's levels, from 0
+    takes_missing: bool
+
+
+class Split(NamedTuple):
+    column: int
+    threshold: Any  # a float, datetime64 or timedelta64; None for categories
+    left: Side
+    right: Side
+
+
+class Node(NamedTuple):
+    number: int
+    depth: int
+    split: Split | None
+    above: Split | None  # its parent's
+    is_left: bool
+
+
+class ReadableTree:
+    def __init__(self, estimator: Any, position: int, feature_names: Any) -> None:
+        model, self.schema = _one_tree(estimator, position), estimator._schema
+        names = read_feature_names(feature_names, self.schema.names, self.schema.n_columns)
+        self.names = names + [f"({names[p.first]}, {names[p.second]})" for p in self.schema.pairs]
+
+        # Without the encodings it lists no levels, which is slow for large categories.
+        width = model.trees.leaf_value.shape[1]
+        self.arrays = NodeArrays(model, Schema(self.schema.width, None, {}), [width])
+        self.values = self.arrays.value[:, 0]
+        nodes = number_nodes(model.trees.tree_start, model.trees.split_leaf)[0]
+        self.gain = np.full(self.arrays.node_count, np.nan)
+        self.gain[nodes] = model.trees.split_gain
+        self._goes_left = {int(nodes[k]): left for k, left in _category_splits(model, self.schema)}
+        self._levels: dict[int, list[Any]] = {}
+
+        self.is_boosted = isinstance(estimator, BaseBoosting)
+        has_shares = is_classifier(estimator) and not self.is_boosted
+        self.classes = estimator._classes_by_output if has_shares else None
+        first = model.trees.tree_output[0]
+        self.outputs = _output_names(estimator)[first : first + width]
+
+    def walk(self, max_depth: int | None) -> Iterator[Node]:
+        """In the order of their numbers, with a stack, since a tree may be thousands deep."""
+        check_count("max_depth", max_depth, 0)
+        # By column, which codes can reach the node. Code 0 is missing, and all that numbers have.
+        reach: dict[int, Bools] = {}
+        stack = [(Node(0, 0, None, None, False), reach)]
+        while stack:
+            node, reach = stack.pop()
+            if self.arrays.children_left[node.number] == LEAF:
+                yield node
+                continue
+            split, left, right = self._split(node.number, reach)
+            yield node._replace(split=split)
+            if node.depth == max_depth:
+                continue
+            for children, codes, is_left in (
+                (self.arrays.children_right, right, False),
+                (self.arrays.children_left, left, True),
+            ):
+                child = Node(int(children[node.number]), node.depth + 1, None, split, is_left)
+                stack.append((child, reach | {split.column: codes}))
+
+    def levels(self, column: int, codes: Ints) -> list[Any]:
+        levels = self._all_levels(column)
+        return [levels[code] for code in codes.tolist()]
+
+    def _all_levels(self, column: int) -> list[Any]:
+        if column not in self._levels:
+            self._levels[column] = self.schema.levels(column)
+        return self._levels[column]
+
+    def _split(self, node: int, reach: dict[int, Bools]) -> tuple[Split, Bools, Bools]:
+        """Also the codes that reach each child."""
+        column = int(self.arrays.feature[node])
+        if is_categorical := node in self._goes_left:
+            threshold, goes_left = None, self._goes_left[node][: len(self._all_levels(column)) + 1]
+        else:
+            threshold = self._as_given(column, float(self.arrays.threshold[node]))
+            goes_left = self.arrays.missing_go_to_left[node : node + 1].astype(bool)
+        arrives = reach.get(column, True)
+        left, right = arrives & goes_left, arrives & ~goes_left
+        sides = (
+            Side(np.flatnonzero(codes[1:]) if is_categorical else None, bool(codes[0]))
+            for codes in (left, right)
+        )
+        return Split(column, threshold, *sides), left, right
+
+    def _as_given(self, column: int, threshold: float) -> Any:
+        """A time column's threshold as a time."""
+        encoding = self.schema.encodings.get(column)
+        if encoding is None or encoding.kind == "nothing" or not math.isfinite(threshold):
+            return threshold
+        whole = math.floor(threshold)
+        seconds = int(encoding.origin) + whole
+        unit, ticks = ("ns", 10**9) if abs(seconds) < NANOSECOND_RANGE else ("ms", 10**3)
+        # Down, or halfway between two ticks would become the later, but past a float's error.
+        fraction = math.floor((threshold - whole) * ticks + 0.25)
+        count, unit = (seconds * ticks + fraction, unit) if fraction else (seconds, "s")
+        kind = "m8" if encoding.kind == "durations" else "M8"
+        return np.array(count, f"{kind}[{unit}]")[()]
+
+
+def _one_tree(estimator: Any, position: int) -> Model:
+    if isinstance(estimator, TreeModelEstimator):
+        check_is_fitted(estimator)
+    if not isinstance(estimator, TreeModelEstimator) or "_model" not in vars(estimator):
+        raise ValueError(
+            "model must be a tree, a forest, gradient boosting or AdaBoost of this package, with "
+            f"its default members, which this {type(estimator).__name__} is not. From a pipeline, "
+            "a search or another ensemble, pass the model inside it."
+        )
+    model = estimator._model
+    n_trees = len(model.trees)
+    if not integer(-n_trees, n_trees - 1).accepts(position):
+        raise ValueError(f"tree must be an integer from 0 to {n_trees - 1}. Got {position!r}.")
+    tree = model.trees.take(np.array([position % n_trees]), model.features)
+    return Model(model.n_columns, model.features, tree, model.baseline)
+
+
+def _output_names(estimator: Any) -> list[Any]:
+    """What each of the model's scores is for. None if it has only one."""
+    n_scores = len(estimator._model.baseline)
+    if not is_classifier(estimator):
+        return [None] if n_scores == 1 else list(range(n_scores))
+    if estimator.n_outputs_ > 1:
+        by_output = enumerate(estimator.classes_)
+        return [f"{output}_{label}" for output, classes in by_output for label in classes.tolist()]
+    return estimator.classes_.tolist() if n_scores == estimator.n_classes_ else [None]

@@ -1,0 +1,183 @@
+"""What a cascade risks for the rows that it settles early."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from .._cascades.cascade import CascadeClassifier
+from .._cascades.risk import Evidence
+from .._cascades.thresholds import NEVER, is_sure
+from .._input.targets import match_classes, read_y
+from .._members.member import members_of
+from .._members.rows import count_rows
+from .._utils.types import Bools, Floats
+from ._plotting import Display, legend_label, matplotlib, require_matplotlib, styled
+
+N_THRESHOLDS = 200
+RISK_LABELS = {
+    "excess": "Extra errors in the worst class",
+    "error": "Error among the rows settled early",
+    "miss": "Settled wrongly in the worst class",
+}
+
+
+class RiskCoverageDisplay(Display):
+    """A cascade's risk against the share of rows that it settles early, as the threshold falls.
+
+    Make one with ``from_estimator``.
+
+    Parameters
+    ----------
+    coverage, risks, thresholds : ndarray of shape (n_points,)
+        The share of rows that leave before the last stage, and the risk, at each threshold.
+    risk : "excess", "error" or "miss", default="error"
+        Which risk it is, as in ``CascadeClassifier``.
+    chosen : (float, float), default=None
+        The coverage and the risk at the cascade's own thresholds.
+    max_risk : float, default=None
+        The bound that those were chosen for.
+    name : str, default=None
+        For the legend.
+
+    Attributes
+    ----------
+    line_, point_, bound_line_ : matplotlib Line2D
+        The curve, ``chosen`` and ``max_risk``. The last two may be None.
+    ax_, figure_ : matplotlib Axes and Figure
+        Where it is drawn.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn_ensembles import CascadeClassifier
+    >>> from sklearn_ensembles.inspection import RiskCoverageDisplay
+    >>> X, y = load_iris(return_X_y=True)
+    >>> cascade = CascadeClassifier(thresholds=0.9).fit(X[::2], y[::2])
+    >>> float(RiskCoverageDisplay.from_estimator(cascade, X[1::2], y[1::2]).coverage[-1])
+    1.0
+    """
+
+    def __init__(
+        self,
+        coverage: Floats,
+        risks: Floats,
+        thresholds: Floats,
+        *,
+        risk: str = "error",
+        chosen: tuple[float, float] | None = None,
+        max_risk: float | None = None,
+        name: str | None = None,
+    ) -> None:
+        self.coverage, self.risks, self.thresholds = coverage, risks, thresholds
+        self.risk, self.chosen, self.max_risk, self.name = _read_risk(risk), chosen, max_risk, name
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Any,
+        y: Any,
+        *,
+        risk: str | None = None,
+        name: str | None = None,
+        ax: Any = None,
+        **line_options: Any,
+    ) -> Self:
+        """Try one threshold after another on the early stages together, and draw the result.
+
+        A stage whose own threshold is infinite stays idle, unless all are. The risks are as
+        observed on these rows: only ``fit`` and ``fit_thresholds`` certify a threshold.
+
+        Parameters
+        ----------
+        estimator : CascadeClassifier
+            Fitted, with two stages or more.
+        X, y : as for the cascade's ``fit``
+            Rows that it was not trained on. Every stage sees all of them.
+        risk : "excess", "error" or "miss", default=None
+            By default the cascade's own. Of a risk per class, the highest is drawn.
+        name : str, default=None
+            For the legend.
+        ax : matplotlib Axes, default=None
+            Where to draw. By default, in a new figure.
+        **line_options
+            For matplotlib's ``plot``.
+
+        Returns
+        -------
+        RiskCoverageDisplay
+        """
+        require_matplotlib()
+        outputs = _outputs_of_stages(estimator, X)
+        risk, classes = _read_risk(estimator.risk if risk is None else risk), estimator.classes_
+        truth = match_classes(read_y(y, len(outputs[0]), "y", False), classes, "y")
+        evidence = Evidence.of(truth, outputs)
+
+        early = list(zip(outputs[:-1], estimator.thresholds_, strict=False))
+        is_idle = np.array([threshold == NEVER for _, threshold in early])
+        certainty = np.where((is_idle & ~is_idle.all())[:, None], -1, evidence.certainty[:-1])
+        # A row is settled once its surest stage is, so these give even steps of coverage.
+        steps = np.linspace(1, 0, N_THRESHOLDS)
+        thresholds = np.unique(np.quantile(certainty.max(axis=0), steps, method="lower"))[::-1]
+        coverage, risks = np.transpose(
+            [_outcome(certainty >= t, evidence, risk) for t in thresholds]
+        )
+
+        chosen = _outcome(np.array([is_sure(*own, classes) for own in early]), evidence, risk)
+        is_bounded = estimator.guarantee_ is not None and risk == estimator.risk
+        max_risk = estimator.max_risk if is_bounded else None
+        display = cls(
+            coverage, risks, thresholds, risk=risk, chosen=chosen, max_risk=max_risk, name=name
+        )
+        return display.plot(ax, **line_options)
+
+    def plot(self, ax: Any = None, *, name: str | None = None, **line_options: Any) -> Self:
+        """Draw the curve, beside any that ``ax`` has. The arguments are ``from_estimator``'s."""
+        ax, name = self._use_axes(ax), self.name if name is None else name
+        label = "Each threshold" if name is None else legend_label(name)
+        options = styled(line_options, matplotlib("lines").Line2D, label=label)
+        (self.line_,) = ax.plot(self.coverage, self.risks, **options)
+        self.point_ = self.bound_line_ = None
+        colour = self.line_.get_color()
+        if self.chosen is not None:
+            label = "As set: {:.1%} settled, risk {:.2%}".format(*self.chosen)
+            (self.point_,) = ax.plot(*self.chosen, "o", color=colour, label=label, clip_on=False)
+        if self.max_risk is not None:
+            label = f"max_risk={self.max_risk:g}"
+            self.bound_line_ = ax.axhline(self.max_risk, color=colour, linestyle=":", label=label)
+        ax.set(xlim=(0, 1), xlabel="Rows settled early", ylabel=RISK_LABELS[self.risk])
+        for axis in (ax.xaxis, ax.yaxis):
+            axis.set_major_formatter(matplotlib("ticker").PercentFormatter(1))
+        ax.legend(loc="best")
+        return self
+
+
+def _read_risk(risk: str) -> str:
+    if risk not in list(RISK_LABELS):
+        raise ValueError(f"risk must be 'excess', 'error' or 'miss'. Got {risk!r}.")
+    return risk
+
+
+def _outputs_of_stages(cascade: Any, X: Any) -> list[Floats]:
+    if not isinstance(cascade, CascadeClassifier):
+        raise ValueError(
+            f"estimator must be a CascadeClassifier, not {type(cascade).__name__}. From a pipeline "
+            "or a search, pass the cascade inside it."
+        )
+    X = cascade._read(X)
+    if len(cascade.estimators_) < 2 or count_rows(X) == 0:
+        raise ValueError("To settle rows early takes two stages or more, and some rows in X.")
+    return [cascade._output(member, X) for member in members_of(cascade)]
+
+
+def _outcome(would_settle: Bools, evidence: Evidence, risk: str) -> tuple[float, float]:
+    """The coverage and the risk, given which rows each early stage is sure of."""
+    truth, settled = evidence.truth, would_settle.any(axis=0)
+    answers = evidence.predicted[would_settle.argmax(axis=0), np.arange(len(truth))]
+    is_mistake = settled & (answers != truth)
+    if risk == "error":
+        return float(settled.mean()), int(is_mistake.sum()) / max(1, int(settled.sum()))
+    if risk == "excess":
+        is_mistake &= evidence.predicted[-1] == truth
+    by_class = np.bincount(truth, is_mistake) / np.bincount(truth).clip(1)
+    return float(settled.mean()), float(by_class.max())

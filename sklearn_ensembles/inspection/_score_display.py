@@ -1,0 +1,141 @@
+"""An ensemble's score against its number of members."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from .._utils.types import Floats, Ints
+from ._arguments import check_count, read_scorer
+from ._plotting import (
+    Display,
+    as_shown,
+    legend_label,
+    literal,
+    matplotlib,
+    name_score,
+    require_matplotlib,
+    styled,
+)
+from ._stages import count_stages, staged_scores
+
+
+class StagedScoreDisplay(Display):
+    """An ensemble's score against its number of members. Make one with ``from_estimator``.
+
+    Parameters
+    ----------
+    sizes, scores : ndarray of shape (n_points,)
+        Numbers of members, and the score of the first so many.
+    score_name : str, default="score"
+        One that starts with ``neg_`` is drawn as the loss itself.
+    unit : str, default="members"
+        What ``sizes`` count.
+    name : str, default=None
+        For the legend.
+
+    Attributes
+    ----------
+    line_ : matplotlib Line2D
+        The curve.
+    ax_, figure_ : matplotlib Axes and Figure
+        Where it is drawn.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn_ensembles import RandomForestClassifier
+    >>> from sklearn_ensembles.inspection import StagedScoreDisplay
+    >>> X, y = load_wine(return_X_y=True)
+    >>> forest = RandomForestClassifier(5, random_state=0).fit(X[::2], y[::2])
+    >>> StagedScoreDisplay.from_estimator(forest, X[1::2], y[1::2]).sizes
+    array([1, 2, 3, 4, 5])
+    """
+
+    def __init__(
+        self,
+        sizes: Ints,
+        scores: Floats,
+        *,
+        score_name: str = "score",
+        unit: str = "members",
+        name: str | None = None,
+    ) -> None:
+        self.sizes, self.scores = np.asarray(sizes), np.asarray(scores)
+        self.score_name, self.unit, self.name = score_name, unit, name
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Any,
+        y: Any,
+        *,
+        scoring: Any = None,
+        max_points: int | None = 100,
+        name: str | None = None,
+        ax: Any = None,
+        **line_options: Any,
+    ) -> Self:
+        """Score the first member, the first two and so on, without a refit, and draw that.
+
+        Parameters
+        ----------
+        estimator : estimator
+            Fitted boosting, AdaBoost, forest, bagging or voting. Boosting counts rounds, and a
+            vote leaves out members of weight zero. Every size has the calibration of the whole.
+        X, y : as for the estimator's ``fit``
+            The rows to score.
+        scoring : str or callable, default=None
+            A scikit-learn scorer or its name. ``None`` is accuracy or R².
+        max_points : int or None, default=100
+            The most sizes to score. They lie closer at the start, where the curve is steep.
+        name : str, default=None
+            For the legend. By default, the estimator's class.
+        ax : matplotlib Axes, default=None
+            Where to draw. By default, in a new figure.
+        **line_options
+            For matplotlib's ``plot``.
+
+        Returns
+        -------
+        StagedScoreDisplay
+        """
+        require_matplotlib()
+        check_count("max_points", max_points, 2)
+        sizes = _choose_sizes(count_stages(estimator), max_points)
+        display = cls(
+            sizes,
+            staged_scores(estimator, read_scorer(estimator, scoring), X, y, sizes),
+            score_name=name_score(estimator, scoring),
+            unit="rounds" if hasattr(estimator, "staged_predict") else "members",
+            name=type(estimator).__name__ if name is None else name,
+        )
+        return display.plot(ax, **line_options)
+
+    def plot(self, ax: Any = None, *, name: str | None = None, **line_options: Any) -> Self:
+        """Draw the curve, beside any that ``ax`` has. The arguments are ``from_estimator``'s."""
+        ax, name = self._use_axes(ax), self.name if name is None else name
+        values, label = as_shown(self.scores, self.score_name)
+        options = styled(
+            line_options,
+            matplotlib("lines").Line2D,
+            label=None if name is None else legend_label(name),
+            marker="o" if len(self.sizes) <= 20 else "",
+        )
+        (self.line_,) = ax.plot(self.sizes, values, **options)
+        x_label = f"Number of {literal(self.unit)}"
+        is_mixed = ax.get_xlabel() not in ("", x_label)
+        ax.set(xlabel="Number of members or rounds" if is_mixed else x_label, ylabel=label)
+        if ax.get_xscale() == "linear":
+            ax.locator_params(axis="x", integer=True, steps=[1, 2, 5, 10])
+        if options["label"]:
+            ax.legend()
+        return self
+
+
+def _choose_sizes(n_stages: int, max_points: int | None) -> Ints:
+    if max_points is None or n_stages <= max_points:
+        return np.arange(1, n_stages + 1)
+    # Steps of one, plus the rest of the way along a parabola.
+    extra = (n_stages - max_points) * np.linspace(0, 1, max_points) ** 2
+    return np.arange(1, max_points + 1) + extra.round().astype(np.intp)

@@ -1,0 +1,160 @@
+"""scikit-learn's own tools for inspection, calibration and selection take our estimators."""
+
+import html
+
+import numpy as np
+import pandas as pd
+import pytest
+from estimators import FAMILIES, both_kinds, every_family, quick, scores, target_for
+from matplotlib.figure import Figure
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.feature_selection import RFE, SelectFromModel
+from sklearn.inspection import PartialDependenceDisplay, partial_dependence, permutation_importance
+from sklearn.linear_model import Ridge
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import TunedThresholdClassifierCV
+from sklearn.naive_bayes import GaussianNB
+from sklearn.utils import estimator_html_repr
+
+import sklearn_ensembles as ours
+
+TREE = ours.DecisionTreeClassifier(max_depth=3, random_state=0)
+NUMBER_TREE = ours.DecisionTreeRegressor(max_depth=3, random_state=0)
+CLASSIFIERS = [
+    *(quick(family, "Classifier") for family in FAMILIES),
+    ours.ModelBoostingClassifier(NUMBER_TREE, n_estimators=3, random_state=0),
+    ours.BaggingClassifier(TREE, n_estimators=3, random_state=0),
+    ours.VotingClassifier([("a", TREE), ("b", TREE)], voting="soft"),
+    ours.StackingClassifier([("a", TREE)], cv=2),
+    ours.CascadeClassifier([("a", TREE), ("b", TREE)], thresholds=0.9),
+    ours.OneVsRestCascadeClassifier(TREE),
+    ours.MetaclassStackingClassifier(TREE, metaclasses={"all": [False, True]}, routing="soft"),
+]
+REGRESSORS = [
+    *(quick(family, "Regressor") for family in FAMILIES),
+    ours.ModelBoostingRegressor(NUMBER_TREE, n_estimators=3, random_state=0),
+    ours.BaggingRegressor(NUMBER_TREE, n_estimators=3, random_state=0),
+    ours.VotingRegressor([("a", NUMBER_TREE), ("b", NUMBER_TREE)]),
+    ours.StackingRegressor([("a", NUMBER_TREE)], cv=2),
+]
+
+
+def each(models):
+    return pytest.mark.parametrize("model", models, ids=lambda model: type(model).__name__)
+
+
+@pytest.fixture(scope="module")
+def table():
+    """Only "size" and "shop" matter."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {
+            "noise": np.where(rng.random(240) < 0.1, np.nan, rng.normal(size=240)),
+            "size": rng.uniform(0, 2, 240),
+            "colour": rng.choice(["red", "blue"], 240),
+            "shop": pd.Categorical(rng.choice(["east", "north", "west"], 240)),
+        }
+    )
+    return X, (X["size"] + 1.5 * (X["shop"] == "north") + rng.normal(0, 0.1, 240)).to_numpy()
+
+
+def fitted(model, table):
+    X, y = table
+    y = target_for("Classifier" if model in CLASSIFIERS else "Regressor", y)
+    return clone(model).fit(X, y), X, y
+
+
+@each(CLASSIFIERS + REGRESSORS)
+def test_partial_dependence_and_permutation_importance(table, model):
+    model, X, y = fitted(model, table)
+    for name in ("size", "shop"):
+        found = partial_dependence(
+            model, X, [name], categorical_features=["shop"], grid_resolution=3
+        )
+        tables = (X.assign(**{name: value}) for value in found.grid_values[0])
+        expected = [scores(model, own).reshape(len(X), -1)[:, -1].mean() for own in tables]
+        assert_allclose(found.average[0], expected)
+    assert found.grid_values[0][found.average[0].argmax()] == "north"
+
+    found = permutation_importance(model, X, y, n_repeats=1, random_state=0)
+    assert set(X.columns[found.importances_mean.argsort()[-2:]]) == {"size", "shop"}
+
+
+@each([CLASSIFIERS[0], REGRESSORS[2]])
+def test_partial_dependence_display_with_categories(table, model):
+    model, X, _ = fitted(model, table)
+    display = PartialDependenceDisplay.from_estimator(
+        model,
+        X,
+        ["size", "shop", ("colour", "shop")],
+        categorical_features=["colour", "shop"],
+        grid_resolution=4,
+        ax=Figure().subplots(1, 3),
+    )
+    curve = display.lines_[0].get_ydata()
+    heights = [bar.get_height() for bar in display.axes_[1].patches]
+    assert curve[-1] > curve[0]
+    assert display.axes_[1].get_xticklabels()[np.argmax(heights)].get_text() == "north"
+    assert display.heatmaps_[2].get_array().argmax(axis=1).tolist() == [1, 1]
+
+
+@each(CLASSIFIERS)
+def test_calibration_and_threshold_tuning(table, model):
+    X, y = table[0], target_for("Classifier", table[1])
+    calibrated = CalibratedClassifierCV(model, cv=2).fit(X[:160], y[:160])
+    assert roc_auc_score(y[160:], calibrated.predict_proba(X[160:])[:, 1]) > 0.9
+
+    tuned = TunedThresholdClassifierCV(model, cv=0.4, thresholds=8, random_state=0).fit(X, y)
+    shares = tuned.estimator_.predict_proba(X)[:, 1]
+    assert_array_equal(tuned.predict(X), shares >= tuned.best_threshold_)
+    assert tuned.best_score_ > 0.8
+
+
+@every_family
+@both_kinds
+@pytest.mark.parametrize("selector", [SelectFromModel, RFE])
+def test_feature_selection_on_a_mixed_frame(table, family, kind, selector):
+    X, y = table[0], target_for(kind, table[1])
+    two = {"max_features": 2, "threshold": 0} if selector is SelectFromModel else {}
+    selected = selector(quick(family, kind), **two).set_output(transform="pandas").fit(X, y)
+    pd.testing.assert_frame_equal(selected.transform(X), X[["size", "shop"]])
+
+
+@each(CLASSIFIERS + REGRESSORS)
+def test_the_notebook_diagram_before_and_after_fit(table, model):
+    assert "Not fitted" in estimator_html_repr(model)
+    page = fitted(model, table)[0]._repr_mimebundle_()["text/html"]
+    assert "Not fitted" not in page
+    assert "n_features_in_" in page
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        ours.VotingClassifier,
+        ours.StackingClassifier,
+        ours.BaggingClassifier,
+        ours.CascadeClassifier,
+        lambda members: ours.MetaclassStackingClassifier(specialists=dict(members)),
+    ],
+)
+def test_the_notebook_diagram_lists_named_members_as_text(make):
+    page = estimator_html_repr(make([("<b>$5", GaussianNB()), ("_tree", TREE)]))
+    assert "<b>$5" not in page
+    for word in ("<b>$5", "GaussianNB", "_tree", "DecisionTreeClassifier"):
+        assert html.escape(word) in page
+
+
+@pytest.mark.parametrize(
+    ("model", "parameter"),
+    [
+        (ours.BaggingRegressor(Ridge()), "estimator"),
+        (ours.AdaBoostRegressor(Ridge()), "estimator"),
+        (ours.StackingRegressor([("a", NUMBER_TREE)], Ridge()), "final_estimator"),
+        (ours.MetaclassStackingClassifier(router=GaussianNB()), "router"),
+    ],
+)
+def test_the_notebook_diagram_draws_a_box_for_a_member_that_is_a_parameter(model, parameter):
+    assert f"{parameter}: {type(getattr(model, parameter)).__name__}" in estimator_html_repr(model)
