@@ -9,6 +9,7 @@ from ._oob_importance import oob_permutation_importance
 from ._report import Report
 from ._risk_display import RiskCoverageDisplay
 from ._score_display import StagedScoreDisplay
+from ._shap import shap_values
 from ._stage_report import stage_report
 from ._tree_table import tree_table
 from ._tree_text import tree_text
@@ -23,6 +24,7 @@ __all__ = [
     "StagedScoreDisplay",
     "member_report",
     "oob_permutation_importance",
+    "shap_values",
     "stage_report",
     "tree_table",
     "tree_text",
