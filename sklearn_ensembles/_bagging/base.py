@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._members.data import TrainingData
 from .._members.ensemble import MemberEnsemble, is_dropped, is_named_list
-from .._members.fitting import Task, fit_members, map_predictions
+from .._members.fitting import Task, map_predictions
 from .._members.libraries import learner_of
 from .._members.member import Member, members_of
 from .._members.rows import count_columns, take_rows
@@ -21,7 +21,6 @@ from .._members.tally import Ballot, score_out_of_bag
 from .._members.vote import Rule, rule_output, vote
 from .._members.weights import given_weights, greedy_weights
 from .._utils.parameters import is_integer
-from .._utils.state import all_or_nothing
 from .._utils.types import Floats, Ints
 from .default import default_member
 
@@ -68,21 +67,23 @@ class BaseBagging(MemberEnsemble):
         self._check_parameters()
         is_warm = self.warm_start and self.__sklearn_is_fitted__()
         multi_output = self._takes_several_outputs(y)
-        with all_or_nothing(self, keep_fit=is_warm):
-            X = self._read(X) if is_warm else X
-            data = self._read_training(X, y, sample_weight, groups, multi_output=multi_output)
+        X = self._read(X) if is_warm else X
+        with self._fitting(
+            X, y, sample_weight, groups, fit_params, is_warm, multi_output=multi_output
+        ) as fitter:
             if is_warm:
-                data = self._continue_on(data)
+                fitter.data = self._continue_on(fitter.data)
             else:
                 self._seed, self._samplers = draw_seed(self.random_state), []
-            sampler = self._make_sampler(data)
-            members = members_of(self) if is_warm else []
-            tasks = self._sampled_tasks(data, fit_params, sampler, n_fitted=len(members))
-            new = fit_members(tasks, data, **self._fit_options())
-            self._samplers = self._samplers + [vars(sampler)] * len(new)
-            self._keep(members + new, data.classes)
-            self.estimator_ = self._listed() or next(iter(self._templates().values()))
-            self._weigh_and_score(data, sampler)
+            data, sampler = fitter.data, self._make_sampler(fitter.data)
+            earlier, n_kinds = members_of(self) if is_warm else [], len(self._templates())
+
+            def keep(new: list[Member], model: Self) -> None:
+                model._keep_sampled(earlier, new, data, sampler)
+
+            tasks = self._sampled_tasks(data, fit_params, sampler, n_fitted=len(earlier))
+            n_tasks = self.n_estimators * n_kinds - len(earlier)
+            keep(fitter.fit_some(tasks, n_tasks, lambda n_done: n_done % n_kinds == 0, keep), self)
         return self
 
     @property
@@ -193,19 +194,28 @@ class BaseBagging(MemberEnsemble):
         is_kept = [not is_dropped(estimator) for _, estimator in self._listed()]
         return given_weights(self.weights, is_kept or [True])
 
+    def _keep_sampled(
+        self, earlier: list[Member], new: list[Member], data: TrainingData, sampler: RowSampler
+    ) -> None:
+        self._samplers = self._samplers + [vars(sampler)] * len(new)
+        self._keep(earlier + new, data.classes)
+        self.estimator_ = self._listed() or next(iter(self._templates().values()))
+        self._weigh_and_score(data, sampler)
+
     def _weigh_and_score(self, data: TrainingData, sampler: RowSampler) -> None:
+        n_kinds = len(self._templates())
+        n_rounds = len(members_of(self)) // n_kinds  # fewer than n_estimators after a stop
         ballots = self._out_of_bag_ballots(data, sampler)
         if isinstance(self.weights, str):
             stored = list(ballots)
             self.weights_, ballots = greedy_weights(stored, data, self.voting), iter(stored)
         else:
-            self.weights_ = np.tile(self._weights_of_kinds(), self.n_estimators) / self.n_estimators
+            self.weights_ = np.tile(self._weights_of_kinds(), n_rounds) / n_rounds
         if not self.oob_score:
             return
         weighted = (b._replace(weight=w) for b, w in zip(ballots, self.weights_, strict=True))
-        n_kinds = len(self.weights_) // self.n_estimators
         predictions, self.oob_scores_ = score_out_of_bag(
-            (islice(weighted, n_kinds) for _ in range(self.n_estimators)),
+            (islice(weighted, n_kinds) for _ in range(n_rounds)),
             data.targets,
             data.weight,
             n_classes=None if data.classes is None else len(data.classes),

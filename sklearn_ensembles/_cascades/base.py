@@ -29,6 +29,7 @@ class Exits(NamedTuple):
 
 class BaseCascade(ClassifierMixin, MemberEnsemble, ABC):
     _has_vote: ClassVar[bool] = False
+    _needs_all_members: ClassVar[bool] = True
     confidence: float
     cv: Any
     guarantee_: str | None

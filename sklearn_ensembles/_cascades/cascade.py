@@ -13,7 +13,8 @@ from .._forests.random_forest import RandomForestClassifier
 from .._members.data import TrainingData
 from .._members.docs import with_docs
 from .._members.ensemble import NAMED_LIST, SHARED_RULES, is_dropped
-from .._members.fitting import Task, fit_members
+from .._members.fitter import Fitter
+from .._members.fitting import Task
 from .._members.folds import DEFAULT_FOLDS, Fold, predict_out_of_fold
 from .._members.libraries import is_frozen, requesting_weights
 from .._members.member import Member, members_of, unite_classes
@@ -159,18 +160,18 @@ class CascadeClassifier(BaseCascade):
         self
         """
         self._check_parameters()
-        with all_or_nothing(self):
-            data = self._read_training(X, y, sample_weight, groups)
+        with self._fitting(X, y, sample_weight, groups, fit_params) as fitter:
+            data = fitter.data
             self.classes_ = data.classes
             tasks = list(self._tasks(data, fit_params).values())
             if self._chooses_thresholds:
-                self._fit_and_certify(tasks, data, split_key(self.random_state))
+                self._fit_and_certify(tasks, fitter, split_key(self.random_state))
             else:
                 self._keep_given_thresholds()
                 if self.train_on == "unsettled":
                     folds = choose_folds(self.cv, data, 0, is_enough=lambda _: False)
-                    tasks = self._on_unsettled(tasks, data, folds, self.thresholds_)
-                self._fit_stages(tasks, data)
+                    tasks = self._on_unsettled(tasks, fitter, folds, self.thresholds_)
+                self._fit_stages(tasks, fitter)
         return self
 
     @classmethod
@@ -282,10 +283,11 @@ class CascadeClassifier(BaseCascade):
             per_class(threshold, self.classes_)  # raises if it names other labels
         self.thresholds_, self.rows_needed_ = thresholds, self._bound.rows_needed
 
-    def _fit_stages(self, tasks: list[Task], data: TrainingData) -> None:
-        self._keep(fit_members(tasks, data, **self._fit_options()), data.classes)
+    def _fit_stages(self, tasks: list[Task], fitter: Fitter) -> None:
+        self._keep(fitter.fit(tasks), fitter.data.classes)
 
-    def _fit_and_certify(self, tasks: list[Task], data: TrainingData, key: int) -> None:
+    def _fit_and_certify(self, tasks: list[Task], fitter: Fitter, key: int) -> None:
+        data = fitter.data
         if all(is_frozen(task.estimator) for task in tasks):
             folds = [Fold(np.empty(0, np.intp), counted_rows(data))]
         else:
@@ -300,26 +302,27 @@ class CascadeClassifier(BaseCascade):
             inner = folds_within(folds[0].train, data) if is_exact else folds
             # The thresholds depend on the later stages, so a first pass stands in for them. It
             # is stricter, or those stages would be sent rows unlike any that they learnt from.
-            evidence = self._evidence(data, inner, key, tasks[:-1])
+            evidence = self._evidence(fitter, inner, key, tasks[:-1])
             first_pass = self._bound.with_margin(is_exact).certify(evidence)
-            chosen = self._on_unsettled(tasks, data, inner, first_pass)
+            chosen = self._on_unsettled(tasks, fitter, inner, first_pass)
 
-        self._fit_stages(chosen, data)
+        self._fit_stages(chosen, fitter)
         if is_exact:
             self._keep_certified(self._fresh_evidence(data, folds[0].test, key))
         else:
-            self._keep_certified(self._evidence(data, folds, key, chosen))
+            self._keep_certified(self._evidence(fitter, folds, key, chosen))
         if min(self.thresholds_[: len(tasks) - 1]) == NEVER > min(first_pass, default=NEVER):
-            self._fit_stages(tasks, data)  # no row leaves early after all
+            self._fit_stages(tasks, fitter)  # no row leaves early after all
 
     def _on_unsettled(
-        self, tasks: list[Task], data: TrainingData, folds: list[Fold], thresholds: list[Any]
+        self, tasks: list[Task], fitter: Fitter, folds: list[Fold], thresholds: list[Any]
     ) -> list[Task]:
         """Each later task, on the rows that the fold models of the earlier ones are unsure of."""
+        data = fitter.data
         narrowed, is_left = tasks[:1], np.ones(len(data), bool)
         for task, threshold in zip(tasks[1:], thresholds, strict=False):
             if folds and threshold != NEVER:
-                (earlier,) = self._out_of_fold(narrowed[-1:], data, folds)
+                (earlier,) = self._out_of_fold(narrowed[-1:], fitter, folds)
                 is_unsure = is_left & ~is_sure(earlier, threshold, self.classes_)
                 judged = np.intersect1d(np.flatnonzero(is_unsure), tested_rows(folds))
                 n_left = np.bincount(data.targets[judged], minlength=len(self.classes_))
@@ -327,11 +330,9 @@ class CascadeClassifier(BaseCascade):
             narrowed.append(task.within(np.flatnonzero(is_left)))
         return narrowed
 
-    def _out_of_fold(
-        self, tasks: list[Task], data: TrainingData, folds: list[Fold]
-    ) -> list[Floats]:
+    def _out_of_fold(self, tasks: list[Task], fitter: Fitter, folds: list[Fold]) -> list[Floats]:
         output = partial(Member.votes, classes=self.classes_)
-        held_out = predict_out_of_fold(tasks, data, folds, output, **self._fit_options())
+        held_out = predict_out_of_fold(tasks, fitter, folds, output)
         return [own.outputs for own in held_out]
 
     def _witnesses(self, data: TrainingData, key: int, rows: Ints) -> Ints:
@@ -340,13 +341,11 @@ class CascadeClassifier(BaseCascade):
     def _is_enough(self, data: TrainingData, key: int, rows: Ints) -> bool:
         return self._bound.is_enough(data.targets[self._witnesses(data, key, rows)])
 
-    def _evidence(
-        self, data: TrainingData, folds: list[Fold], key: int, tasks: list[Task]
-    ) -> Evidence:
+    def _evidence(self, fitter: Fitter, folds: list[Fold], key: int, tasks: list[Task]) -> Evidence:
         """From fold models, which are not fitted if the rows are too few to certify anything."""
-        rows = self._witnesses(data, key, tested_rows(folds))
-        truth = data.targets[rows]
-        outputs = self._out_of_fold(tasks, data, folds) if self._bound.is_enough(truth) else []
+        rows = self._witnesses(fitter.data, key, tested_rows(folds))
+        truth = fitter.data.targets[rows]
+        outputs = self._out_of_fold(tasks, fitter, folds) if self._bound.is_enough(truth) else []
         return Evidence.of(truth, [own[rows] for own in outputs])
 
     def _fresh_evidence(self, data: TrainingData, rows: Ints, key: int) -> Evidence:

@@ -13,7 +13,8 @@ from .._forests.random_forest import RandomForestClassifier
 from .._members.data import TrainingData
 from .._members.docs import with_docs
 from .._members.ensemble import SHARED_RULES
-from .._members.fitting import Task, fit_members, map_predictions
+from .._members.fitter import Fitter
+from .._members.fitting import Task, map_predictions
 from .._members.folds import Fold, predict_out_of_fold
 from .._members.libraries import is_frozen, requesting_weights
 from .._members.member import Member, members_of
@@ -28,7 +29,7 @@ from .._members.validation import (
     tested_rows,
 )
 from .._utils.parameters import COLLECTION, ESTIMATOR, Allowed, Rules, number
-from .._utils.state import all_or_nothing, store_parameters
+from .._utils.state import store_parameters
 from .._utils.types import Bools, Floats, Ints
 from .base import BaseCascade, Exits, rows_left
 from .binomial import independent_rows, rows_needed
@@ -168,8 +169,8 @@ class OneVsRestCascadeClassifier(BaseCascade):
         self
         """
         self._check_parameters()
-        with all_or_nothing(self):
-            data = self._read_training(X, y, sample_weight, groups)
+        with self._fitting(X, y, sample_weight, groups, fit_params) as fitter:
+            data = fitter.data
             self.classes_, key = data.classes, split_key(self.random_state)
             template = self._tasks(data, fit_params)["estimator"]
             folds = self._folds(data, key)
@@ -178,16 +179,16 @@ class OneVsRestCascadeClassifier(BaseCascade):
 
             # Rows that certify the targets must have no say in the order.
             order_folds = folds_within(folds[0].train, data) if is_exact else folds
-            self.order_ = self.classes_[self._find_order(template, data, order_folds)]
+            self.order_ = self.classes_[self._find_order(template, fitter, order_folds)]
             self._aims()  # raises before the links are fitted
             links = [self._task(template, *pair, data) for pair in self._questions().items()]
             tasks = [link.within(folds[0].train) for link in links] if is_exact else links
-            self._keep(fit_members(tasks, data, **self._fit_options()), data.classes)
+            self._keep(fitter.fit(tasks), data.classes)
 
             if is_exact:
                 self._calibrate(data, folds[0].test, key)
             else:
-                self._calibrate_out_of_fold(links, data, folds if self._targets else [], key)
+                self._calibrate_out_of_fold(links, fitter, folds if self._targets else [], key)
         return self
 
     def predict_proba(self, X: Any) -> Floats:
@@ -285,9 +286,9 @@ class OneVsRestCascadeClassifier(BaseCascade):
 
         return choose_folds(self.cv, data, key, is_enough)
 
-    def _find_order(self, template: Task, data: TrainingData, folds: list[Fold]) -> Ints:
+    def _find_order(self, template: Task, fitter: Fitter, folds: list[Fold]) -> Ints:
         """As positions in `classes_`."""
-        labels = self.classes_.tolist()
+        data, labels = fitter.data, self.classes_.tolist()
         if not is_auto(self.order):
             # A fold of the data may lack a class, so the order may have more.
             order = [labels.index(label) for label in self.order if label in labels]
@@ -299,10 +300,11 @@ class OneVsRestCascadeClassifier(BaseCascade):
         named = [value for value in self._settings.values() if isinstance(value, Mapping)]
         is_unnamed = [not any(label in value for value in named) for label in labels]
         size = np.bincount(data.targets, data.weight, len(labels))
-        return np.lexsort((size, -self._ease(template, data, folds), np.array(is_unnamed)))
+        return np.lexsort((size, -self._ease(template, fitter, folds), np.array(is_unnamed)))
 
-    def _ease(self, template: Task, data: TrainingData, folds: list[Fold]) -> Floats:
+    def _ease(self, template: Task, fitter: Fitter, folds: list[Fold]) -> Floats:
         """How well each class is told from all others. Zero where that is unknown."""
+        data = fitter.data
         codes, rows = np.arange(len(self.classes_)), tested_rows(folds)
         ease, tested = np.zeros(len(codes)), np.unique(data.targets[rows])
         if len(codes) == 2 or len(tested) < 2:
@@ -312,23 +314,24 @@ class OneVsRestCascadeClassifier(BaseCascade):
             for code in tested
         ]
         weight = None if data.weight is None else data.weight[rows]
-        for code, scores in zip(tested, self._out_of_fold(tasks, data, folds, rows), strict=True):
+        for code, scores in zip(tested, self._out_of_fold(tasks, fitter, folds, rows), strict=True):
             ease[code] = roc_auc_score(data.targets[rows] == code, scores, sample_weight=weight)
         return ease
 
     def _out_of_fold(
-        self, tasks: list[Task], data: TrainingData, folds: list[Fold], rows: Ints
+        self, tasks: list[Task], fitter: Fitter, folds: list[Fold], rows: Ints
     ) -> Floats:
         if not folds:
             return np.empty((len(tasks), 0))
-        held_out = predict_out_of_fold(tasks, data, folds, _score, **self._fit_options())
+        held_out = predict_out_of_fold(tasks, fitter, folds, _score)
         return np.array([own.outputs[rows] for own in held_out])
 
     def _calibrate_out_of_fold(
-        self, links: list[Task], data: TrainingData, folds: list[Fold], key: int
+        self, links: list[Task], fitter: Fitter, folds: list[Fold], key: int
     ) -> None:
+        data = fitter.data
         rows, is_witness = _witnesses(tested_rows(folds), data, key)
-        scores = self._out_of_fold(links, data, folds, rows)
+        scores = self._out_of_fold(links, fitter, folds, rows)
         self._set_thresholds(scores, data.targets[rows], is_witness)
 
     def _calibrate(self, data: TrainingData, rows: Ints, key: int) -> None:

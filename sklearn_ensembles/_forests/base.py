@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -11,23 +12,26 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._base.estimator import TreeModelEstimator
 from .._input.dataset import Dataset
-from .._input.features import TrainingFeatures
 from .._members.tally import MeanTally, covered_rows
 from .._model.model import Model
 from .._trees.base import BaseDecisionTree, fitted_copies
 from .._trees.settings import Growth
+from .._utils.callbacks import WithCallbacks
+from .._utils.cluster import should_spread
 from .._utils.parameters import check_parameters
+from .._utils.progress import Progress, watching
 from .._utils.state import all_or_nothing
 from .._utils.threads import count_threads
 from .._utils.types import Array, Floats, Ints
 from .out_of_bag import tally_out_of_bag
 from .planting import Batch, Grown, Planting
+from .spreading import grow_on_cluster
 
 # Given a stride, the tally of every stride-th row's out-of-bag leaves after each tree.
 OutOfBag = Callable[[int], Iterator[MeanTally]]
 
 
-class BaseForest(TreeModelEstimator):
+class BaseForest(WithCallbacks, TreeModelEstimator):
     # Groups reach the forest inside a search without being asked for.
     __metadata_request__fit: ClassVar = {"groups": True}
 
@@ -61,21 +65,13 @@ class BaseForest(TreeModelEstimator):
         """
         check_parameters(self, self._rules)
         is_new = not (self.warm_start and self.__sklearn_is_fitted__())
-        with all_or_nothing(self, keep_fit=not is_new):
+        with (
+            all_or_nothing(self, keep_fit=not is_new),
+            watching(self, X, y, sample_weight=sample_weight) as progress,
+        ):
             data = self._read_rows(X, y, sample_weight, groups, is_new=is_new)
             batch = self._plan_batch(data, is_new)
-            grown = self._grow(batch, data, is_new)
-
-            batches = [Batch(**fields) for fields in self._batches]
-            n_threads = count_threads(self.n_jobs)
-            out_of_bag = partial(tally_out_of_bag, self._model, batches, data, n_threads=n_threads)
-            self._finish(data, batch, grown, out_of_bag)
-            for name in [
-                name for name in vars(self) if name.startswith("oob_") and name[-1] == "_"
-            ]:
-                delattr(self, name)
-            if self.oob_score:
-                self._score_out_of_bag(data, out_of_bag)
+            self._keep(data, batch, self._grow(batch, data, progress))
         return self
 
     def apply(self, X: Any) -> Ints:
@@ -161,25 +157,46 @@ class BaseForest(TreeModelEstimator):
             raise ValueError("oob_score needs rows left out: set bootstrap=True, or max_samples.")
         return batch
 
-    def _grow(self, batch: Batch, data: Dataset, is_new: bool) -> list[Grown]:
+    def _grow(self, batch: Batch, data: Dataset, progress: Progress) -> list[Grown]:
         if not batch.trees:
             return []
-        n_threads = count_threads(self.n_jobs)
         planting = Planting(
             batch,
             Growth.of(self, self._schema, data, getattr(self, "n_thresholds", 0)),
             data,
-            TrainingFeatures(data, self._schema.n_levels, self.max_bins, batch.key, n_threads),
+            self._schema.n_levels,
+            self.max_bins,
             balances_samples=getattr(self, "class_weight", None) == "balanced_subsample",
             keeps_leaves=getattr(self, "store_targets", False),
         )
-        grown = planting.run(n_threads, self.verbose)
+        if should_spread(self.n_jobs):
+            trees = grow_on_cluster(planting)
+        else:
+            n_threads = count_threads(self.n_jobs)
+            trees = planting.on_threads(planting.bin(n_threads), n_threads)
+
+        def keep(grown: list[Grown], forest: Self) -> None:
+            forest._keep(data, batch, grown)
+
+        return progress.collect("Growing trees", "tree", trees, len(batch.trees), keep=keep)
+
+    def _keep(self, data: Dataset, batch: Batch, grown: list[Grown]) -> None:
+        """Add the trees, which after a stop are fewer than planned, and learn what follows."""
+        batch = replace(batch, end_tree=batch.first_tree + len(grown))
         parts = [(one.features, one.tree) for one in grown]
-        self._model = (
-            Model.of(self.n_features_in_, parts) if is_new else self._model.extended(parts)
-        )
-        self._batches = [*([] if is_new else self._batches), vars(batch)]
-        return grown
+        if batch.first_tree == 0:
+            self._model, self._batches = Model.of(self.n_features_in_, parts), [vars(batch)]
+        elif grown:
+            self._model, self._batches = self._model.extended(parts), [*self._batches, vars(batch)]
+
+        batches = [Batch(**fields) for fields in self._batches]
+        n_threads = count_threads(self.n_jobs)
+        out_of_bag = partial(tally_out_of_bag, self._model, batches, data, n_threads=n_threads)
+        self._finish(data, batch, grown, out_of_bag)
+        for name in [name for name in vars(self) if name.startswith("oob_") and name[-1] == "_"]:
+            delattr(self, name)
+        if self.oob_score:
+            self._score_out_of_bag(data, out_of_bag)
 
     def _score_out_of_bag(self, data: Dataset, out_of_bag: OutOfBag) -> None:
         curve = []

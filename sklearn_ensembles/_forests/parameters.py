@@ -61,9 +61,9 @@ def with_forest_docs(
         The most bins for a numeric column, up to 65,535.
     warm_start : bool, default=False
         Add trees to the fitted forest until it has ``n_estimators``.
-    {{n_jobs}}
-    verbose : int, default=0
-        Whether joblib reports its progress."""
+    {{n_jobs}} Inside ``joblib.parallel_config(backend="dask")``, any value but 1
+        grows the trees on the cluster.
+    {{verbose}}"""
     attributes = f"""estimators_ : list of decision trees
         Made on demand. ``estimator_`` is an unfitted one.
     estimators_samples_ : list of ndarray

@@ -2,6 +2,7 @@
 
 import threading
 import zlib
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -86,14 +87,30 @@ class Grown(NamedTuple):
 
 @dataclass(frozen=True)
 class Planting:
+    """All that the trees of a batch are grown from. It can be sent to another process."""
+
     batch: Batch
     growth: Growth
     data: Dataset
-    training: TrainingFeatures
+    n_levels: dict[int, int]
+    max_bins: int
     balances_samples: bool
     keeps_leaves: bool
 
-    def run(self, n_threads: int, verbose: int) -> list[Grown]:
+    def bin(self, n_threads: int) -> TrainingFeatures:
+        return TrainingFeatures(self.data, self.n_levels, self.max_bins, self.batch.key, n_threads)
+
+    def make_planter(
+        self, training: TrainingFeatures, poll: Callable[[], None] = lambda: None
+    ) -> Planter:
+        """For one thread."""
+        features = BagFeatures(training) if training.mean_features else training
+        return Planter(self.growth, self.data, features, poll=poll)
+
+    def on_threads(
+        self, training: TrainingFeatures, n_threads: int
+    ) -> Generator[Grown, None, None]:
+        """The trees in order, as they are done."""
         of_thread, is_over = threading.local(), threading.Event()
 
         def stop_if_over() -> None:
@@ -102,22 +119,20 @@ class Planting:
 
         def grow(tree: int) -> Grown:
             if not hasattr(of_thread, "planter"):
-                training = self.training
-                features = BagFeatures(training) if training.mean_features else training
-                of_thread.planter = Planter(self.growth, self.data, features, poll=stop_if_over)
-            return self._grow(of_thread.planter, tree)
+                of_thread.planter = self.make_planter(training, stop_if_over)
+            return self.grow(of_thread.planter, tree)
 
         if len(self.data) * len(self.batch.trees) < MIN_ROWS_FOR_THREADS:
             n_threads = 1
         parallel = joblib.Parallel(
-            n_threads, prefer="threads", require="sharedmem", verbose=verbose
+            n_threads, prefer="threads", require="sharedmem", return_as="generator"
         )
         try:
-            return parallel(map(joblib.delayed(grow), self.batch.trees))
+            yield from parallel(map(joblib.delayed(grow), self.batch.trees))
         finally:
-            is_over.set()  # after an error or Ctrl-C, the other threads give up their trees
+            is_over.set()  # after a stop, an error or Ctrl-C, the threads give up their trees
 
-    def _grow(self, planter: Planter, tree: int) -> Grown:
+    def grow(self, planter: Planter, tree: int) -> Grown:
         weight, key = self.batch.weights(tree, self.data.weight), self.batch.tree_key(tree)
         if self.balances_samples:
             weight = _balanced(weight, self.data.targets)

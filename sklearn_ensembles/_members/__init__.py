@@ -5,7 +5,8 @@
 ``data``        The checked arguments of ``fit``
 ``libraries``   What a member takes: labels, weights, groups
 ``seeds``       A seeded copy of a member
-``fitting``     A ``Task`` in, a fitted ``Member`` out; one at a time or in parallel
+``fitting``     A ``Task`` in, a fitted ``Member`` out
+``fitter``      Many of those: in parallel or on a cluster, with progress and callbacks
 ``member``      A fitted member, with outputs in the order of the ensemble's classes
 ``sampling``    Bootstraps, and the rows that they leave out
 ``tally``       The mean or median of members' outputs, and its score out of bag

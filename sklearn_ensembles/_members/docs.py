@@ -10,13 +10,14 @@ SHARED = {
     "cv": """A number gives that many unshuffled folds, stratified for classes, and ``None`` gives
         five. Those keep whole the ``groups`` passed to ``fit``.""",
     "n_jobs": """n_jobs : int, default=None
-        How many members joblib fits, or asks for predictions, at once.""",
+        How many members joblib fits, or asks for predictions, at once. Inside
+        ``joblib.parallel_config(backend="dask")``, any value but 1 fits them on the cluster.""",
     "memory": """memory : str or joblib.Memory, default=None
         Where to cache fitted members. The same member on the same rows is then fitted once.""",
     "random_state": """random_state : int or RandomState, default=None
         If given, seeds each member that has ``random_state=None``.""",
     "verbose": """verbose : int or bool, default=0
-        Whether to print a line per fitted member.""",
+        Show progress bars with the time left. It needs the ``progress`` extra.""",
     "features": """n_features_in_ : int
         The number of columns, if X is a table.
     feature_names_in_ : ndarray of shape (n_features_in_,)

@@ -1,6 +1,8 @@
 """The base class of ensembles of named members."""
 
-from collections.abc import Mapping
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -10,6 +12,7 @@ from sklearn.utils import Bunch, Tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.validation import check_is_fitted
 
+from .._utils.callbacks import WithCallbacks, own_router
 from .._utils.parameters import (
     ESTIMATOR,
     N_JOBS,
@@ -19,11 +22,14 @@ from .._utils.parameters import (
     Rules,
     check_parameters,
 )
+from .._utils.progress import watching
+from .._utils.state import all_or_nothing
 from .._utils.types import Array
 from .data import TrainingData
+from .fitter import Fitter
 from .fitting import Task, adopt
 from .libraries import fit_argument, is_frozen, is_routing_enabled, parameters_of, tags_of, type_of
-from .member import Member, keep_members, unite_classes
+from .member import Member, keep_members, members_of, unite_classes
 from .questions import Question
 from .rows import column_names, count_columns, read_rows
 from .seeds import derive_seed, draw_seed
@@ -53,10 +59,10 @@ SHARED_RULES: Rules = {
 }
 
 
-class MemberEnsemble(BaseEstimator):
-    """Gives an ensemble nested parameters, "drop", tags, metadata routing and checks of X.
+class MemberEnsemble(WithCallbacks, BaseEstimator):
+    """Gives an ensemble nested parameters, "drop", tags, routing, callbacks and checks of X.
 
-    A subclass's `fit` calls `_check_parameters`, `_read_training` and `_tasks`, fits the tasks,
+    A subclass's `fit` calls `_check_parameters`, and within `_fitting` makes `_tasks`, fits them
     and ends with `_keep`. Its other methods start with `_read` and `members_of(self)`.
     """
 
@@ -66,6 +72,7 @@ class MemberEnsemble(BaseEstimator):
     _rules: ClassVar[Rules]
     _list_parameter: ClassVar[str] = "estimators"
     _has_vote: ClassVar[bool] = True
+    _needs_all_members: ClassVar[bool] = False
     classes_: Any
     memory: Any
     n_jobs: int | None
@@ -96,7 +103,7 @@ class MemberEnsemble(BaseEstimator):
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Where metadata go: to the ensemble itself, and to the members that request them."""
-        router = MetadataRouter(owner=self).add_self_request(self)
+        router = own_router(self)
         for name, estimator in self._receivers().items():
             mapping = MethodMapping()
             for caller, callee in self._calls(name, estimator).items():
@@ -158,6 +165,31 @@ class MemberEnsemble(BaseEstimator):
         for name, estimator in self._templates().items():
             if not ESTIMATOR.accepts(estimator) or type_of(estimator) not in allowed:
                 raise ValueError(f"{where} needs a {wanted} or 'drop' for {name!r}: {estimator!r}.")
+
+    @contextmanager
+    def _fitting(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        groups: Any,
+        fit_params: Mapping[str, Any],
+        keep_fit: bool = False,
+        **options: bool,
+    ) -> Iterator[Fitter]:
+        """Around a fit, which is watched, and undone if it fails."""
+        with (
+            all_or_nothing(self, keep_fit),
+            watching(self, X, y, sample_weight=sample_weight, **fit_params) as progress,
+        ):
+            data = self._read_training(X, y, sample_weight, groups, **options)
+            yield Fitter(data, progress, self.n_jobs, self.memory)
+            if progress.is_stopped and self._needs_all_members:
+                warnings.warn(
+                    f"A callback asked {type(self).__name__} to stop, but it needs all its members "
+                    "and so went on. To give up such a fit, raise an error in the callback.",
+                    stacklevel=4,
+                )
 
     def _read_training(
         self, X: Any, y: Any, sample_weight: Any, groups: Any, **options: bool
@@ -229,16 +261,17 @@ class MemberEnsemble(BaseEstimator):
             for name, estimator in self._receivers().items()
         }
 
-    def _fit_options(self) -> dict[str, Any]:
-        """For `fit_members` and `predict_out_of_fold`."""
-        return {"n_jobs": self.n_jobs, "memory": self.memory, "verbose": self.verbose}
-
     def _keep(self, members: list[Member], classes: Array | None) -> None:
         keep_members(self, members)
         dropped = {name: "drop" for name, estimator in self._listed() if is_dropped(estimator)}
         self.named_estimators_ = Bunch(**{m.name: m.estimator for m in members}, **dropped)
         if classes is not None:
             self.classes_ = classes
+
+    def _mark_unfitted_as_dropped(self) -> None:
+        """Those that a stopped fit did not get to."""
+        fitted = {member.kind or member.name for member in members_of(self)}
+        self.named_estimators_.update({n: "drop" for n in self._templates() if n not in fitted})
 
     def _read(self, X: Any) -> Any:
         """New rows, once their columns are known to be those of `fit`."""

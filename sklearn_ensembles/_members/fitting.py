@@ -1,9 +1,7 @@
-"""Clones, seeds and fits members, one at a time or through joblib."""
+"""Clones, seeds and fits a member, and asks many for predictions."""
 
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any, Self, TypeVar
 
 import joblib
@@ -13,7 +11,6 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, check_memory
 
 from .._utils.types import Array, Floats, Ints
-from .data import TrainingData
 from .libraries import (
     adapt_targets,
     drop_absent_class_weights,
@@ -90,13 +87,7 @@ class Task:
 
 
 def fit_member(
-    task: Task,
-    X: Any,
-    y: Array,
-    classes: Array | None = None,
-    *,
-    memory: Any = None,
-    verbose: int = 0,
+    task: Task, X: Any, y: Array, classes: Array | None = None, *, memory: Any = None
 ) -> Member:
     """Fit one member. `classes` are the ensemble's, or None if y is to be handed over as it is.
 
@@ -106,7 +97,6 @@ def fit_member(
         return adopt(task.name, task.estimator, task.kind)
     if task.answers is not None:
         y, classes = task.answers, np.arange(task.answers.max() + 1)
-    start = time.perf_counter()
     with blaming(task.name, "fit"):
         params = _fit_params(task, len(y))
         columns = _columns(task)
@@ -122,21 +112,7 @@ def fit_member(
         y, labels = adapt_targets(estimator, y, classes)
         fit = _fit if memory is None else check_memory(memory).cache(_fit)
         estimator = fit(estimator, X, y, params)
-    if verbose:
-        print(f"Fitted {task.name!r} on {len(y):,} rows in {time.perf_counter() - start:.2f} s")
     return Member(task.name, estimator, task.kind, labels, columns)
-
-
-def fit_members(
-    tasks: Iterable[Task],
-    data: TrainingData,
-    *,
-    n_jobs: int | None = None,
-    memory: Any = None,
-    verbose: int = 0,
-) -> list[Member]:
-    """`fit_member` for each task, in order, under whichever joblib backend is active."""
-    return map_on_data(partial(fit_member, memory=memory, verbose=verbose), tasks, data, n_jobs)
 
 
 def adopt(name: str, estimator: Any, kind: str | None = None) -> Member:
@@ -146,17 +122,6 @@ def adopt(name: str, estimator: Any, kind: str | None = None) -> Member:
         message = f"Member {name!r} is not fitted. Fit it first, then wrap it in FrozenEstimator."
         check_is_fitted(trained, msg=message.replace("%", "%%"))
     return Member(name, estimator, kind)
-
-
-def map_on_data(
-    function: Callable[[Item, Any, Array, Array | None], Result],
-    items: Iterable[Item],
-    data: TrainingData,
-    n_jobs: int | None,
-) -> list[Result]:
-    """X and y are arguments of their own, because those a cluster sends once per worker."""
-    calls = (delayed(function)(item, data.X, data.y, data.classes) for item in items)
-    return Parallel(n_jobs)(calls)
 
 
 def map_predictions(

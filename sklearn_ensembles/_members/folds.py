@@ -11,7 +11,8 @@ from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, Str
 from .._utils.parameters import Allowed, integer, is_integer
 from .._utils.types import Array, Floats, Ints
 from .data import TrainingData
-from .fitting import Task, fit_member, map_on_data
+from .fitter import Fitter
+from .fitting import Task, fit_member
 from .member import Member
 from .rows import take_rows
 from .tally import Ballot, combine
@@ -63,30 +64,35 @@ def make_folds(cv: Any, data: TrainingData) -> list[Fold]:
 
 def predict_out_of_fold(
     tasks: Sequence[Task],
-    data: TrainingData,
+    fitter: Fitter,
     folds: Sequence[Fold],
     output: Output,
     *,
     keep_members: bool = False,
-    n_jobs: int | None = None,
-    memory: Any = None,
-    verbose: int = 0,
+    may_stop: bool = False,
 ) -> list[OutOfFold]:
     """Fit every task on every fold. `output(member, X)` is called on the held-out rows.
 
     A fold model is named after its task and fold, as in "knn_0", and its kind is the task's name.
+    With `may_stop`, a callback can leave out the tasks after the one that is in hand.
     """
     work = (
         (replace(task.within(fold.train), name=f"{task.name}_{number}", kind=task.name), fold.test)
         for task in tasks
         for number, fold in enumerate(folds)
     )
-    fit = partial(fit_member, memory=memory, verbose=verbose)
-    results = map_on_data(partial(_fit_and_test, fit, output, keep_members), work, data, n_jobs)
+    fit = partial(fit_member, memory=fitter.memory)
+    results = fitter.progress.collect(
+        "Cross-validating",
+        "fold member",
+        fitter.map(partial(_fit_and_test, fit, output, keep_members), work),
+        len(tasks) * len(folds),
+        is_enough=lambda n_done: may_stop and n_done % len(folds) == 0,
+    )
     by_task = [results[start : start + len(folds)] for start in range(0, len(results), len(folds))]
     return [
         OutOfFold(
-            combine((ballot for ballot, _ in own), len(data)),
+            combine((ballot for ballot, _ in own), len(fitter.data)),
             [member for _, member in own if member is not None],
         )
         for own in by_task

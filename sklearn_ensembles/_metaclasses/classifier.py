@@ -14,7 +14,8 @@ from .._input.targets import find_classes
 from .._members.data import TrainingData
 from .._members.docs import with_docs
 from .._members.ensemble import NAMED_LIST, SHARED_RULES, MemberEnsemble, is_dropped
-from .._members.fitting import Task, adopt, fit_members
+from .._members.fitter import Fitter
+from .._members.fitting import Task, adopt
 from .._members.folds import Fold, predict_out_of_fold
 from .._members.libraries import is_frozen, requesting_weights
 from .._members.member import Member, members_of, unite_classes
@@ -24,7 +25,7 @@ from .._members.trained import freeze, freeze_named, inherit_columns
 from .._members.validation import AUTO_CV, choose_folds, is_auto, split_key, tested_rows
 from .._members.vote import Output
 from .._utils.parameters import DICT, ESTIMATOR, Rules, instance, integer
-from .._utils.state import all_or_nothing, store_parameters
+from .._utils.state import store_parameters
 from .._utils.types import Array, Floats
 from .grouping import check_metaclasses, find_metaclasses, read_metaclasses, soft_confusion
 from .hierarchy import Hierarchy, Routes, fit_share
@@ -117,6 +118,7 @@ class MetaclassStackingClassifier(ClassifierMixin, MemberEnsemble):
         "cv": AUTO_CV,
         **SHARED_RULES,
     }
+    _needs_all_members = True
     _list_parameter: ClassVar[str] = SPECIALISTS
     _has_vote: ClassVar[bool] = False
     estimator: Any
@@ -170,8 +172,8 @@ class MetaclassStackingClassifier(ClassifierMixin, MemberEnsemble):
         self
         """
         self._check_parameters()
-        with all_or_nothing(self):
-            data = self._read_training(X, y, sample_weight, groups)
+        with self._fitting(X, y, sample_weight, groups, fit_params) as fitter:
+            data = fitter.data
             self.classes_ = data.classes
             templates = self._tasks(data, fit_params)
             fallback = self._sized(templates[FALLBACK], len(self.classes_))
@@ -183,17 +185,17 @@ class MetaclassStackingClassifier(ClassifierMixin, MemberEnsemble):
             if is_given:
                 self._keep_metaclasses(read_metaclasses(self.metaclasses, self.classes_, ROLES))
             flat = self._held_out(
-                fallback, data, folds, partial(Member.votes, classes=self.classes_)
+                fallback, fitter, folds, partial(Member.votes, classes=self.classes_)
             )
             if not is_given:
                 self._keep_metaclasses(self._find_metaclasses(flat, data, folds))
 
             router, specialists = self._router(templates, data), self._specialists(templates, data)
             self.share_ = (
-                self._fit_share(router, specialists, flat, data, folds) if is_blend else 1.0
+                self._fit_share(router, specialists, flat, fitter, folds) if is_blend else 1.0
             )
             tasks = [router, *specialists, fallback]
-            self._keep_roles(fit_members(tasks, data, **self._fit_options()))
+            self._keep_roles(fitter.fit(tasks))
         return self
 
     @classmethod
@@ -399,16 +401,14 @@ class MetaclassStackingClassifier(ClassifierMixin, MemberEnsemble):
                 f"n_outputs_parameter={name!r} cannot be set on {task.name!r}: {error}"
             ) from error
 
-    def _held_out(
-        self, task: Task, data: TrainingData, folds: list[Fold], output: Output
-    ) -> Floats:
+    def _held_out(self, task: Task, fitter: Fitter, folds: list[Fold], output: Output) -> Floats:
         """The task's output on the rows that the folds test."""
-        rows = tested_rows(folds)
+        data, rows = fitter.data, tested_rows(folds)
         if not folds:
             return np.empty((0, len(self.classes_)))
         if is_frozen(task.estimator):
             return output(self._mapped(adopt(task.name, task.estimator)), take_rows(data.X, rows))
-        (own,) = predict_out_of_fold([task], data, folds, output, **self._fit_options())
+        (own,) = predict_out_of_fold([task], fitter, folds, output)
         return own.outputs[rows]
 
     def _fit_share(
@@ -416,15 +416,15 @@ class MetaclassStackingClassifier(ClassifierMixin, MemberEnsemble):
         router: Task,
         specialists: list[Task],
         flat: Floats,
-        data: TrainingData,
+        fitter: Fitter,
         folds: list[Fold],
     ) -> float:
         if not folds:
             return 0.0
-        hierarchy = self._hierarchy
-        routed = self._held_out(router, data, folds, hierarchy.router_output)
+        data, hierarchy = fitter.data, self._hierarchy
+        routed = self._held_out(router, fitter, folds, hierarchy.router_output)
         outputs = [
-            self._held_out(task, data, folds, partial(hierarchy.specialist_output, position))
+            self._held_out(task, fitter, folds, partial(hierarchy.specialist_output, position))
             for position, task in enumerate(specialists)
         ]
         return fit_share(hierarchy.multiply(routed, outputs), flat, *_truth_and_weight(data, folds))

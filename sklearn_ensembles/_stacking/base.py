@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +13,8 @@ from sklearn.utils import Tags
 
 from .._members.data import TrainingData
 from .._members.ensemble import NAMED_LIST, SHARED_RULES, MemberEnsemble
-from .._members.fitting import Task, adopt, fit_member, fit_members, map_predictions
+from .._members.fitter import Fitter
+from .._members.fitting import Task, adopt, fit_member, map_predictions
 from .._members.folds import CV, make_folds, predict_out_of_fold
 from .._members.libraries import is_frozen, is_routing_enabled, type_of
 from .._members.member import Member, members_of
@@ -20,7 +22,6 @@ from .._members.rows import count_columns
 from .._members.tally import covered_rows
 from .._members.vote import vote
 from .._utils.parameters import BOOLEAN, ESTIMATOR, Rules
-from .._utils.state import all_or_nothing
 from .._utils.types import Array, Floats
 from .features import Features, beside
 
@@ -91,8 +92,8 @@ class BaseStacking(TransformerMixin, MemberEnsemble, ABC):
         self
         """
         self._check_parameters()
-        with all_or_nothing(self):
-            data = self._read_training(X, y, sample_weight, groups)
+        with self._fitting(X, y, sample_weight, groups, fit_params) as fitter:
+            data = fitter.data
             if self.passthrough and count_columns(data.X) is None:
                 raise ValueError("passthrough needs a 2-D array or a frame as X. Set it to False.")
             tasks = self._tasks(data, fit_params)
@@ -100,13 +101,20 @@ class BaseStacking(TransformerMixin, MemberEnsemble, ABC):
             methods = {name: self._method_of(name, task.estimator) for name, task in tasks.items()}
             features = Features(methods, data.classes)
 
-            members, outputs = self._fit_members(list(tasks.values()), data, features)
+            members, outputs = self._fit_members(list(tasks.values()), fitter, features)
+            methods = dict(islice(methods.items(), len(outputs)))  # fewer after a stop
             blocks = list(map(features.columns, methods, outputs))
             self._widths = {name: b.shape[1] for name, b in zip(methods, blocks, strict=True)}
             self.stack_method_ = list(methods.values())
             self.oof_predictions_ = np.hstack(blocks)
             self._keep(members, data.classes)
-            self._fit_final(final_task, data)
+            self._mark_unfitted_as_dropped()
+            with fitter.progress.stage(
+                "Fitting the final estimator", "final estimator", 1
+            ) as stage:
+                for task in stage.follow([final_task]):
+                    self._fit_final(task, data)
+                    stage.end_step()
         return self
 
     def transform(self, X: Any) -> Any:
@@ -181,19 +189,24 @@ class BaseStacking(TransformerMixin, MemberEnsemble, ABC):
         return super()._trained()
 
     def _fit_members(
-        self, tasks: list[Task], data: TrainingData, features: Features
+        self, tasks: list[Task], fitter: Fitter, features: Features
     ) -> tuple[list[Member], list[Floats]]:
-        """The members to keep, and each listed member's output on rows that it has not seen."""
+        """The members to keep, and each listed member's output on rows that it has not seen.
+
+        If a callback stops the fit, both are those of the first few.
+        """
+        data = fitter.data
         if self._is_prefit:
             members = self._trained()
             return members, [features.output(member, data.X) for member in members]
-        folds, options = make_folds(self.cv, data), self._fit_options()
+        folds = make_folds(self.cv, data)
         held_out = predict_out_of_fold(
-            tasks, data, folds, features.output, keep_members=not self.refit, **options
+            tasks, fitter, folds, features.output, keep_members=not self.refit, may_stop=True
         )
-        outputs = [own.outputs for own in held_out]
+        tasks, outputs = tasks[: len(held_out)], [own.outputs for own in held_out]
         if self.refit:
-            return fit_members(tasks, data, **options), outputs
+            members = fitter.fit_some(tasks, len(tasks), is_enough=lambda _: True)
+            return members, outputs[: len(members)]
         members = []
         for task, own in zip(tasks, held_out, strict=True):
             is_trained = is_frozen(task.estimator)
@@ -206,7 +219,7 @@ class BaseStacking(TransformerMixin, MemberEnsemble, ABC):
         with config_context(enable_metadata_routing=is_routing_enabled() and task is not None):
             task = task or Task(FINAL, self._default_final_for(X, data.y), weight=data.weight)
             task = replace(task, rows=covered_rows(self.oof_predictions_))
-            final = fit_member(task, X, data.y, data.classes, verbose=self.verbose)
+            final = fit_member(task, X, data.y, data.classes)
         self.final_estimator_, self._final_labels = final.estimator, final.labels
 
     def _final_input(self, X: Any) -> Any:

@@ -13,7 +13,7 @@ from sklearn.utils.metadata_routing import MetadataRouter
 Finish = Callable[[Any], object]
 
 BEGIN, END = "on_fit_task_begin", "on_fit_task_end"
-# In 1.9 a hook gets all metadata as one dict. From 1.10, it gets what it has requested.
+# From 1.10 a hook gets the metadata that it has requested.
 ROUTES_TO_CALLBACKS = "get_metadata_routing" in vars(CallbackSupportMixin)
 
 
@@ -72,7 +72,9 @@ class Hooks(NamedTuple):
 def calling_back(estimator: Any, X: Any, y: Any, metadata: Mapping[str, Any]) -> Iterator[Hooks]:
     """Set the callbacks up for one fit, and tear them down however it ends."""
     given = {name: value for name, value in metadata.items() if value is not None}
-    by_hook = {BEGIN: given, END: given}
+    # Without routing, whatever is passed may be handed on to a scorer.
+    weights = {name: value for name, value in given.items() if name == "sample_weight"}
+    by_hook = {BEGIN: weights, END: weights}
     if ROUTES_TO_CALLBACKS and get_config()["enable_metadata_routing"]:
         by_hook = own_router(estimator).route_params(caller="fit", params=given)["callback"]
     arguments = {hook: {"X": X, "y": y, "metadata": by_hook[hook]} for hook in (BEGIN, END)}

@@ -9,8 +9,11 @@ A fit is a series of stages, and a stage is a series of like steps:
                     break
 """
 
-from collections.abc import Iterable, Iterator
+import inspect
+import warnings
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from itertools import islice
 from types import TracebackType
 from typing import Any, Self, TypeVar
@@ -42,6 +45,39 @@ class Progress:
         hooks = self._hooks and self._hooks.begin_subtask(title, most)
         bar = self._tqdm and Bar(self._tqdm, title, most, loss_name)
         return Stage(self, step_name, most, stopping, bar, hooks)
+
+    def collect(
+        self,
+        title: str,
+        step_name: str,
+        results: Generator[Item, None, None],
+        n_results: int,
+        is_enough: Callable[[int], bool] = lambda n_done: True,
+        keep: Callable[[list[Item], Any], None] | None = None,
+    ) -> list[Item]:
+        """A whole stage of independent steps, which may run in parallel.
+
+        `is_enough` tells whether so many results make a model, and `keep(results, estimator)`
+        makes it. A stop takes effect at the next such number. A stage that begins after a stop
+        is what the model still needs, and so runs to its end.
+        """
+        if not self.is_watched or not n_results:
+            return list(results)
+        done: list[Item] = []
+        may_stop = not self.is_stopped
+        try:
+            with self.stage(title, step_name, n_results) as stage:
+                for result in stage.follow(results):
+                    done.append(result)
+                    is_model = is_enough(len(done))
+                    finish = partial(keep, done) if keep and is_model else None
+                    if stage.end_step(finish=finish) and is_model and may_stop:
+                        break
+                if len(done) == n_results:
+                    next(results, None)  # lets joblib end in peace, and keep its workers
+        finally:
+            _abandon(results)
+        return done
 
 
 class Stage:
@@ -104,8 +140,15 @@ class Stage:
             bar.close("", is_complete=True)
 
 
+def _abandon(results: Generator[Any, None, None]) -> None:
+    if inspect.getgeneratorstate(results) == inspect.GEN_SUSPENDED:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="joblib")  # of tasks that go unused
+            results.close()
+
+
 @contextmanager
-def watching(estimator: Any, X: Any, y: Any, **metadata: Any) -> Iterator[Progress]:
+def watching(estimator: Any, X: Any, y: Any, /, **metadata: Any) -> Iterator[Progress]:
     """Around the work of `fit`, and inside `all_or_nothing`, which would undo the set-up."""
     tqdm = bar_class() if estimator.verbose else None
     callbacks = calling_back(estimator, X, y, metadata) if has_callbacks(estimator) else None

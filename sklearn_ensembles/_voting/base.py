@@ -7,14 +7,14 @@ import numpy as np
 from sklearn.base import TransformerMixin, is_classifier
 from sklearn.utils import Tags
 
-from .._members.data import TrainingData
 from .._members.ensemble import (
     NAMED_LIST,
     SHARED_RULES,
     MemberEnsemble,
     is_dropped,
 )
-from .._members.fitting import Task, fit_members, map_predictions
+from .._members.fitter import Fitter
+from .._members.fitting import Task, map_predictions
 from .._members.folds import CV, make_folds, predict_out_of_fold
 from .._members.member import Member, members_of, unite_classes
 from .._members.tally import Ballot
@@ -22,7 +22,6 @@ from .._members.trained import freeze_named, inherit_columns
 from .._members.vote import Rule, rule_output, vote
 from .._members.weights import given_weights, greedy_weights
 from .._utils.parameters import COLLECTION, Rules
-from .._utils.state import all_or_nothing
 from .._utils.types import Array, Floats
 
 RULES: Rules = {
@@ -80,12 +79,19 @@ class BaseVoting(TransformerMixin, MemberEnsemble):
         self
         """
         self._check_parameters()
-        with all_or_nothing(self):
-            data = self._read_training(X, y, sample_weight, groups)
+        with self._fitting(X, y, sample_weight, groups, fit_params) as fitter:
+            data = fitter.data
             tasks = list(self._tasks(data, fit_params).values())
             is_greedy = isinstance(self.weights, str)
-            self.weights_ = self._greedy_weights(tasks, data) if is_greedy else self._own_weights()
-            self._keep(fit_members(tasks, data, **self._fit_options()), data.classes)
+            weights = self._greedy_weights(tasks, fitter) if is_greedy else self._own_weights()
+
+            def has_votes(n_members: int) -> bool:
+                return bool(weights[:n_members].any())
+
+            def keep(members: list[Member], model: Self) -> None:
+                model._keep_voters(members, weights, data.classes)
+
+            keep(fitter.fit_some(tasks[: len(weights)], len(weights), has_votes, keep), self)
         return self
 
     @classmethod
@@ -136,10 +142,19 @@ class BaseVoting(TransformerMixin, MemberEnsemble):
     def _own_weights(self) -> Floats:
         return given_weights(self.weights, [not is_dropped(est) for _, est in self._listed()])
 
-    def _greedy_weights(self, tasks: list[Task], data: TrainingData) -> Floats:
+    def _keep_voters(self, members: list[Member], weights: Floats, classes: Array | None) -> None:
+        """After a stop they are the first few, and share the whole vote."""
+        own = weights[: len(members)]
+        self.weights_ = weights if len(own) == len(weights) else own / own.sum()
+        self._keep(members, classes)
+        self._mark_unfitted_as_dropped()
+
+    def _greedy_weights(self, tasks: list[Task], fitter: Fitter) -> Floats:
+        """For all tasks, or for the first few if a callback stops the fit."""
+        data = fitter.data
         output = partial(rule_output, rule=self.voting, classes=data.classes)
         folds = make_folds(self.cv, data)
-        held_out = predict_out_of_fold(tasks, data, folds, output, **self._fit_options())
+        held_out = predict_out_of_fold(tasks, fitter, folds, output, may_stop=True)
         return greedy_weights([Ballot(own.outputs) for own in held_out], data, self.voting)
 
     def _vote(self, X: Any) -> Floats:

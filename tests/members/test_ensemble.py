@@ -284,10 +284,3 @@ def test_bagging_routes_metadata_to_predict_and_bags_pipelines(routing):
     bag = BaggingRegressor(make_pipeline(StandardScaler(), shifting), 2).fit(X, y, np.arange(60))
 
     assert_allclose(bag.predict(X, shift=4), 4)
-
-
-@every_classifier
-def test_verbose_prints_a_line_per_fit(make, capsys):
-    make([("bayes", GaussianNB())], verbose=1).fit(*blobs())
-
-    assert capsys.readouterr().out.count("Fitted 'bayes") == 3
