@@ -6,6 +6,7 @@ import numpy as np
 
 from .._core.draws import derive_key
 from .._core.gradients import Gradients
+from .._core.histogram import HistogramBuilder
 from .._core.partition import Partition
 from .._input.dataset import Dataset
 from .._input.features import TrainingFeatures
@@ -47,7 +48,8 @@ class TreeRun(Run):
         )
         # Only the bins stay, or each fold would hold on to its copy of X.
         self._features, self._bins = training.features, training.matrix.bins
-        self._grower = settings.make_grower(training, n_threads)
+        self._rows = HistogramBuilder(training.matrix, settings.most_leaves(len(train)), n_threads)
+        self._grower = settings.make_grower(self._rows, self._features.column, len(train), n_threads)
         self._directions = settings.directions()[training.features.column]
         self._is_constrained = self._directions.any()
         self._grown: list[GrownTree] = []
@@ -62,7 +64,7 @@ class TreeRun(Run):
                 earlier.add_scores(validation.table.view(), self.validation.raw, n_threads)
 
     def add_member(self, output: int, pairs: Floats, sample: Sample, key: int) -> None:
-        partition, weight = self._grower.partition, self.train.weight
+        partition, weight = self._rows.partition, self.train.weight
         rules, gain, steps, n_rows = self._grow(output, pairs, sample.in_bag, key)
         limit = self.plan.objective.max_step
         values = self.plan.learning_rate * (steps if limit == np.inf else steps.clip(-limit, limit))
@@ -103,11 +105,8 @@ class TreeRun(Run):
         self, output: int, pairs: Floats, rows: Ints, key: int
     ) -> tuple[Array, Floats, Floats, Ints]:
         """The rules and gains of one tree, and the step and row count of each leaf."""
-        partition, objective, n_threads = (
-            self._grower.partition,
-            self.plan.objective,
-            self.plan.n_threads,
-        )
+        partition, objective = self._rows.partition, self.plan.objective
+        n_threads = self.plan.n_threads
         ccp_alpha = self.settings["ccp_alpha"]
         # The grower limits a leaf's hessian. To limit its weight, that takes the hessian's place.
         limits_weight = self.settings["min_weight_fraction_leaf"] > 0
@@ -115,7 +114,8 @@ class TreeRun(Run):
         if limits_weight:
             pairs[:, 1] = 1.0 if self.train.weight is None else self.train.weight
 
-        rules, gain, steps, n_rows = self._grower.grow(Gradients(pairs, rows, n_threads), key)
+        self._rows.start_tree(Gradients(pairs, rows, n_threads))
+        rules, gain, steps, n_rows = self._grower.grow(key)
 
         if ccp_alpha:
             rules, pruning = prune_rules(rules, gain, ccp_alpha * len(pairs))

@@ -7,9 +7,9 @@ import numpy as np
 
 from .._core.candidates import Candidates
 from .._core.grower import Grower
+from .._core.source import HistogramSource
 from .._core.splitting import SplitFinder
 from .._input.constraints import count_columns, count_rows, interaction_limits, monotonic_directions
-from .._input.features import TrainingFeatures
 from .._input.schema import Schema
 from .._utils.types import Ints
 
@@ -39,10 +39,13 @@ class TreeSettings:
         by_rows = n_rows // count_rows(self["min_samples_leaf"], n_rows)
         return max(1, min(self["max_leaf_nodes"] or n_rows, by_depth, by_rows))
 
-    def make_grower(self, training: TrainingFeatures, n_threads: int) -> Grower:
-        n_rows, column = training.matrix.n_rows, training.features.column
+    def make_grower(
+        self, source: HistogramSource, column: Ints, n_rows: int, n_threads: int, ahead: int = 1
+    ) -> Grower:
+        """`column` is that of each feature. Best-first growth expands `ahead` nodes at once."""
+        best_first = self["max_leaf_nodes"] is not None
         finder = SplitFinder(
-            training.matrix.bins,
+            source.bins,
             direction=self.directions()[column],
             l1=self["l1_regularization"],
             l2=self["l2_regularization"],
@@ -55,7 +58,7 @@ class TreeSettings:
         width = self.schema.width
         groups, most_per_branch = interaction_limits(self["interaction_cst"], self.schema)
         return Grower(
-            training.matrix,
+            source,
             finder,
             Candidates(
                 column, width, count_columns(self["max_features"], width), groups, most_per_branch
@@ -63,6 +66,6 @@ class TreeSettings:
             max_leaves=self.most_leaves(n_rows),
             max_depth=min(self["max_depth"] or n_rows, n_rows),
             min_rows_to_split=count_rows(self["min_samples_split"], n_rows),
-            best_first=self["max_leaf_nodes"] is not None,
-            n_threads=n_threads,
+            best_first=best_first,
+            batch_size=ahead if best_first else n_rows,
         )

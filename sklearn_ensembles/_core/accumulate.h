@@ -14,6 +14,18 @@ static inline SumsVector load_sums(const void *from) {
     return sums;
 }
 
+/* Adds 8 rows to one feature's histogram. Shifting their bins out of a word spares 7 loads. */
+static inline void add_eight(void *histogram, const uint8_t *bins, const SumsVector *sums) {
+    uint64_t word;
+    memcpy(&word, bins, sizeof word);
+#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
+    word = __builtin_bswap64(word);
+#endif
+    add_sums((char *)histogram + (word << 4 & 0xff0), sums[0]);
+#pragma GCC unroll 8
+    for (int i = 1; i < 8; i++) add_sums((char *)histogram + (word >> (8 * i - 4) & 0xff0), sums[i]);
+}
+
 /* Turns 8 bins into byte positions in a histogram, given where each feature's bins start. */
 static inline void locate_bins(const uint8_t *bins, const uint16_t *starts, uint16_t *positions) {
     typedef uint8_t Bytes __attribute__((vector_size(16)));

@@ -25,6 +25,7 @@ cdef class Bins:
 cdef class BinnedMatrix:
     cdef readonly Bins bins
     cdef readonly Py_ssize_t n_rows
+    cdef bint is_sparse
 
     cdef void gather(
         self, Py_ssize_t feature, const row_t* rows, Py_ssize_t n, uint16_t* out

@@ -163,7 +163,7 @@ cdef class SparseMatrix(BinnedMatrix):
 
     def __init__(self, Bins bins, Columns source):
         cdef Py_ssize_t feature, capacity = 1
-        self.bins, self.n_rows = bins, source.n_rows
+        self.bins, self.n_rows, self.is_sparse = bins, source.n_rows, True
         if bins.offset[bins.n_features] >= 2 ** 32:
             raise ValueError("X needs over 2**32 bins in all. Lower max_bins or drop columns.")
         for feature in range(bins.n_features):

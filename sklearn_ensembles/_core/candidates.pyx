@@ -29,7 +29,7 @@ cdef class Candidates:
         self.samples_columns = n_sampled < n_columns
         self.is_on_branch = np.zeros(n_columns, np.uint8)
         self.is_allowed = np.zeros(n_columns, np.uint8)
-        self.is_chosen = np.zeros(n_columns, np.uint8)
+        self.standing = np.zeros(n_columns, np.uint8)
 
     cdef void start_node(self) noexcept nogil:
         memset(&self.is_on_branch[0], 0, self.is_on_branch.shape[0])
@@ -52,20 +52,20 @@ cdef class Candidates:
                 for j in range(self.group_start[group], self.group_start[group + 1]):
                     self.is_allowed[self.group_columns[j]] = True
 
-    cdef void mark(self, uint64_t key, bint passed_over, uint8_t* is_candidate) noexcept nogil:
-        """Mark the features of the sampled columns, or those of the allowed ones passed over."""
+    cdef void mark(self, uint64_t key, uint8_t* standings) noexcept nogil:
+        """Write the Standing of each feature."""
         cdef Py_ssize_t j, n_left = 0, n_wanted = self.n_sampled
         cdef bint is_sampled
         self.allow_columns()
         for j in range(self.is_allowed.shape[0]):
             n_left += self.is_allowed[j]
         for j in range(self.is_allowed.shape[0]):
-            self.is_chosen[j] = False
+            self.standing[j] = BARRED
             if self.is_allowed[j]:
                 # Taking each with probability wanted / left gives a uniform sample in one pass.
                 is_sampled = <Py_ssize_t>draw_below(key, j, n_left) < n_wanted
-                self.is_chosen[j] = is_sampled != passed_over
+                self.standing[j] = SAMPLED if is_sampled else PASSED_OVER
                 n_wanted -= is_sampled
                 n_left -= 1
         for j in range(self.column.shape[0]):
-            is_candidate[j] = self.is_chosen[self.column[j]]
+            standings[j] = self.standing[self.column[j]]

@@ -21,39 +21,61 @@ MAX_ROWS = 2 ** 29 - 1
 SUMS = np.dtype([("gradient", np.int64), ("hessian_and_rows", np.int64)])
 
 
+cdef struct Measurement:
+    const double* pairs
+    const row_t* rows
+    Py_ssize_t n_rows
+    double* sizes  # a pair per chunk
+
+
+def measure(const double[:, ::1] pairs, const row_t[::1] rows, int n_threads):
+    """The sums of the absolute gradients and hessians, and the number of rows, as one array."""
+    cdef double[:, ::1] sizes = np.empty((divide_up(rows.shape[0], CHUNK_ROWS), 2))
+    cdef Measurement job = Measurement(&pairs[0, 0], &rows[0], rows.shape[0], &sizes[0, 0])
+    cdef double gradient_size = 0, hessian_size = 0
+    cdef Py_ssize_t chunk
+    with nogil:
+        run_tasks(measure_task, &job, sizes.shape[0], threads_for(job.n_rows, n_threads))
+        for chunk in range(sizes.shape[0]):
+            gradient_size += sizes[chunk, 0]
+            hessian_size += sizes[chunk, 1]
+    return np.array([gradient_size, hessian_size, job.n_rows])
+
+
+cdef Units units_for(sizes) except *:
+    """Scales as fine as lets the sums over all rows fit, from what `measure` returns.
+
+    They follow the sums and not the largest entry, so a few huge gradients leave precision for
+    the rest. Sums often lie at a power of two, where their rounding must not decide the scale.
+    """
+    cdef double gradient_size = 1.01 * sizes[0], hessian_size = 1.01 * sizes[1]
+    cdef int row_bits = int(sizes[2]).bit_length()
+    if not isfinite(gradient_size + hessian_size):
+        raise ValueError(
+            "The gradients of the loss are no longer finite. Lower learning_rate, or check "
+            "a custom loss for overflow."
+        )
+    return Units(
+        scale_to_fit(gradient_size, SUM_BITS),
+        scale_to_fit(hessian_size, min(<int>SUM_BITS, 62 - row_bits)),
+        row_bits,
+    )
+
+
 cdef class Gradients:
     """Converts the given rows of an (n_rows, 2) array of gradients and hessians, in place.
 
-    The scales are as fine as lets the sum over all these rows fit. They follow that sum and not
-    the largest entry, so a few huge gradients leave precision for the rest.
+    Where these are only some of the tree's rows, `sizes` is the total of `measure` over all.
     """
 
-    def __init__(self, double[:, ::1] pairs, const row_t[::1] rows, int n_threads):
+    def __init__(self, double[:, ::1] pairs, const row_t[::1] rows, int n_threads, sizes=None):
         cdef Py_ssize_t chunk, n_chunks = divide_up(rows.shape[0], CHUNK_ROWS)
-        cdef double gradient_size = 0, hessian_size = 0
         self.pairs, self.rows = pairs, rows
         self.by_row = <Sums*>&pairs[0, 0]
-        self.chunk_magnitudes = np.empty((n_chunks, 2))
         self.chunk_totals = np.empty(n_chunks, SUMS)
-        self.units.row_bits = int(rows.shape[0]).bit_length()
-        n_threads = threads_for(rows.shape[0], n_threads)
-
+        self.units = units_for(measure(pairs, rows, n_threads) if sizes is None else sizes)
         with nogil:
-            run_tasks(measure_task, <void*>self, n_chunks, n_threads)
-            for chunk in range(n_chunks):
-                gradient_size += self.chunk_magnitudes[chunk, 0]
-                hessian_size += self.chunk_magnitudes[chunk, 1]
-        if not isfinite(gradient_size + hessian_size):
-            raise ValueError(
-                "The gradients of the loss are no longer finite. Lower learning_rate, or check "
-                "a custom loss for overflow."
-            )
-        self.units.gradient_scale = scale_to_fit(gradient_size, SUM_BITS)
-        self.units.hessian_scale = scale_to_fit(
-            hessian_size, min(<int>SUM_BITS, 62 - self.units.row_bits)
-        )
-        with nogil:
-            run_tasks(convert_task, <void*>self, n_chunks, n_threads)
+            run_tasks(convert_task, <void*>self, n_chunks, threads_for(rows.shape[0], n_threads))
             for chunk in range(n_chunks):
                 self.total = plus(self.total, self.chunk_totals[chunk])
 
@@ -65,15 +87,6 @@ cdef class Gradients:
             (packed >> self.units.row_bits) / self.units.hessian_scale,
             packed & (2 ** int(self.units.row_bits) - 1),
         )
-
-    cdef void measure_chunk(self, Py_ssize_t chunk) noexcept nogil:
-        cdef double gradient_size = 0, hessian_size = 0
-        cdef Py_ssize_t i
-        for i in range(chunk * CHUNK_ROWS, min((chunk + 1) * CHUNK_ROWS, self.rows.shape[0])):
-            gradient_size += fabs(self.pairs[self.rows[i], 0])
-            hessian_size += fabs(self.pairs[self.rows[i], 1])
-        self.chunk_magnitudes[chunk, 0] = gradient_size
-        self.chunk_magnitudes[chunk, 1] = hessian_size
 
     cdef void convert_chunk(self, Py_ssize_t chunk) noexcept nogil:
         cdef const row_t* rows = &self.rows[0]
@@ -94,8 +107,14 @@ cdef class Gradients:
         self.chunk_totals[chunk] = Sums(total_gradient, total_packed)
 
 
-cdef void measure_task(void* gradients, Py_ssize_t chunk, int thread) noexcept nogil:
-    (<Gradients>gradients).measure_chunk(chunk)
+cdef void measure_task(void* context, Py_ssize_t chunk, int thread) noexcept nogil:
+    cdef const Measurement* job = <Measurement*>context
+    cdef double gradient_size = 0, hessian_size = 0
+    cdef Py_ssize_t i
+    for i in range(chunk * CHUNK_ROWS, min((chunk + 1) * CHUNK_ROWS, job.n_rows)):
+        gradient_size += fabs(job.pairs[2 * <Py_ssize_t>job.rows[i]])
+        hessian_size += fabs(job.pairs[2 * <Py_ssize_t>job.rows[i] + 1])
+    job.sizes[2 * chunk], job.sizes[2 * chunk + 1] = gradient_size, hessian_size
 
 
 cdef void convert_task(void* gradients, Py_ssize_t chunk, int thread) noexcept nogil:

@@ -1,15 +1,12 @@
 from .._utils.types import Array, Floats, Ints
-from .binned import BinnedMatrix
 from .candidates import Candidates
-from .gradients import Gradients
-from .partition import Partition
+from .source import HistogramSource
 from .splitting import SplitFinder
 
 class Grower:
-    partition: Partition
     def __init__(
         self,
-        matrix: BinnedMatrix,
+        source: HistogramSource,
         finder: SplitFinder,
         candidates: Candidates,
         *,
@@ -17,7 +14,8 @@ class Grower:
         max_depth: int,
         min_rows_to_split: int,
         best_first: bool,
-        n_threads: int,
+        batch_size: int,
         histogram_bytes: int = ...,
     ) -> None: ...
-    def grow(self, gradients: Gradients, key: int) -> tuple[Array, Floats, Floats, Ints]: ...
+    def grow(self, key: int) -> tuple[Array, Floats, Floats, Ints]: ...
+    def leaves_of_parts(self) -> Ints: ...

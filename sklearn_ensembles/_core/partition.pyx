@@ -48,10 +48,14 @@ cdef class Partition:
 
     def follow(self, const row_t[::1] rows, const Rule[::1] rules):
         """Send these rows down a finished tree."""
-        cdef Py_ssize_t i
-        if rules.shape[0] >= self.max_leaves:
-            raise ValueError(f"The tree has more than {self.max_leaves} leaves.")
         self.reset(rows)
+        self.divide(rules)
+
+    def divide(self, const Rule[::1] rules):
+        """Apply further rules, in turn."""
+        cdef Py_ssize_t i
+        if self.n_leaves + rules.shape[0] > self.max_leaves:
+            raise ValueError(f"The tree has more than {self.max_leaves} leaves.")
         with nogil:
             for i in range(rules.shape[0]):
                 self.apply(&rules[i], 1)

@@ -1,6 +1,7 @@
 from libc.stdint cimport int8_t, int64_t, uint8_t, uint64_t
 
 from .binned cimport Bins
+from .candidates cimport Standing
 from .common cimport Rule, Sums, Units
 from .memory cimport Arena
 
@@ -19,12 +20,18 @@ cdef struct Bounds:
 
 
 cdef struct Search:
-    const Sums* histogram
     Sums total
     Bounds bounds
-    const uint8_t* is_candidate  # per feature; NULL for all
+    const uint8_t* standings  # per feature; NULL if all are sampled
     uint64_t key  # seeds the random cuts
     Split best  # the answer
+    Py_ssize_t place  # in the batch
+
+
+# The best splits that one thread has seen in one search.
+cdef struct Findings:
+    Split sampled
+    Split passed_over
 
 
 # The objective of the current tree, in fixed-point units.
@@ -49,19 +56,33 @@ cdef class SplitFinder:
     cdef int n_threads
     cdef Objective objective
     cdef Arena arena
-
-    # The batch in hand
-    cdef Search* searches
-    cdef Py_ssize_t n_searches
-    cdef Py_ssize_t n_blocks  # that the features are cut into
-    cdef Split* block_bests
+    cdef Findings* findings  # per thread and place in the batch
 
     cdef void start_tree(self, Units units, Sums total) noexcept nogil
-    cdef void choose(self, Search* searches, Py_ssize_t n_searches) noexcept nogil
-    cdef void search_block(self, Py_ssize_t index) noexcept nogil
+    cdef void begin(self, Search* search, Py_ssize_t place) noexcept nogil
+    cdef void search_block(
+        self,
+        const Search* search,
+        const Sums* histogram,
+        Py_ssize_t first,
+        Py_ssize_t end,
+        int thread,
+    ) noexcept nogil
+    cdef void conclude(self, Search* search) noexcept nogil
+    cdef void improve_on(
+        self,
+        Split* best,
+        const Search* search,
+        const Sums* histogram,
+        Py_ssize_t first,
+        Py_ssize_t end,
+        Standing standing,
+    ) noexcept nogil
+    cdef bint qualifies(self, const Split* split, const Search* search) noexcept nogil
     cdef double step(self, Sums sums, Bounds bounds) noexcept nogil
 
 
 cdef enum:
     # The most nodes that are split at once.
     MAX_BATCH = 32
+    MAX_SEARCHES = 64  # of their children

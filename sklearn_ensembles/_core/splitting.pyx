@@ -10,6 +10,7 @@ import numpy as np
 from libc.math cimport INFINITY, copysign, fabs
 from libc.string cimport memcpy, memset
 
+from .candidates cimport PASSED_OVER, SAMPLED
 from .common cimport (
     CATEGORY_BINS,
     CATEGORY_SET_BYTES,
@@ -22,13 +23,11 @@ from .common cimport (
 )
 from .draws cimport draw, draw_below
 from .simd cimport SCAN_STEP, ScanLimits, skip_cuts
-from .threads cimport run_tasks, threads_for
 
 cdef enum:
     # Scores that agree but for these low bits are a tie, which the first feature and bin win.
     # Rounding, such as from rescaling y or the weights, then does not change the tree.
     TIE_BITS = 16
-    BLOCKS_PER_THREAD = 8
 
 # Categories are ranked as if each had this many more rows of gradient zero, so that the rare
 # ones do not end up at the extremes by chance.
@@ -65,9 +64,7 @@ cdef class SplitFinder:
         self.l1, self.l2, self.min_gain = l1, l2, min_gain
         self.min_rows, self.min_hessian_share = min_rows, min_hessian_share
         self.arena = Arena()
-        self.block_bests = <Split*>self.arena.allocate(
-            2 * MAX_BATCH * BLOCKS_PER_THREAD * n_threads, sizeof(Split)
-        )
+        self.findings = <Findings*>self.arena.allocate(n_threads * MAX_SEARCHES, sizeof(Findings))
 
     cdef void start_tree(self, Units units, Sums total) noexcept nogil:
         self.objective = Objective(
@@ -82,52 +79,66 @@ cdef class SplitFinder:
     cdef double step(self, Sums sums, Bounds bounds) noexcept nogil:
         return best_step(&self.objective, sums, bounds)
 
-    cdef void choose(self, Search* searches, Py_ssize_t n_searches) noexcept nogil:
-        """Fill in each search's best split."""
-        cdef Py_ssize_t i, block, n_slots = self.bins.offset[self.bins.n_features]
-        cdef int n_threads = threads_for(n_slots * n_searches, self.n_threads)
+    cdef void begin(self, Search* search, Py_ssize_t place) noexcept nogil:
+        cdef Split none
+        cdef Py_ssize_t thread
+        memset(&none, 0, sizeof(Split))
+        none.rule.feature = -1
+        # A split must beat the node itself by more than a tie.
+        none.score = rounded(score_of(&self.objective, search.total, search.bounds) * (1 + 1e-10))
+        search.place = place
+        for thread in range(self.n_threads):
+            self.findings[thread * MAX_SEARCHES + place] = Findings(none, none)
+
+    cdef void search_block(
+        self,
+        const Search* search,
+        const Sums* histogram,
+        Py_ssize_t first,
+        Py_ssize_t end,
+        int thread,
+    ) noexcept nogil:
+        """Search features `first` to `end`. A thread must take its blocks in ascending order."""
+        cdef Findings* findings = &self.findings[thread * MAX_SEARCHES + search.place]
+        self.improve_on(&findings.sampled, search, histogram, first, end, SAMPLED)
+        # The histogram may be gone by the time it is known that no block had a split.
+        if search.standings != NULL and not self.qualifies(&findings.sampled, search):
+            self.improve_on(&findings.passed_over, search, histogram, first, end, PASSED_OVER)
+
+    cdef void conclude(self, Search* search) noexcept nogil:
+        """Set the best split, once all features have been searched."""
+        cdef Findings all = self.findings[search.place]
         cdef Units units = self.objective.units
-        cdef Split* best
-        cdef double own_score
-        if n_searches == 0:
-            return
-        # Each thread takes the features whose histograms it has just finished, and has in cache.
-        # Where they are too many for that, smaller blocks even out the load.
-        self.searches, self.n_searches = searches, n_searches
-        self.n_blocks = n_threads * (BLOCKS_PER_THREAD if n_slots > 2 ** 16 else 1)
-        run_tasks(search_task, <void*>self, self.n_blocks, n_threads)
+        cdef Split* best = &search.best
+        cdef const Findings* other
+        cdef Py_ssize_t thread
+        for thread in range(1, self.n_threads):
+            other = &self.findings[thread * MAX_SEARCHES + search.place]
+            keep_better(&all.sampled, &other.sampled)
+            keep_better(&all.passed_over, &other.passed_over)
+        best[0] = all.sampled if self.qualifies(&all.sampled, search) else all.passed_over
+        if not self.qualifies(best, search):
+            best.rule.feature = -1
+        best.gain = best.score - score_of(&self.objective, search.total, search.bounds)
+        best.gain *= units.hessian_scale / units.gradient_scale
+        best.gain /= units.gradient_scale
 
-        for i in range(n_searches):
-            best = &searches[i].best
-            best[0] = self.block_bests[i * self.n_blocks]
-            for block in range(1, self.n_blocks):
-                if self.block_bests[i * self.n_blocks + block].score > best.score:
-                    best[0] = self.block_bests[i * self.n_blocks + block]
-            own_score = score_of(&self.objective, searches[i].total, searches[i].bounds)
-            best.gain = best.score - own_score
-            if best.gain < self.objective.min_gain:
-                best.rule.feature = -1
-            best.gain *= units.hessian_scale / units.gradient_scale
-            best.gain /= units.gradient_scale
-
-    cdef void search_block(self, Py_ssize_t index) noexcept nogil:
-        cdef const Search* search = &self.searches[index // self.n_blocks]
-        cdef Py_ssize_t block = index % self.n_blocks, n_features = self.bins.n_features
+    cdef void improve_on(
+        self,
+        Split* best,
+        const Search* search,
+        const Sums* histogram,
+        Py_ssize_t first,
+        Py_ssize_t end,
+        Standing standing,
+    ) noexcept nogil:
+        cdef Scan scan = Scan(&self.objective, search, 0, self.random_cuts, 0, best.score, best.left)
         cdef Py_ssize_t feature, n_bins
         cdef const Sums* bins
-        cdef Split best
-        cdef Scan scan = Scan(&self.objective, search, 0, self.random_cuts, 0, 0, Sums(0, 0))
-        # A split must beat the node itself by more than a tie.
-        scan.score = rounded(score_of(&self.objective, search.total, search.bounds) * (1 + 1e-10))
-        memset(&best, 0, sizeof(Split))
-        best.rule.feature = -1
-
-        for feature in range(
-            n_features * block // self.n_blocks, n_features * (block + 1) // self.n_blocks
-        ):
-            if search.is_candidate != NULL and not search.is_candidate[feature]:
+        for feature in range(first, end):
+            if search.standings != NULL and search.standings[feature] != standing:
                 continue
-            bins = search.histogram + self.bins.offset[feature]
+            bins = histogram + self.bins.offset[feature]
             n_bins = self.bins.offset[feature + 1] - self.bins.offset[feature]
             scan.direction, scan.key = self.direction[feature], draw(search.key, feature)
             if self.bins.is_categorical[feature]:
@@ -136,13 +147,17 @@ cdef class SplitFinder:
             elif improve_by_threshold(&scan, bins, n_bins, &best.rule):
                 best.rule.feature = feature
         best.score, best.left = scan.score, scan.left
-        self.block_bests[index] = best
+
+    cdef bint qualifies(self, const Split* split, const Search* search) noexcept nogil:
+        cdef double own_score = score_of(&self.objective, search.total, search.bounds)
+        return split.rule.feature >= 0 and split.score - own_score >= self.objective.min_gain
 
 
-cdef void search_task(void* finder, Py_ssize_t block, int thread) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range((<SplitFinder>finder).n_searches):
-        (<SplitFinder>finder).search_block(i * (<SplitFinder>finder).n_blocks + block)
+cdef inline void keep_better(Split* best, const Split* other) noexcept nogil:
+    if other.score > best.score or (
+        other.score == best.score and other.rule.feature < best.rule.feature
+    ):
+        best[0] = other[0]
 
 
 cdef bint improve_by_threshold(

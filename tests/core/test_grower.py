@@ -7,10 +7,15 @@ from reference import bin_table, follow_rules, random_table
 from sklearn_ensembles._core.candidates import Candidates
 from sklearn_ensembles._core.gradients import Gradients
 from sklearn_ensembles._core.grower import Grower
+from sklearn_ensembles._core.histogram import HistogramBuilder
 from sklearn_ensembles._core.splitting import SplitFinder
 
 
-def grow(matrix, pairs, *, key=0, l1=0, l2=0, min_rows=1, n_sampled=None, n_threads=1, **limits):
+def grow(matrix, pairs, *, key=0, **settings):
+    return start(matrix, pairs, **settings)[0].grow(key)
+
+
+def start(matrix, pairs, *, l1=0, l2=0, min_rows=1, n_sampled=None, n_threads=1, **limits):
     n = matrix.bins.n_features
     finder = SplitFinder(
         matrix.bins,
@@ -25,8 +30,10 @@ def grow(matrix, pairs, *, key=0, l1=0, l2=0, min_rows=1, n_sampled=None, n_thre
     )
     limits = {"max_depth": 99, "min_rows_to_split": 2, "best_first": True} | limits
     candidates = Candidates(np.arange(n), n, n_sampled or n, [], n)
-    grower = Grower(matrix, finder, candidates, n_threads=n_threads, **limits)
-    return grower.grow(Gradients(pairs.copy(), np.arange(len(pairs), dtype=np.uint32), 1), key)
+    limits.setdefault("batch_size", 1 if limits["best_first"] else 32)
+    builder = HistogramBuilder(matrix, 2 * limits["max_leaves"], n_threads)
+    builder.start_tree(Gradients(pairs.copy(), np.arange(len(pairs), dtype=np.uint32), 1))
+    return Grower(builder, finder, candidates, **limits), builder.partition
 
 
 def random_pairs(rng, n_rows):
@@ -80,6 +87,7 @@ def test_threads_layout_and_histogram_memory_do_not_change_the_tree(best_first, 
     for matrix, changes in [
         (dense, {"n_threads": 3}),
         (sparse, {"n_threads": 2}),
+        (dense, {"batch_size": 5, "n_threads": 2}),
         (dense, {"histogram_bytes": 1}),
         (dense, {"histogram_bytes": 200_000}),
     ]:
@@ -87,6 +95,20 @@ def test_threads_layout_and_histogram_memory_do_not_change_the_tree(best_first, 
         assert_array_equal(other[0], rules)
         assert_array_equal(other[1], gains)
         assert_array_equal(other[2], steps)
+
+
+def test_expanding_nodes_ahead_changes_neither_the_tree_nor_its_rows(seeded):
+    X, is_categorical = random_table(seeded, 3000, 70, n_values=300)
+    matrix, pairs = bin_table(X, is_categorical)[0], random_pairs(seeded, 3000)
+    grower, partition = start(matrix, pairs, max_leaves=40, batch_size=16, n_threads=2)
+
+    tree = grower.grow(0)
+
+    for found, expected in zip(tree, grow(matrix, pairs, max_leaves=40), strict=True):
+        assert_array_equal(found, expected)
+    assert partition.n_leaves > 40
+    leaves = follow_rules(matrix.to_array(), is_categorical, tree[0])
+    assert_array_equal(grower.leaves_of_parts()[partition.label_rows()], leaves)
 
 
 def test_sampled_columns_are_drawn_evenly(rng):

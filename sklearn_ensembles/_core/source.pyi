@@ -1,0 +1,4 @@
+from .binned import Bins
+
+class HistogramSource:
+    bins: Bins
