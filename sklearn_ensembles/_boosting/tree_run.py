@@ -49,7 +49,9 @@ class TreeRun(Run):
         # Only the bins stay, or each fold would hold on to its copy of X.
         self._features, self._bins = training.features, training.matrix.bins
         self._rows = HistogramBuilder(training.matrix, settings.most_leaves(len(train)), n_threads)
-        self._grower = settings.make_grower(self._rows, self._features.column, len(train), n_threads)
+        self._grower = settings.make_grower(
+            self._rows, self._features.column, len(train), n_threads
+        )
         self._directions = settings.directions()[training.features.column]
         self._is_constrained = self._directions.any()
         self._grown: list[GrownTree] = []

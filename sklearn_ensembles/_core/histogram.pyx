@@ -94,9 +94,8 @@ cdef class HistogramBuilder(HistogramSource):
 
     cdef bint is_worth_keeping(self, int64_t n_rows) noexcept nogil:
         """Both children of a small node are built again more quickly than it is stored."""
-        if self.matrix.is_sparse:
-            return True
-        return n_rows * self.cells_per_row > self.n_slots * (4 if self.n_slots > CACHED_SLOTS else 1)
+        cdef double cost = self.n_slots * (4 if self.n_slots > CACHED_SLOTS else 1)
+        return self.matrix.is_sparse or n_rows * self.cells_per_row > cost
 
     cdef Py_ssize_t shares_for(self, const Request* request) noexcept nogil:
         cdef Py_ssize_t n_rows = self.partition.leaves[request.part].n_rows

@@ -132,7 +132,9 @@ cdef class SplitFinder:
         Py_ssize_t end,
         Standing standing,
     ) noexcept nogil:
-        cdef Scan scan = Scan(&self.objective, search, 0, self.random_cuts, 0, best.score, best.left)
+        cdef Scan scan = Scan(
+            &self.objective, search, 0, self.random_cuts, 0, best.score, best.left
+        )
         cdef Py_ssize_t feature, n_bins
         cdef const Sums* bins
         for feature in range(first, end):

@@ -45,7 +45,9 @@ def test_histograms_equal_bincount_on_any_number_of_threads(layout, consecutive,
 @pytest.mark.parametrize("layout", ["dense", "sparse"])
 def test_subtraction_equals_recomputation_exactly(layout, seeded):
     matrix, _ = bin_table(seeded.normal(size=(500, 6)), [False] * 6, layout)
-    builder = started(matrix, Gradients(random_pairs(seeded, 500), np.arange(500, dtype="u4"), 2), 2)
+    builder = started(
+        matrix, Gradients(random_pairs(seeded, 500), np.arange(500, dtype="u4"), 2), 2
+    )
     rule = np.zeros(1, RULE)
     rule["last_left_bin"] = seeded.integers(1, 250)
 
