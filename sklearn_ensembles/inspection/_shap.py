@@ -62,7 +62,7 @@ def shap_values(model: Any, X: Any, *, n_jobs: int | None = None) -> Any:
     Examples
     --------
     >>> from sklearn_ensembles import DecisionTreeRegressor
-    >>> from sklearn_ensembles.inspection._shap import shap_values
+    >>> from sklearn_ensembles.inspection import shap_values
     >>> X = [[0, "red"], [0, "blue"], [1, "red"], [1, "blue"]]
     >>> tree = DecisionTreeRegressor().fit(X, [0, 2, 10, 12])
     >>> explanation = shap_values(tree, [[1, "red"]])

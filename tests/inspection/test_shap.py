@@ -20,7 +20,7 @@ from sums import MODELS, awkward_table, boosting, chain, fitted, new_rows, with_
 
 import sklearn_ensembles as se
 from sklearn_ensembles._trees.averaging import mean_of_leaves
-from sklearn_ensembles.inspection._shap import shap_values
+from sklearn_ensembles.inspection import shap_values
 
 
 @pytest.fixture(autouse=True)
