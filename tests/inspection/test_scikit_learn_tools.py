@@ -5,6 +5,7 @@ import html
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from estimators import FAMILIES, both_kinds, every_family, quick, scores, target_for
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
@@ -114,7 +115,24 @@ def test_calibration_and_threshold_tuning(table, model):
 
 @every_family
 @both_kinds
-@pytest.mark.parametrize("selector", [SelectFromModel, RFE])
+def test_feature_elimination_on_numbers_with_gaps(table, family, kind):
+    X, y = table[0], target_for(kind, table[1])
+    X = np.column_stack([X["noise"], X["size"], X["colour"] == "red", X["shop"].cat.codes])
+    selected = RFE(quick(family, kind)).fit(X, y)
+    assert selected.support_.tolist() == [False, True, False, True]
+    assert_array_equal(selected.predict(X), selected.estimator_.predict(X[:, 1::2]))
+
+
+RFE_ON_TEXT = pytest.mark.xfail(
+    sklearn.__version__.startswith("1.9."),
+    reason="RFE turns X into floats before the estimator sees it",
+    raises=ValueError,
+)
+
+
+@every_family
+@both_kinds
+@pytest.mark.parametrize("selector", [SelectFromModel, pytest.param(RFE, marks=RFE_ON_TEXT)])
 def test_feature_selection_on_a_mixed_frame(table, family, kind, selector):
     X, y = table[0], target_for(kind, table[1])
     two = {"max_features": 2, "threshold": 0} if selector is SelectFromModel else {}
