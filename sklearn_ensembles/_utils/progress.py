@@ -9,10 +9,8 @@ A fit is a series of stages, and a stage is a series of like steps:
                     break
 """
 
-import inspect
-import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from itertools import islice
 from types import TracebackType
@@ -133,6 +131,8 @@ class Stage:
     def _close_bar(self, bar: Bar, has_failed: bool) -> None:
         if has_failed:
             bar.close(", interrupted", is_complete=False)
+        elif self._progress.is_stopped and bar.n_done < self._most:
+            bar.close(", stopped", is_complete=False)
         elif self._stopping is not None and self._stopping.best_round:
             bar.show_loss(self._stopping.best_loss)
             bar.close(f", best at {self._stopping.best_round}", is_complete=True)
@@ -140,11 +140,14 @@ class Stage:
             bar.close("", is_complete=True)
 
 
+class _Abandoned(Exception):
+    """The rest of the results is not wanted."""
+
+
 def _abandon(results: Generator[Any, None, None]) -> None:
-    if inspect.getgeneratorstate(results) == inspect.GEN_SUSPENDED:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="joblib")  # of tasks that go unused
-            results.close()
+    """joblib cancels its tasks quietly after an error, where `close` would make it warn."""
+    with suppress(_Abandoned):
+        results.throw(_Abandoned())
 
 
 @contextmanager

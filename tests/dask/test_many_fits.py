@@ -59,6 +59,14 @@ def workers(client):
     return set(client.run(os.getpid).values())
 
 
+@pytest.fixture
+def forest_log(client, tmp_path):
+    """Where the workers note what they do for forests."""
+    client.run(note_forest_work, tmp_path / "log")
+    yield tmp_path / "log"
+    client.run(note_forest_work, None)
+
+
 def on_cluster():
     return joblib.parallel_config(backend="dask")
 
@@ -95,15 +103,10 @@ def test_members_are_fitted_on_the_workers_who_get_the_rows_once(make, workers, 
     assert_array_equal(spread.predict_proba(X), make(log).fit(X, y).predict_proba(X))
 
 
-def test_trees_go_in_batches_to_workers_who_get_and_bin_the_rows_once(client, workers, tmp_path):
-    log = tmp_path / "log"
-    client.run(note_forest_work, log)
-    try:
-        with on_cluster():
-            forest = RandomForestClassifier(40).fit(X, y)
-    finally:
-        client.run(note_forest_work, None)
-    noted = events(log)
+def test_trees_go_in_batches_to_workers_who_get_and_bin_the_rows_once(workers, forest_log):
+    with on_cluster():
+        forest = RandomForestClassifier(40).fit(X, y)
+    noted = events(forest_log)
     assert len(forest) == 40
     assert [(noted["arrival", pid], noted["bin", pid]) for pid in workers] == [(1, 1), (1, 1)]
     assert sum(noted["batch", pid] for pid in workers) == 8
@@ -184,6 +187,12 @@ def test_the_rows_are_let_go_when_the_fit_ends(client):
         BaggingClassifier(n_estimators=4).fit(X, y)
         client.submit(int).result()  # futures are released in the client's loop, before this one
         assert not [key for key in set(client.futures) - before if key.startswith(("Plot", "Rows"))]
+
+
+def test_the_forests_of_a_vote_with_one_job_spread_their_trees(forest_log):
+    with on_cluster():
+        VotingClassifier([("forest", RandomForestClassifier(8))], n_jobs=1).fit(X, y)
+    assert sum(n for (what, _), n in events(forest_log).items() if what == "batch") == 8
 
 
 def test_a_member_that_kills_its_worker_raises(client):

@@ -1,6 +1,7 @@
 """What holds for the bars and callbacks of every ensemble."""
 
 import inspect
+import re
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -129,16 +130,18 @@ def test_verbose_without_tqdm_names_the_extra_and_a_quiet_fit_needs_none(
 def test_the_time_left_spans_the_soonest_and_the_latest_end(monkeypatch, capsys):
     clock = SimpleNamespace(now=0, perf_counter=lambda: clock.now)
     monkeypatch.setattr(bar, "time", clock)
-
-    def unthrottled(**options):
-        return bar.bar_class()(mininterval=0, **options)
-
     stopping = EarlyStopping(patience=10, tol=0)
-    with Progress(unthrottled).stage("Boosting", "round", 100, "loss", stopping) as stage:
+    with Progress(bar.bar_class()).stage("Boosting", "round", 50, "loss", stopping) as stage:
         for loss in stage.follow([3.0, 2.0, 2.5]):
             clock.now += 2
             stopping.should_stop(loss)
             stage.end_step(loss)
     shown = capsys.readouterr().err
-    assert "3/12+, 00:18 to 03:14 left, loss 2.5" in shown
+    assert "3/12+, 00:18 to 01:34 left, loss 2.5" in shown
     assert "3 in 00:06, best at 2, loss 2" in shown
+
+
+@families
+def test_the_bar_of_a_stopped_fit_says_so(model, step, capsys):
+    clone(model).set_params(verbose=1).set_callbacks(Recorder(step, 2)).fit(X, y)
+    assert re.search(r"2 in [\d:]+, stopped", capsys.readouterr().err)
