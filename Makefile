@@ -2,14 +2,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 KERNELS := $(shell find sklearn_ensembles -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
+GENERATED_DOC := build/doc doc/api doc/gallery
 
-.PHONY: demo test lint compare clean
+.PHONY: demo test lint doc dist compare clean
 
 demo: .venv/built
-	$(BIN)/python examples/boosting_on_a_table.py
+	$(BIN)/python examples/plot_boosting_on_a_table.py
 
+# Idle OpenMP threads must sleep, or they would spin on the other worker's core.
 test: .venv/built
-	$(BIN)/python -m pytest -q
+	OMP_WAIT_POLICY=passive $(BIN)/python -m pytest -q --numprocesses=2
 
 lint: .venv/built
 	$(BIN)/ruff check .
@@ -17,15 +19,28 @@ lint: .venv/built
 	PATH="$(CURDIR)/$(BIN):$$PATH" cython-lint $(filter-out %.h,$(KERNELS))
 	$(BIN)/mypy
 
+# From scratch, since the gallery would not rerun an example when only the package has changed.
+doc: .venv/built
+	rm -rf $(GENERATED_DOC)
+	$(BIN)/python -m sphinx --quiet --fail-on-warning doc build/doc
+
+# The wheel is built from the sdist, so installing it checks both. A list of sources left by an
+# earlier build would hide a gap in MANIFEST.in.
+dist: .venv/built
+	rm -rf dist *.egg-info
+	$(BIN)/python -m build --quiet
+	empty=$$(mktemp -d) && trap 'rm -rf "$$empty"' EXIT && $(BIN)/python -m venv "$$empty" && \
+	"$$empty/bin/python" -m pip install --quiet --no-compile dist/*.whl && \
+	"$$empty/bin/python" -I .ci/check_install.py
+
 compare: .venv/built
-	$(BIN)/python -m pip install --quiet lightgbm
 	$(BIN)/python asv_benchmarks/compare.py
 
 clean:
-	rm -rf .venv build *.egg-info
+	rm -rf .venv build dist *.egg-info $(GENERATED_DOC)
 	find sklearn_ensembles -name '*.so' -delete
 
 .venv/built: pyproject.toml setup.py $(KERNELS)
 	test -d .venv || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable ".[test,examples,lint]"
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	touch $@

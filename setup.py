@@ -60,12 +60,15 @@ kernels = Extension(
 # Cython's memoryview code is compiled once, instead of into every kernel.
 runtime = Extension("sklearn_ensembles._core._cyutility", [str(CORE / "_cyutility.c")])
 
-setup(
-    ext_modules=cythonize(
-        [kernels, runtime],
-        build_dir="build",
-        compiler_directives=DIRECTIVES,
-        shared_utility_qualified_name=runtime.name,
-    ),
-    cmdclass={"build_ext": BuildKernels},
-)
+# Cython's worker processes may import this file again.
+if __name__ == "__main__":
+    setup(
+        ext_modules=cythonize(
+            [kernels, runtime],
+            build_dir="build",
+            nthreads=os.cpu_count(),
+            compiler_directives=DIRECTIVES,
+            shared_utility_qualified_name=runtime.name,
+        ),
+        cmdclass={"build_ext": BuildKernels},
+    )

@@ -1,5 +1,11 @@
-"""Find which handwritten digits a small network confuses, and give each group a specialist."""
+"""
+Metaclasses on images
+=====================
 
+Find which handwritten digits a small network confuses, and give each group a specialist.
+"""
+
+# %%
 import matplotlib.pyplot as plt
 import numpy as np
 from sklearn.datasets import load_digits
@@ -16,6 +22,7 @@ X_train, X_test, y_train, y_test = train_test_split(
     digits.images / 16, digits.target, stratify=digits.target, random_state=0
 )
 
+# %%
 # Members get the images as they are, so a convolutional network could stand here too.
 network = make_pipeline(
     FunctionTransformer(lambda images: images.reshape(len(images), -1)),
@@ -25,6 +32,8 @@ model = MetaclassStackingClassifier(network, random_state=0).fit(X_train, y_trai
 print(f"Metaclasses {model.metaclasses_}, with a share of {model.share_:.2f}")
 print(member_report(model, X_test, y_test), end="\n\n")
 
+# %%
+# Under hard routing, one model answers for each image.
 route = model.set_params(routing="hard").route(X_test)
 print(f"Hard routing scores {model.score(X_test, y_test):.4f}")
 print(f"The catch-all answers for {route.fell_back.sum()} of {len(y_test)} images")

@@ -1,5 +1,11 @@
-"""Bag five each of several kinds of classifier on handwritten digits, and see which ones help."""
+"""
+Bagging several kinds of model
+==============================
 
+Five each of eight kinds of classifier on handwritten digits, and which of them help.
+"""
+
+# %%
 import matplotlib.pyplot as plt
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import load_digits
@@ -35,8 +41,11 @@ kinds = [
 bag = BaggingClassifier(kinds, n_estimators=5, weights="greedy", n_jobs=-1, random_state=0)
 bag.fit(X_train, y_train)
 
+# %%
+# The weights were chosen on out-of-bag predictions, which took no further fit.
 print(member_report(bag, X_test, y_test), end="\n\n")
 print(member_report(bag, X_test, y_test, by="kind"))
 
+# %%
 ConfusionMatrixDisplay.from_estimator(bag, X_test, y_test)
 plt.show()
