@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, is_classifier
+from sklearn.pipeline import FeatureUnion
 from sklearn.utils import Bunch, Tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.validation import check_is_fitted
@@ -123,6 +124,10 @@ class MemberEnsemble(WithCallbacks, BaseEstimator):
         for name, rule in rules.items():
             setattr(tags.input_tags, name, rule(getattr(own, name) for own in inputs))
         return tags
+
+    def _sk_visual_block_(self) -> Any:
+        """A box per member in the notebook diagram. If this fails, scikit-learn draws one box."""
+        return FeatureUnion(list(self._receivers().items()))._sk_visual_block_()
 
     def _listed(self) -> list[tuple[str, Any]]:
         """The named members, dropped ones included. Never raises, whatever the parameter holds."""

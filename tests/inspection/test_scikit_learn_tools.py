@@ -161,18 +161,20 @@ def test_the_notebook_diagram_before_and_after_fit(table, model):
 def test_the_notebook_diagram_lists_named_members_as_text(make):
     page = estimator_html_repr(make([("<b>$5", GaussianNB()), ("_tree", TREE)]))
     assert "<b>$5" not in page
+    assert page.count('<div class="sk-parallel-item">') >= 2
     for word in ("<b>$5", "GaussianNB", "_tree", "DecisionTreeClassifier"):
         assert html.escape(word) in page
 
 
 @pytest.mark.parametrize(
-    ("model", "parameter"),
+    ("model", "n_boxes"),
     [
-        (ours.BaggingRegressor(Ridge()), "estimator"),
-        (ours.AdaBoostRegressor(Ridge()), "estimator"),
-        (ours.StackingRegressor([("a", NUMBER_TREE)], Ridge()), "final_estimator"),
-        (ours.MetaclassStackingClassifier(router=GaussianNB()), "router"),
+        (ours.BaggingRegressor(Ridge()), 1),
+        (ours.AdaBoostRegressor(Ridge()), 1),
+        (ours.StackingRegressor([("a", NUMBER_TREE)], Ridge()), 2),
+        (ours.CascadeClassifier(), 2),
+        (ours.MetaclassStackingClassifier(router=GaussianNB()), 3),
     ],
 )
-def test_the_notebook_diagram_draws_a_box_for_a_member_that_is_a_parameter(model, parameter):
-    assert f"{parameter}: {type(getattr(model, parameter)).__name__}" in estimator_html_repr(model)
+def test_the_notebook_diagram_draws_a_box_for_each_member(model, n_boxes):
+    assert estimator_html_repr(model).count('<div class="sk-parallel-item">') == n_boxes
