@@ -12,6 +12,9 @@ from .tally import Ballot, combine
 Rule = Literal["soft", "hard", "mean", "median"]
 Output = Callable[[Member, Any], Floats]
 
+# Unrounded, 0.1 + 0.2 would beat 0.3, where a tie should go to the first class.
+HARD_VOTE_DECIMALS = 12
+
 
 def rule_output(member: Member, X: Any, rule: Rule, classes: Array | None, **params: Any) -> Floats:
     """What the member puts into a vote under this rule."""
@@ -35,5 +38,4 @@ def vote(
 
     ballots = map_predictions(ballot, weights.nonzero()[0].tolist(), n_jobs)
     result = combine(ballots, count_rows(X), median=rule == "median")
-    # Or 0.1 + 0.2 would beat 0.3, where a tie should go to the first class.
-    return result.round(12) if rule == "hard" else result
+    return result.round(HARD_VOTE_DECIMALS) if rule == "hard" else result

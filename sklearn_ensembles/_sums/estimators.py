@@ -16,8 +16,9 @@ from .._base.estimator import TreeModelEstimator
 from .._boosting.base import BaseBoosting
 from .._input.targets import match_classes
 from .._members.member import Member, members_of
+from .._members.vote import HARD_VOTE_DECIMALS
 from .._model.model import Model
-from .._trees.averaging import AveragingClassifier, AveragingRegressor
+from .._trees.averaging import SHARE_DECIMALS, AveragingClassifier, AveragingRegressor
 from .._trees.estimators import DecisionTreeClassifier
 from .._utils.types import Array, Floats, Ints
 from .._voting.base import BaseVoting
@@ -34,9 +35,6 @@ LINKS: dict[_links.Link, Link] = {
     _links.SOFTMAX: "softmax",
     _links.MARGIN: "margin",
 }
-
-# To which trees and forests round their class shares, and hard votes theirs.
-SHARE_DECIMALS, HARD_VOTE_DECIMALS = 13, 12
 
 # The trees and the baseline that something adds to a sum.
 Part = tuple[list[Term], Floats]

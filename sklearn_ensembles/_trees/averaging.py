@@ -10,6 +10,9 @@ from .._base.supervised import rows_first
 from .._base.targets import ClassTarget, QuantityTarget
 from .._utils.types import Array, Floats
 
+# Class shares are rounded, so that a tie is one with and without calibration.
+SHARE_DECIMALS = 13
+
 
 def mean_of_leaves(estimator: TreeModelEstimator, X: Any) -> Floats:
     """With shape (width, n_rows)."""
@@ -57,7 +60,7 @@ class AveragingClassifier(ClassTarget, TreeModelEstimator):
 
     def _shares(self, means: Floats) -> list[Floats]:
         """Per output, with shape (n_classes, n_rows)."""
-        means = means.round(13)  # so that a tie is one with and without calibration
+        means = means.round(SHARE_DECIMALS)
         return np.split(means, np.cumsum(self.n_classes_[:-1])) if self.n_outputs_ > 1 else [means]
 
     def _probabilities(self, means: Floats) -> list[Floats]:

@@ -60,7 +60,7 @@ class NodeArrays:
         self.feature, self.threshold = of_splits(column, UNDEFINED), of_splits(threshold, UNDEFINED)
         self.missing_go_to_left = of_splits(trees.split_missing_left.view(np.uint8), 0)
         self.left_categories: dict[int, list[Any]] = {}
-        for split, goes_left in _category_splits(model, schema):
+        for split, goes_left in category_splits(model, schema):
             levels = schema.levels(column[split])
             self.missing_go_to_left[splits[split]] = goes_left[0]
             self.left_categories[int(splits[split])] = list(
@@ -108,7 +108,7 @@ class NodeArrays:
         return totals
 
 
-def _category_splits(model: Model, schema: Schema) -> Iterator[tuple[int, Bools]]:
+def category_splits(model: Model, schema: Schema) -> Iterator[tuple[int, Bools]]:
     """Each split on a category column, and for each code whether it goes left."""
     trees, features = model.trees, model.features
     category_sets = iter(np.unpackbits(trees.category_sets, axis=1, bitorder="little"))

@@ -13,7 +13,7 @@ from .._boosting.base import BaseBoosting
 from .._core.numbering import number_nodes
 from .._input.schema import Schema
 from .._model.model import Model
-from .._trees.nodes import LEAF, NodeArrays, _category_splits
+from .._trees.nodes import LEAF, NodeArrays, category_splits
 from .._utils.parameters import integer
 from .._utils.types import Bools, Ints
 from ._arguments import check_count, read_feature_names
@@ -57,7 +57,7 @@ class ReadableTree:
         nodes = number_nodes(model.trees.tree_start, model.trees.split_leaf)[0]
         self.gain = np.full(self.arrays.node_count, np.nan)
         self.gain[nodes] = model.trees.split_gain
-        self._goes_left = {int(nodes[k]): left for k, left in _category_splits(model, self.schema)}
+        self._goes_left = {int(nodes[k]): left for k, left in category_splits(model, self.schema)}
         self._levels: dict[int, list[Any]] = {}
 
         self.is_boosted = isinstance(estimator, BaseBoosting)

@@ -15,7 +15,7 @@ from .._boosting.base import BaseBoosting
 from .._forests.base import BaseForest
 from .._members.member import members_of
 from .._members.tally import Ballot, new_tally
-from .._members.vote import rule_output
+from .._members.vote import HARD_VOTE_DECIMALS, rule_output
 from .._utils.types import Floats
 from .._voting.base import BaseVoting
 
@@ -77,7 +77,7 @@ def _vote_stages(ensemble: Any, method: str, X: Any) -> Stages:
 
     def output(tally: Any) -> Any:
         # Rounded as in the vote itself, so that a tie goes to the same class.
-        votes = tally.result().round(12) if rule == "hard" else tally.result()
+        votes = tally.result().round(HARD_VOTE_DECIMALS) if rule == "hard" else tally.result()
         return votes if classes is None or method != "predict" else classes[votes.argmax(axis=1)]
 
     for position in np.flatnonzero(ensemble.weights_):
