@@ -78,10 +78,7 @@ class BaseBoosting(WithCallbacks, Supervised):
         -------
         self
         """
-        check_parameters(self, self._rules)
-        if self.warm_start and self.n_estimators == "auto":
-            raise ValueError("warm_start needs an integer n_estimators: the rounds to have in all.")
-        is_new = not (self.warm_start and hasattr(self, "n_estimators_"))
+        is_new = self._check_request(X_val, y_val, sample_weight_val)
         held_out = {"X_val": X_val, "y_val": y_val, "sample_weight_val": sample_weight_val}
         with (
             all_or_nothing(self, keep_fit=not is_new),
@@ -136,6 +133,15 @@ class BaseBoosting(WithCallbacks, Supervised):
     def _constant_estimator(self, raw: Floats) -> Any:
         """An estimator that always predicts this one row of raw scores."""
 
+    def _check_request(self, X_val: Any, y_val: Any, weight_val: Any) -> bool:
+        """Before any rows are read. True if the fit is to make a new model."""
+        check_parameters(self, self._rules)
+        if self.warm_start and self.n_estimators == "auto":
+            raise ValueError("warm_start needs an integer n_estimators: the rounds to have in all.")
+        if X_val is None and (y_val is not None or weight_val is not None):
+            raise ValueError("y_val and sample_weight_val need X_val too.")
+        return not (self.warm_start and hasattr(self, "n_estimators_"))
+
     def _set_objective(self, is_new: bool) -> Objective:
         if is_new:
             self._key = self._draw_key()
@@ -146,8 +152,6 @@ class BaseBoosting(WithCallbacks, Supervised):
 
     def _read_validation(self, objective: Objective, X: Any, y: Any, weight: Any) -> Dataset | None:
         if X is None:
-            if y is not None or weight is not None:
-                raise ValueError("y_val and sample_weight_val need X_val too.")
             return None
         validation = self._read_rows(X, y, weight, is_new=False, suffix="_val")
         objective.check_targets(validation.targets, "y_val")
@@ -175,7 +179,14 @@ class BaseBoosting(WithCallbacks, Supervised):
         occurs = targets.any(axis=1)
         return [split for split in splits if (targets[:, split[0]].any(axis=1) == occurs).all()]
 
-    def _boost(self, run: Run, n_rounds_in_all: int, reporter: Reporter, keep: Keep) -> None:
+    def _boost(
+        self,
+        run: Run,
+        n_rounds_in_all: int,
+        reporter: Reporter,
+        keep: Keep,
+        stopping: EarlyStopping | None = None,
+    ) -> None:
         """Add rounds until done or stopped, and keep the new ones up to the best."""
         n_earlier = run.start.n_rounds
         if n_rounds_in_all < n_earlier:
@@ -183,8 +194,7 @@ class BaseBoosting(WithCallbacks, Supervised):
                 f"With warm_start, n_estimators={n_rounds_in_all} must be at least the "
                 f"{n_earlier} rounds that are fitted already."
             )
-        stopping = None
-        if run.validation is not None:
+        if stopping is None and run.has_validation:
             patience = self.n_iter_no_change or default_patience(run.plan.learning_rate)
             stopping = EarlyStopping(
                 patience, self.tol, run.validation_loss() if n_earlier else np.inf

@@ -54,7 +54,7 @@ def mean_losses(folds: list[Fold], n_threads: int, one_by_one: bool) -> Iterator
 def average(folds: list[Fold], n_rounds: int, n_columns: int) -> Model:
     """One model for the mean of the folds' raw scores, with its trees ordered by round."""
     baseline = np.mean([fold.run.start.baseline for fold in folds], axis=0)
-    model = Model.of(n_columns, [fold.run.trees(n_rounds) for fold in folds], baseline)
+    model = Model.of(n_columns, [fold.run.grown.first_rounds(n_rounds) for fold in folds], baseline)
     by_round = np.arange(len(model.trees)).reshape(len(folds), n_rounds, -1).swapaxes(0, 1).ravel()
     trees = model.trees.take(by_round, model.features)
     return replace(model, trees=replace(trees, leaf_value=trees.leaf_value / len(folds)))

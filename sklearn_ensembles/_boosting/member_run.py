@@ -11,7 +11,7 @@ from .._members.member import Member
 from .._members.rows import take_rows
 from .._members.seeds import SEED_LIMIT
 from .._utils.types import Floats, Ints
-from .run import Plan, Run, Sample, Start
+from .run import LocalRun, Plan, Start
 
 MAX_WIDENINGS = 60
 
@@ -27,7 +27,7 @@ class Term(NamedTuple):
         raw[self.output] += self.factor * self.member.values(X)
 
 
-class MemberRun(Run):
+class MemberRun(LocalRun):
     def __init__(
         self,
         plan: Plan,
@@ -46,8 +46,8 @@ class MemberRun(Run):
             term.add_to(self.train.raw, self._X)
             self._add_to_validation(term)
 
-    def add_member(self, output: int, pairs: Floats, sample: Sample, key: int) -> None:
-        weight = self.train.weight
+    def add_member(self, output: int, key: int) -> None:
+        pairs, sample, weight = self.scores.pairs[output], self.scores.sample, self.train.weight
         downhill = -pairs[:, 0] if weight is None else -pairs[:, 0] / weight
         rows = sample.in_bag if len(sample.out_of_bag) else None
         task = Task(

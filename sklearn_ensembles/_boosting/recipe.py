@@ -18,6 +18,7 @@ from .._input.pairing import with_pairs
 from .._input.schema import Schema
 from .._input.splits import Split
 from .._utils.stopping import EarlyStopping, default_patience
+from ..losses._objective import Objective
 from .folds import Fold, mean_losses
 from .reporting import Keep, Reporter
 from .run import Draws, Plan, RoundLosses
@@ -64,28 +65,27 @@ def plain(given: Settings, n_rows: int) -> Settings:
     return _fill(given, defaults, n_rows)
 
 
-def searched(given: Settings, plan: Plan, data: Dataset) -> list[Settings]:
+def searched(
+    given: Settings, objective: Objective, n_rows: int, n_classes: int, hessian_unit: float
+) -> list[Settings]:
     """The candidates. There is only one if the user has set all in which they differ."""
-    n_classes = data.n_classes[0] if data.n_classes else 1
     # With many classes each round is dear, and each class has little hessian.
-    rate = (
-        np.clip(0.05 * (len(data) / 4000) ** 0.3, 0.05, 0.1) * np.clip(n_classes / 5, 1, 4) ** 0.5
-    )
-    penalty = min(1, 3 / n_classes) * plan.objective.hessian_unit(data.targets, data.weight)
-    leaf_rows = 20 if plan.objective.needs_line_search else 5  # a quantile needs more than a mean
+    rate = np.clip(0.05 * (n_rows / 4000) ** 0.3, 0.05, 0.1) * np.clip(n_classes / 5, 1, 4) ** 0.5
+    penalty = min(1, 3 / n_classes) * hessian_unit
+    leaf_rows = 20 if objective.needs_line_search else 5  # a quantile needs more than a mean
     defaults = {
         "learning_rate": round(float(rate), 3),
         "l2_regularization": penalty,
         "max_features": 0.5,
-        "min_samples_leaf": min(max(len(data) // 40, 1), leaf_rows),
+        "min_samples_leaf": min(max(n_rows // 40, 1), leaf_rows),
     }
     shapes = [LARGE]
-    if len(data) <= MOST_ROWS_FOR_FOLDS:
-        size = float(np.clip((len(data) / 2000) ** 0.5, 0.375, 1))  # few rows support few leaves
+    if n_rows <= MOST_ROWS_FOR_FOLDS:
+        size = float(np.clip((n_rows / 2000) ** 0.5, 0.375, 1))  # few rows support few leaves
         shapes = [
             s | {"max_leaf_nodes": round(size * s["max_leaf_nodes"])} for s in (SHARP, SMOOTH)
         ]
-    first, *others = (_fill(given, defaults | shape, len(data)) for shape in shapes)
+    first, *others = (_fill(given, defaults | shape, n_rows) for shape in shapes)
     return [first, *(one for one in others if any(one[name] != first[name] for name in CHOSEN))]
 
 
@@ -129,11 +129,7 @@ class Trial:
         plan = replace(self.plan, n_threads=1) if side_by_side else self.plan
         for number in range(len(self.folds), len(splits)):
             self.folds.append(Fold(plan, self.settings, self.data, splits[number], number))
-        tol = self.settings["tol"]
-        if plan.classes is not None:
-            tol = max(tol, LEAST_CLASS_PROGRESS * self.folds[0].first_loss)
-        patience = default_patience(plan.learning_rate)
-        stopping = EarlyStopping(patience, tol, least_share=LEAST_PROGRESS)
+        stopping = stopping_rule(plan, self.settings["tol"], self.folds[0].first_loss)
         n_threads = self.plan.n_threads if side_by_side else 1
         rounds = mean_losses(self.folds, n_threads, one_by_one=reporter.progress.is_watched)
         history = reporter.take_rounds(title, rounds, self.settings["n_estimators"], stopping, keep)
@@ -141,12 +137,23 @@ class Trial:
         return self
 
 
+def stopping_rule(plan: Plan, tol: float, first_loss: float) -> EarlyStopping:
+    if plan.classes is not None:
+        tol = max(tol, LEAST_CLASS_PROGRESS * first_loss)
+    return EarlyStopping(default_patience(plan.learning_rate), tol, least_share=LEAST_PROGRESS)
+
+
+def single_split_share(n_rows: int) -> float:
+    """To hold out where there are no folds."""
+    return min(0.1, MOST_ROWS_FOR_FOLDS / n_rows / 2)
+
+
 def default_splits(data: Dataset, key: int) -> list[Split]:
     key = derive_key(key, Draws.HELD_OUT)
     if len(data) < MIN_ROWS:
         return []
     if len(data) > MOST_ROWS_FOR_FOLDS:
-        return data.hold_out(min(0.1, MOST_ROWS_FOR_FOLDS / len(data) / 2), 1, key)
+        return data.hold_out(single_split_share(len(data)), 1, key)
     return data.hold_out(1 / N_FOLDS, N_FOLDS, key)
 
 
@@ -162,7 +169,10 @@ def choose(
 
     If a callback stops the fit, that is the best of those that have run.
     """
-    best, *others = (Trial.of(plan, one, schema, data) for one in searched(given, plan, data))
+    n_classes = data.n_classes[0] if data.n_classes else 1
+    hessian_unit = plan.objective.hessian_unit(data.targets, data.weight)
+    candidates = searched(given, plan.objective, len(data), n_classes, hessian_unit)
+    best, *others = (Trial.of(plan, one, schema, data) for one in candidates)
     record: list[Settings] = []
 
     def raced(trial: Trial) -> float:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import cached_property
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -13,9 +14,10 @@ import numpy as np
 from .._core.draws import derive_key, sample_rows
 from .._input.dataset import Dataset
 from .._members.rows import take_rows
-from .._utils.types import Array, Floats, Ints
+from .._utils.types import Array, Floats
 from ..losses._objective import Objective, Rows
 from .initial import fit_initial, initial_scores
+from .scores import Sample, Scores, Total
 
 
 class Draws(IntEnum):
@@ -49,11 +51,6 @@ class Start(NamedTuple):
     n_rounds: int = 0
 
 
-class Sample(NamedTuple):
-    in_bag: Ints
-    out_of_bag: Ints
-
-
 class RoundLosses(NamedTuple):
     """Mean losses after a round; NaN where there are no such rows."""
 
@@ -64,7 +61,52 @@ class RoundLosses(NamedTuple):
 
 
 class Run(ABC):
-    """After an earlier fit, a subclass adds that fit's members to the raw scores."""
+    """The boosting loop, wherever the rows are."""
+
+    plan: Plan
+    start: Start
+    has_validation: bool
+
+    def rounds(self) -> Iterator[RoundLosses]:
+        """Gradient boosting, for as long as the caller asks."""
+        before = np.nan
+        self.evaluate()
+        for number in count(self.start.n_rounds):
+            key = derive_key(derive_key(self.plan.key, Draws.ROUNDS), number)
+            if self.plan.subsample < 1:
+                before = self._mean(self.draw_sample(derive_key(key, 0)))
+            for output in range(len(self.start.baseline)):
+                self.add_member(output, derive_key(key, 1 + output))
+            # One pass gives this round's losses and the next round's gradients.
+            in_bag, after, validation = map(self._mean, self.evaluate())
+            yield RoundLosses(in_bag, after, before - after, validation)
+
+    def validation_loss(self) -> float:
+        return self._mean(self.validate())
+
+    @abstractmethod
+    def draw_sample(self, key: int) -> Total:
+        """Choose the round's rows, and return the total of the others."""
+
+    @abstractmethod
+    def add_member(self, output: int, key: int) -> None:
+        """Fit one output's gradients, which it may overwrite, and update all raw scores."""
+
+    @abstractmethod
+    def evaluate(self) -> tuple[Total, Total, Total]:
+        """See `Scores.evaluate`."""
+
+    @abstractmethod
+    def validate(self) -> Total: ...
+
+    def _mean(self, total: Total) -> float:
+        if total.weight == 0:
+            return np.nan
+        return float(self.plan.objective.curve_scale * total.loss / total.weight)
+
+
+class LocalRun(Run):
+    """On rows in this process. After an earlier fit, a subclass adds that to the raw scores."""
 
     def __init__(
         self, plan: Plan, train: Dataset, validation: Dataset | None, start: Start | None
@@ -74,49 +116,24 @@ class Run(ABC):
         targets = train.as_quantities()
         self.start = start or self._start(train, targets)
         self.train = self._starting_rows(train, targets)
-        self.validation = None
+        self.validation, self.has_validation = None, validation is not None
         if validation is not None:
             self.validation = self._starting_rows(validation, validation.as_quantities())
 
-    @abstractmethod
-    def add_member(self, output: int, pairs: Floats, sample: Sample, key: int) -> None:
-        """Fit (gradient, hessian) pairs, which it may overwrite, and update all raw scores."""
+    @cached_property
+    def scores(self) -> Scores:
+        """Made late, so that its memory does not add to what binning needs."""
+        return Scores(self.plan.objective, self.train, self.validation, self.plan.n_threads)
 
-    def rounds(self) -> Iterator[RoundLosses]:
-        """Gradient boosting, for as long as the caller asks."""
-        plan, (n_outputs, n_rows) = self.plan, self.train.y.shape
-        losses, pairs = np.empty(n_rows), np.empty((n_outputs, n_rows, 2))
-        sample = Sample(np.arange(n_rows, dtype=np.uint32), np.empty(0, np.uint32))
-        plan.objective.evaluate(self.train, losses, pairs, plan.n_threads)
-        for number in count(self.start.n_rounds):
-            key = derive_key(derive_key(plan.key, Draws.ROUNDS), number)
-            if plan.subsample < 1:
-                sample = Sample(*sample_rows(n_rows, plan.subsample, derive_key(key, 0)))
-            before = self._mean(losses, self.train.weight, sample.out_of_bag)
-            for output in range(n_outputs):
-                self.add_member(output, pairs[output], sample, derive_key(key, 1 + output))
-            # One pass gives this round's losses and the next round's gradients.
-            plan.objective.evaluate(self.train, losses, pairs, plan.n_threads)
-            after = self._mean(losses, self.train.weight, sample.out_of_bag)
-            in_bag = self._mean(losses, self.train.weight, sample.in_bag)
-            yield RoundLosses(in_bag, after, before - after, self.validation_loss())
+    def draw_sample(self, key: int) -> Total:
+        rows = sample_rows(self.train.y.shape[1], self.plan.subsample, key)
+        return self.scores.use_sample(Sample(*rows))
 
-    def validation_loss(self) -> float:
-        if self.validation is None:
-            return np.nan
-        losses = np.empty(self.validation.y.shape[1])
-        self.plan.objective.evaluate(self.validation, losses, None, self.plan.n_threads)
-        return self._mean(losses, self.validation.weight)
+    def evaluate(self) -> tuple[Total, Total, Total]:
+        return self.scores.evaluate()
 
-    def _mean(self, losses: Floats, weight: Floats | None, rows: Ints | None = None) -> float:
-        if rows is None or len(rows) == len(losses):
-            total_weight: float = len(losses)  # weights have mean 1
-        elif len(rows) == 0:
-            return np.nan
-        else:
-            losses = losses.take(rows)
-            total_weight = len(rows) if weight is None else weight.take(rows).sum()
-        return float(self.plan.objective.curve_scale * losses.sum() / total_weight)
+    def validate(self) -> Total:
+        return self.scores.validate()
 
     def _start(self, train: Dataset, targets: Floats) -> Start:
         init = self.plan.init

@@ -23,8 +23,9 @@ from ..losses._objective import Objective
 from . import recipe
 from .base import BaseBoosting
 from .folds import Fold, average
+from .grown import GrownTrees
 from .reporting import Reporter
-from .run import Draws, RoundLosses, Start
+from .run import Draws, RoundLosses, Run, Start
 from .tree_run import TreeRun
 from .tree_settings import TreeSettings
 
@@ -108,21 +109,23 @@ class BaseGradientBoosting(BaseBoosting, TreeModelEstimator):
         run = TreeRun(plan, settings, train, validation, start, earlier)
 
         def keep(history: list[RoundLosses], model: Self) -> None:
-            model._keep_run(run, earlier, history)
+            model._keep_run(run, run.grown, earlier, history)
 
         self._boost(run, settings["n_estimators"], reporter, keep)
 
-    def _keep_run(self, run: TreeRun, earlier: Model | None, history: list[RoundLosses]) -> None:
+    def _keep_run(
+        self, run: Run, grown: GrownTrees, earlier: Model | None, history: list[RoundLosses]
+    ) -> None:
         self._keep_rounds(run.start, history)
         rates = [run.plan.learning_rate] * len(history)
         self._shrinkage = rates if earlier is None else self._shrinkage + rates
         if earlier is None:
             self._model = Model.of(
-                self._schema.width, [run.trees(len(history))], run.start.baseline
+                self._schema.width, [grown.first_rounds(len(history))], run.start.baseline
             )
         elif history:
-            self._model = earlier.extended([run.trees(len(history))])
-        self._describe(run.settings, n_folds=1)
+            self._model = earlier.extended([grown.first_rounds(len(history))])
+        self._describe(grown.settings, n_folds=1)
 
     def _fit_by_recipe(
         self,

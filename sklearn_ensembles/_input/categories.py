@@ -18,7 +18,7 @@ class CategoryStatistics:
     """Per column, the mean of each target and the number of rows, by level."""
 
     def __init__(self, data: Dataset, n_levels: dict[int, int]) -> None:
-        self.columns = {j: n for j, n in sorted(n_levels.items()) if n > MAX_NATIVE_LEVELS}
+        self.columns = large_columns(n_levels)
         self._data = data
         if self.columns:
             self._targets = data.as_quantities(MAX_STATISTICS)[:MAX_STATISTICS]
@@ -27,7 +27,8 @@ class CategoryStatistics:
 
     def counts(self, column: int) -> tuple[Floats, Floats]:
         """By code and by row."""
-        return self._known(column, self._counts[column]), self._counts[column][self._codes(column)]
+        counts = self._counts[column]
+        return known_only(counts, counts), counts[self._codes(column)]
 
     def draw_folds(self, key: int) -> Ints:
         """Groups stay whole, and rows in time order form consecutive blocks."""
@@ -44,7 +45,7 @@ class CategoryStatistics:
         codes, n_codes = self._codes(column), self.columns[column] + 1
         options = fold, self._data.is_in_time_order, PRIOR_ROWS
         found = [target_means(codes, n_codes, y, weight, *options) for y in self._targets]
-        return [(self._known(column, lookup), by_row) for lookup, by_row in found]
+        return [(known_only(lookup, self._counts[column]), by_row) for lookup, by_row in found]
 
     def _codes(self, column: int) -> Ints:
         return self._data.table.vectors[column]
@@ -52,6 +53,12 @@ class CategoryStatistics:
     def _count(self, column: int) -> Floats:
         return np.bincount(self._codes(column), minlength=self.columns[column] + 1).astype(float)
 
-    def _known(self, column: int, lookup: Floats) -> Floats:
-        """Levels that only held-out rows have are unknown, and so count as missing."""
-        return np.where(self._counts[column] > 0, lookup, lookup[0])
+
+def large_columns(n_levels: dict[int, int]) -> dict[int, int]:
+    """Those that get statistics, with their numbers of levels."""
+    return {j: n for j, n in sorted(n_levels.items()) if n > MAX_NATIVE_LEVELS}
+
+
+def known_only(lookup: Floats, counts: Floats) -> Floats:
+    """Levels that only held-out rows have are unknown, and so count as missing."""
+    return np.where(counts > 0, lookup, lookup[0])

@@ -57,6 +57,9 @@ class Levels:
     def is_empty(self) -> bool:
         return all(level is None for level in self.levels)
 
+    def count_filled(self) -> int:
+        return int(np.array([level is not None for level in self.levels])[self.index].sum())
+
     def has_text(self) -> bool:
         return any(isinstance(level, str) for level in self.levels)
 

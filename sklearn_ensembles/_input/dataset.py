@@ -92,8 +92,7 @@ class Dataset:
         indicators = []
         for codes, n_classes in zip(self.targets, self.n_classes, strict=True):
             counts = np.bincount(codes.astype(np.intp), minlength=n_classes)
-            chosen = np.sort(np.argsort(-counts, kind="stable")[:most_per_output])
-            indicators.append(codes == (chosen[:, None] if n_classes > 2 else [[1]]))
+            indicators.append(codes == indicated_classes(counts, most_per_output)[:, None])
         return np.concatenate(indicators, dtype=np.float64)
 
     def hold_out(self, fraction: float, n_splits: int, key: int) -> list[tuple[Ints, Ints]]:
@@ -109,3 +108,8 @@ class Dataset:
             weight=None if self.weight is None else relative_weights(self.weight[rows]),
             groups=None if self.groups is None else self.groups[rows],
         )
+
+
+def indicated_classes(counts: Ints, most: int | None) -> Ints:
+    """The second of two classes, or else the `most` with the highest counts, in their order."""
+    return np.sort(np.argsort(-counts, kind="stable")[:most]) if len(counts) > 2 else np.array([1])

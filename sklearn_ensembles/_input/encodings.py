@@ -25,7 +25,7 @@ class Encoding:
         return self.kind in CATEGORY_KINDS
 
     def apply(self, column: RawColumn, name: str) -> Array:
-        found = _kind_of(column)
+        found = kind_of(column)
         if not self._accepts(found):
             if self.kind != "nothing" and not column.is_empty():
                 raise ValueError(
@@ -36,7 +36,7 @@ class Encoding:
         if isinstance(column, Times):
             return (column.seconds - self.origin) + column.fraction
         if self.is_categorical:
-            return self._encode(_as_levels(column))
+            return self._encode(as_levels(column))
         return (column.as_numbers() if isinstance(column, Levels) else column).values
 
     def _accepts(self, found: Kind) -> bool:
@@ -59,7 +59,10 @@ class Encoding:
 NUMBERS = Encoding("numbers")
 
 
-def learn_encoding(column: RawColumn, name: str, is_declared: bool) -> Encoding:
+def learn_encoding(
+    column: RawColumn, name: str, is_declared: bool, n_filled: int | None = None
+) -> Encoding:
+    """If `column` only stands for a longer one, `n_filled` counts the cells that that one has."""
     if column.is_empty():
         return Encoding("nothing")
     if isinstance(column, Times):
@@ -71,30 +74,29 @@ def learn_encoding(column: RawColumn, name: str, is_declared: bool) -> Encoding:
         return Encoding(column.kind, origin=float(np.nanmin(column.seconds)))
     is_listed = is_declared
     is_declared = is_listed or (isinstance(column, Levels) and column.is_declared)
-    if _kind_of(column) == "numbers" and not is_declared:
+    if kind_of(column) == "numbers" and not is_declared:
         return NUMBERS
 
-    column = _as_levels(column)
+    column = as_levels(column)
     present = {level for level in column.levels if level is not None}
     if not column.has_text():
         return Encoding("numbered categories", sorted(present))
     texts: list[Level] = sorted({_as_text(level) for level in present})
     if not is_declared:
-        is_filled = np.array([level is not None for level in column.levels])
-        check_text(texts, int(is_filled[column.index].sum()), name)
+        check_text(texts, n_filled or column.count_filled(), name)
     # A CSV reader turns a batch of "1", "2" and "3+" into numbers if it lacks the last.
     may_become_numbers = is_listed and any(str(level).isdecimal() for level in present)
     only_text = all(isinstance(level, str) for level in present) and not may_become_numbers
     return Encoding("text" if only_text else "text and numbers", texts)
 
 
-def _kind_of(column: RawColumn) -> Kind:
+def kind_of(column: RawColumn) -> Kind:
     if isinstance(column, Times):
         return column.kind
     return "text" if isinstance(column, Levels) and column.has_text() else "numbers"
 
 
-def _as_levels(column: Numbers | Levels) -> Levels:
+def as_levels(column: Numbers | Levels) -> Levels:
     if isinstance(column, Levels):
         return column
     distinct, index = np.unique(column.values, return_inverse=True)

@@ -1,11 +1,10 @@
 """Derives the features of a training set from its columns, and bins them."""
 
-from dataclasses import replace
 from queue import SimpleQueue
 
 import numpy as np
 
-from .._core.binned import BinnedMatrix, Bins, DenseMatrix, SparseMatrix
+from .._core.binned import BinnedMatrix, DenseMatrix, SparseMatrix
 from .._core.thresholds import choose_cuts
 from .._model.features import Feature, Features
 from .._model.model import Model
@@ -13,6 +12,7 @@ from .._utils.threads import map_on_threads
 from .._utils.types import Array, Floats
 from .categories import CategoryStatistics
 from .dataset import Dataset
+from .layout import Layout, bins_if_rare, category_cuts
 from .table import Table
 
 MIN_ROWS_TO_SORT_ON_THREADS = 10_000
@@ -39,26 +39,18 @@ class TrainingFeatures:
         features, derived = self._derive(data, n_levels, key)
         self.features = Features.of(features)
         self.table = data.table.followed_by(derived)
-        self._derived = [i for i, feature in enumerate(features) if feature.lookup]
-        self._source = self.features.column.copy()  # of each feature in that table
-        self._source[self._derived] = data.table.n_columns + np.arange(len(derived))
+        self._layout = Layout(self.features, data.table.n_columns)
 
         self.cuts = self._choose_cuts(n_levels, max_bins, coarsen_rare)
-        self._bins = Bins(self._source, self.features.is_categorical, self.cuts)
+        self._bins = self._layout.bins(self.cuts)
         self.matrix = self._bin(self.table)
 
     def bin_new_rows(self, table: Table) -> BinnedMatrix:
-        features = self.features
-        derived = [features.lookup(f)[table.vectors[features.column[f]]] for f in self._derived]
-        return self._bin(table.followed_by(derived))
+        return self._bin(self._layout.of_new_rows(table))
 
     def as_trained(self, model: Model) -> Model:
-        """The model for `table`, where trees see the leak-free statistics if those are theirs."""
-        source = dict(zip(self.features, self._source.tolist(), strict=True))
-        features = [
-            Feature(source[f], f.is_categorical) if f in source else f for f in model.features
-        ]
-        return replace(model, n_columns=self.table.n_columns, features=Features.of(features))
+        """The model for `table`."""
+        return self._layout.as_trained(model)
 
     def _choose_cuts(
         self, n_levels: dict[int, int], max_bins: int, coarsen_rare: bool
@@ -73,12 +65,14 @@ class TrainingFeatures:
 
         def cuts(feature: int) -> Floats:
             if features.is_categorical[feature]:
-                return np.zeros((n_levels[features.column[feature]] - 1, 2))
+                return category_cuts(n_levels[features.column[feature]])
             buffer, counts = scratch.get()
             try:
-                values = view.stored_values(self._source[feature], buffer)
+                values = view.stored_values(self._layout.source[feature], buffer)
                 values.sort()
-                most_bins = _bins_if_rare(values, n_rows, max_bins) if coarsen_rare else max_bins
+                most_bins = max_bins
+                if coarsen_rare:
+                    most_bins = bins_if_rare(_count_not_zero(values), n_rows, max_bins)
                 return choose_cuts(values, n_rows - len(values), most_bins, counts)
             finally:
                 scratch.put((buffer, counts))
@@ -110,7 +104,5 @@ class TrainingFeatures:
         return features, derived
 
 
-def _bins_if_rare(ascending: Floats, n_rows: int, max_bins: int) -> int:
-    """Fewer for a column that is nearly all zero, or a vocabulary would swamp the histograms."""
-    n_filled = len(ascending) - int(ascending.searchsorted(0, "right") - ascending.searchsorted(0))
-    return min(max(4, n_filled // 20), max_bins) if n_filled < n_rows // 100 else max_bins
+def _count_not_zero(ascending: Floats) -> int:
+    return len(ascending) - int(ascending.searchsorted(0, "right") - ascending.searchsorted(0))

@@ -24,11 +24,15 @@ class Schema:
     pairs: tuple[Pair, ...] = ()  # they follow the user's columns in an encoded table
 
     @classmethod
-    def learn(cls, table: RawTable, categorical_features: Any) -> Self:
+    def learn(
+        cls, table: RawTable, categorical_features: Any, n_filled: Mapping[int, int] | None = None
+    ) -> Self:
+        """`n_filled` is by column; see `learn_encoding`."""
         schema = cls(table.n_columns, table.names, {})
-        declared = schema._declared_columns(categorical_features)
+        declared, n_filled = schema.declared_columns(categorical_features), n_filled or {}
         for j in range(table.n_columns) if table.matrix is None else sorted(declared):
-            encoding = learn_encoding(table.column(j), table.label(j), j in declared)
+            column, name = table.column(j), table.label(j)
+            encoding = learn_encoding(column, name, j in declared, n_filled.get(j))
             if encoding is not NUMBERS:
                 schema.encodings[j] = encoding
         return schema
@@ -102,7 +106,7 @@ class Schema:
             raise ValueError(f"{parameter} names column {column!r}, which X does not have. {cure}.")
         return self.names.index(column)
 
-    def _declared_columns(self, categorical_features: Any) -> set[int]:
+    def declared_columns(self, categorical_features: Any) -> set[int]:
         if categorical_features is None or isinstance(categorical_features, str):
             return set()
         entries = list(categorical_features)
