@@ -1,0 +1,195 @@
+"""The workers of one fit: an actor on each, and calls that go to all of them at once."""
+
+import traceback
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar
+
+from distributed import Client, Future, wait
+
+from .._utils.threads import count_threads
+
+Result = TypeVar("Result")
+# All that one worker keeps for the fit, by name: its "n_threads", and a list of pieces per table.
+Shelf = dict[str, Any]
+
+# Dask may wait for ever for a dead worker, so no wait is longer than this without a look around.
+PATIENCE_SECONDS = 0.5
+
+
+class WorkerLostError(RuntimeError):
+    """A worker that held rows died or left the cluster during a fit.
+
+    The estimator keeps the rounds that were finished, and ``warm_start`` adds to them.
+    """
+
+
+class Piece(NamedTuple):
+    """One partition on its worker."""
+
+    number: int
+    first_row: int  # among the rows of all partitions
+    rows: Any
+
+
+class Order(NamedTuple):
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...]
+
+
+@dataclass
+class Envelope:
+    """Keeps Dask from taking lists and dicts apart, which is slow and changes their types."""
+
+    content: Any = None
+    error: Exception | None = None
+
+
+class Holder:
+    """The actor."""
+
+    def __init__(self, anchor: Any, labels: Envelope, partitions: list[Any]) -> None:
+        names, places, n_threads = labels.content
+        self._shelf: Shelf = {name: [] for name in names}
+        self._shelf["n_threads"] = count_threads(n_threads)
+        for (name, number), rows in zip(places, partitions, strict=True):
+            self._shelf[name].append(Piece(number, 0, rows))
+
+    def carry_out(self, orders: Envelope) -> Envelope:
+        """Returns the result of the last."""
+        try:
+            return Envelope([do(self._shelf, *arguments) for do, arguments in orders.content][-1])
+        except Exception as error:
+            # As text, because its frames would keep the rows in memory.
+            error.add_note("On a worker:\n" + "".join(traceback.format_tb(error.__traceback__)))
+            return Envelope(error=error.with_traceback(None))
+
+
+class Crew:
+    """The workers that hold partitions. If one of them is lost, every call raises."""
+
+    def __init__(self, client: Client, n_jobs: int | None) -> None:
+        self._client, self._n_jobs = client, n_jobs
+        self._futures: list[Future] = []  # all that holds memory on the cluster
+        self._vital: list[tuple[str, Future]] = []  # by worker: those that must not be lost
+        self._actors: list[Any] = []
+        self._posted: list[Order] = []
+
+    def __len__(self) -> int:
+        return len(self._actors)
+
+    def ask(self, function: Callable[..., Result], *arguments: Any) -> list[Result]:
+        """`function(shelf, *arguments)` from each worker, in one round trip."""
+        orders, self._posted = Envelope([*self._posted, Order(function, arguments)]), []
+        with self._watching_for_losses():
+            calls = [actor.carry_out(orders) for actor in self._actors]
+            replies = [self._wait_for(call.result) for call in calls]
+        for reply in replies:
+            if reply.error is not None:
+                raise reply.error
+        return [reply.content for reply in replies]
+
+    def post(self, function: Callable[..., object], *arguments: Any) -> None:
+        """Like `ask`, but it waits to travel with the next question."""
+        self._posted.append(Order(function, arguments))
+
+    def take_over(self, tables: Mapping[str, Sequence[Any]]) -> None:
+        """Compute each table's delayed partitions, and shelve them on the workers they land on."""
+        places = [(name, number) for name, table in tables.items() for number in range(len(table))]
+        partitions = self._client.compute([tables[name][number] for name, number in places])
+        self._futures += partitions
+        by_worker: dict[str, list[int]] = {}
+        for i, worker in enumerate(self._locate(partitions)):
+            by_worker.setdefault(worker, []).append(i)
+        with self._watching_for_losses():
+            holders = [
+                self._start_holder(
+                    worker,
+                    Envelope((list(tables), [places[i] for i in own], self._threads_of(worker))),
+                    [partitions[i] for i in own],
+                )
+                for worker, own in by_worker.items()
+            ]
+            self._actors = [self._wait_for(holder.result) for holder in holders]
+        # From here on only the actors hold the raw rows, and they drop them once binned.
+        del self._futures[: len(partitions)]
+        for partition in partitions:
+            partition.release()
+
+    def dismiss(self) -> None:
+        """Free the workers' memory, whoever still refers to this."""
+        self._actors = []
+        if self._client.status == "running":
+            self._client.cancel(self._futures)
+
+    def _locate(self, partitions: list[Future]) -> list[str]:
+        """Until it has them, Dask makes up for a lost worker itself, if another is left."""
+        had_workers = False
+        while True:
+            has_workers = bool(self._client.nthreads())
+            if had_workers and not has_workers:
+                raise WorkerLostError("The last worker was lost while the rows were being read.")
+            had_workers = has_workers
+            with suppress(TimeoutError):
+                wait(partitions, timeout=PATIENCE_SECONDS)
+            for partition in partitions:
+                if partition.status in ("error", "cancelled"):
+                    partition.result()  # raises
+            if all(partition.done() for partition in partitions):
+                holders = self._client.who_has(partitions)
+                if all(holders.get(partition.key) for partition in partitions):
+                    return [holders[partition.key][0] for partition in partitions]
+
+    def _threads_of(self, worker: str) -> int:
+        """n_jobs of None and -1 mean those that it was given, -2 all but one, and so on."""
+        if self._n_jobs is not None and self._n_jobs > 0:
+            return self._n_jobs
+        return max(1, self._client.nthreads([worker]).get(worker, 1) + 1 + (self._n_jobs or -1))
+
+    def _start_holder(self, worker: str, labels: Envelope, partitions: list[Future]) -> Future:
+        # Dask would start a lost actor afresh. It cannot if that depends on scattered data.
+        anchor = self._client.scatter(0, workers=[worker], hash=False, timeout=PATIENCE_SECONDS)
+        holder = self._client.submit(
+            Holder, anchor, labels, partitions, actor=True, workers=[worker], pure=False
+        )
+        self._futures += [anchor, holder]
+        self._vital += [(worker, anchor), (worker, holder)]
+        return holder
+
+    def _wait_for(self, result: Callable[..., Result]) -> Result:
+        while True:
+            try:
+                return result(timeout=PATIENCE_SECONDS)
+            except TimeoutError:
+                self._check_workers()
+
+    def _check_workers(self) -> None:
+        for worker, future in self._vital:
+            if future.status in ("lost", "cancelled"):
+                raise WorkerLostError(f"The worker at {worker} was lost, and its rows with it.")
+
+    @contextmanager
+    def _watching_for_losses(self) -> Iterator[None]:
+        """A loss shows in several ways, depending on who learns of it first."""
+        try:
+            yield
+        except WorkerLostError:
+            raise
+        except Exception as error:
+            self._check_workers()
+            if isinstance(error, OSError):
+                raise WorkerLostError("A worker that holds rows no longer answers.") from error
+            raise
+
+
+@contextmanager
+def crew_for(
+    client: Client, tables: Mapping[str, Sequence[Any]], n_jobs: int | None
+) -> Iterator[Crew]:
+    crew = Crew(client, n_jobs)
+    try:
+        crew.take_over(tables)
+        yield crew
+    finally:
+        crew.dismiss()

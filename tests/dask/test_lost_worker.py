@@ -1,0 +1,77 @@
+"""Workers that are killed in the middle of a fit."""
+
+import os
+import signal
+import threading
+import time
+
+import dask.array as da
+import numpy as np
+import pytest
+from clusters import assert_same_model, cluster_of, count_shares, soon, spread
+
+from sklearn_ensembles import GradientBoostingRegressor
+from sklearn_ensembles.dask import DaskGradientBoostingRegressor, WorkerLostError, _run
+
+X = np.random.default_rng(0).normal(size=(3000, 5))
+y = np.sin(3 * X[:, 0]) + X[:, 1] * X[:, 2]
+# Dask itself waits 30 s for a connection, and for ever for a lost actor.
+MOST_SECONDS = 15
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with cluster_of(2) as client:
+        yield client
+
+
+@pytest.fixture
+def client(cluster):
+    """With both workers, once a killed one has been replaced."""
+    cluster.wait_for_workers(2, timeout=60)
+    return cluster
+
+
+class Killer:
+    def __init__(self, client):
+        self.pid = client.run(os.getpid)[max(client.nthreads())]
+
+    def kill(self):
+        self.time = time.monotonic()
+        os.kill(self.pid, signal.SIGKILL)
+
+    def kill_during_next_call(self):
+        os.kill(self.pid, signal.SIGSTOP)
+        threading.Timer(0.2, self.kill).start()
+
+
+@pytest.mark.parametrize("how", [Killer.kill, Killer.kill_during_next_call])
+def test_the_fit_raises_soon_and_warm_start_completes_it(client, how):
+    model, killer = DaskGradientBoostingRegressor(n_estimators=6, random_state=0), Killer(client)
+    with pytest.raises(WorkerLostError, match="the 3 rounds that were finished"):
+        model.fit(*spread(client, X, y), monitor=lambda number, *_: number == 2 and how(killer))
+    assert time.monotonic() - killer.time < MOST_SECONDS
+    assert_same_model(model, GradientBoostingRegressor(n_estimators=3).fit(X, y))
+    assert soon(lambda: not any(client.run(count_shares, on_error="ignore").values()))
+
+    model.set_params(warm_start=True).fit(da.from_array(X, 500), da.from_array(y, 500))
+    assert_same_model(model, GradientBoostingRegressor(n_estimators=6).fit(X, y))
+
+
+def test_a_loss_before_the_first_round_leaves_the_last_model(client, monkeypatch):
+    # Dask could compute these partitions again, and so could start the lost actor again.
+    tables = da.from_array(X, 300), da.from_array(y, 300)
+    tables = [table.map_blocks(np.copy) for table in tables]
+    model, killer = DaskGradientBoostingRegressor(n_estimators=2).fit(*tables), Killer(client)
+    choose_all_cuts = _run.choose_all_cuts
+
+    def kill_and_go_on(data, *arguments):
+        assert len(data.crew) == 2
+        killer.kill()
+        return choose_all_cuts(data, *arguments)
+
+    monkeypatch.setattr(_run, "choose_all_cuts", kill_and_go_on)
+    with pytest.raises(WorkerLostError):
+        model.set_params(n_estimators=5).fit(*tables)
+    assert time.monotonic() - killer.time < MOST_SECONDS
+    assert_same_model(model, GradientBoostingRegressor(n_estimators=2).fit(X, y))
