@@ -1,6 +1,23 @@
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
 
 
+cdef extern from "descend.h":
+    enum: WALKS
+
+    ctypedef struct WalkNode:
+        float threshold
+        int32_t feature
+        int32_t children[2]
+
+    ctypedef struct Walks:
+        int32_t* node
+        int32_t* row
+        int32_t* slot
+        int n
+
+    void append_walk(Walks*, int32_t node, int32_t row, int32_t slot, bint counts) noexcept nogil
+
+
 cdef extern from "replay.h":
     enum: REPLAY_ROWS
 
@@ -35,6 +52,9 @@ cdef void separate(
     uint32_t* left,
     Py_ssize_t n_left,
     uint32_t* right,
+) noexcept nogil
+cdef void descend(
+    const WalkNode* nodes, const float* values, Walks* active, Walks* stopped
 ) noexcept nogil
 cdef void exp_in_place(double* values, Py_ssize_t n) noexcept nogil
 cdef void log_in_place(double* values, Py_ssize_t n) noexcept nogil

@@ -4,6 +4,10 @@
 cdef extern from "instruction_sets.h":
     bint cpu_has_avx2() noexcept nogil
 
+cdef extern from "descend.h" nogil:
+    void descend_portable(const WalkNode*, const float*, Walks*, Walks*)
+    void descend_avx2(const WalkNode*, const float*, Walks*, Walks*)
+
 cdef extern from "elementary.h" nogil:
     void exp_portable(double*, Py_ssize_t)
     void exp_avx2(double*, Py_ssize_t)
@@ -60,6 +64,15 @@ cdef void separate(
         separate_avx2(rows, goes_right, n, left, n_left, right)
     else:
         separate_portable(rows, goes_right, n, left, right)
+
+
+cdef void descend(
+    const WalkNode* nodes, const float* values, Walks* active, Walks* stopped
+) noexcept nogil:
+    if use_avx2:
+        descend_avx2(nodes, values, active, stopped)
+    else:
+        descend_portable(nodes, values, active, stopped)
 
 
 cdef void exp_in_place(double* values, Py_ssize_t n) noexcept nogil:
