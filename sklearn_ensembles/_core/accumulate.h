@@ -4,6 +4,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "instruction_sets.h"
+
 /* Gradient, hessian and row count in one add. Sums must be aligned to 16 bytes to be added to. */
 typedef int64_t SumsVector __attribute__((vector_size(16), may_alias));
 #define add_sums(to, sums) (*(SumsVector *)(to) += (sums))
@@ -28,18 +30,13 @@ static inline void add_eight(void *histogram, const uint8_t *bins, const SumsVec
 
 /* Turns 8 bins into byte positions in a histogram, given where each feature's bins start. */
 static inline void locate_bins(const uint8_t *bins, const uint16_t *starts, uint16_t *positions) {
-    typedef uint8_t Bytes __attribute__((vector_size(16)));
-    typedef uint16_t Words __attribute__((vector_size(32)));
-    typedef uint16_t HalfWords __attribute__((vector_size(16)));
-    int64_t eight;
-    HalfWords first, wide;
-    memcpy(&eight, bins, sizeof eight);
-    memcpy(&first, starts, sizeof first);
-    /* Widening all 16 bytes and keeping half is what compilers turn into one instruction. */
-    Words all = __builtin_convertvector((Bytes)(SumsVector){eight, 0}, Words);
-    memcpy(&wide, &all, sizeof wide);
-    wide = wide * (uint16_t)sizeof(SumsVector) + first;
-    memcpy(positions, &wide, sizeof wide);
+#if defined(__x86_64__) /* where every processor has SSE2, but compilers miss it here */
+    __m128i wide = _mm_unpacklo_epi8(_mm_loadl_epi64((const __m128i *)bins), _mm_setzero_si128());
+    wide = _mm_add_epi16(_mm_slli_epi16(wide, 4), _mm_loadu_si128((const __m128i *)starts));
+    _mm_storeu_si128((__m128i *)positions, wide);
+#else
+    for (int i = 0; i < 8; i++) positions[i] = (uint16_t)(starts[i] + sizeof(SumsVector) * bins[i]);
+#endif
 }
 
 #define prefetch(address) __builtin_prefetch(address)
