@@ -16,7 +16,7 @@ from .._utils.types import Array, Floats
 # An error this near to 0 or to chance counts as that.
 TOLERANCE = 1e-12
 # Rows never lose all their weight, so that every leaf has some.
-LEAST_LOG_WEIGHT = -300.0
+LEAST_WEIGHT = 1e-130
 
 
 class Learner(Protocol):
@@ -41,9 +41,9 @@ class Rule(NamedTuple):
     # Whether an exact member may just have learnt its rows by heart. A bootstrap then tells.
     is_suspect: Callable[[Any], bool] = lambda member: False
 
-    def row_losses(self, predicted: Array, y: Array) -> Floats:
+    def row_losses(self, predicted: Array, y: Array) -> Array:
         if self.loss == "miss":
-            return (predicted != y).astype(np.float64)
+            return predicted != y
         distance = abs(predicted - y)
         if distance.max() <= TOLERANCE * np.ptp(y):
             return np.zeros(len(y))
@@ -56,19 +56,24 @@ class Rule(NamedTuple):
         error = min(max(error, TOLERANCE), 1 - TOLERANCE)
         return self.learning_rate * math.log((1 - error) / error * (self.n_classes - 1))
 
+    def reweigh(self, weight: Floats, losses: Array, member_weight: float) -> Floats:
+        """Times exp(member_weight * losses), scaled so that no learning rate can overflow."""
+        if self.loss == "miss":  # two factors serve all rows
+            factors = np.exp(np.array([0, member_weight]) - max(member_weight, 0)).take(losses)
+        else:
+            factors = np.exp(member_weight * (losses - losses.max()))
+        factors *= weight
+        return _with_mean_one(factors)
+
 
 def boost(
     learner: Learner, rule: Rule, y: Array, weight: Floats | None, key: int
 ) -> Iterator[Round]:
     """One round after another, until a member is perfect or useless."""
-    # In logarithms, where a large learning rate cannot overflow.
-    log_weight = np.zeros(len(y)) if weight is None else np.log(weight)
+    weight = np.ones(len(y)) if weight is None else _with_mean_one(weight.copy())
     chance, total, resample = 1 - 1 / rule.n_classes, 0.0, rule.resample
     can_be_inverted = rule.loss == "miss" and rule.n_classes == 2
     while True:
-        log_weight = np.maximum(log_weight - log_weight.max(), LEAST_LOG_WEIGHT)
-        weight = np.exp(log_weight)
-        weight /= weight.mean()
         key = derive_key(key, 0)
         member, predicted = learner.fit(weight, resample, derive_key(key, 1))
         losses = rule.row_losses(predicted, y)
@@ -89,7 +94,12 @@ def boost(
             return
         yield Round(member, member_weight, error)
         total += abs(member_weight)
-        log_weight += member_weight * losses
+        weight = rule.reweigh(weight, losses, member_weight)
+
+
+def _with_mean_one(weight: Floats) -> Floats:
+    weight *= 1 / weight.mean()
+    return np.maximum(weight, LEAST_WEIGHT, out=weight)
 
 
 def _only_member(member: Any, error: float, rule: Rule, chance: float) -> Round:

@@ -73,7 +73,7 @@ PARAMETERS = """estimator : estimator, default=None
         The share of rows to hold out, if ``n_iter_no_change`` is set.
     tol : float, default=0.0
         The least drop in held-out error that counts as improvement, if ``n_iter_no_change`` is set.
-    max_bins : int, default=4096
+    max_bins : int, default=1024
         The most bins for a numeric column, up to 65,535.
     {categorical_features}
     {n_jobs}

@@ -91,7 +91,7 @@ class AdaBoostClassifier(ClassTarget, BaseAdaBoost):
         n_iter_no_change: int | None = None,
         validation_fraction: float = 0.1,
         tol: float = 0.0,
-        max_bins: int = 4096,
+        max_bins: int = 1024,
         categorical_features: Any = "from_dtype",
         random_state: Any = None,
         n_jobs: int | None = None,

@@ -86,9 +86,9 @@ class Planter:
 
     def grow(self, weight: Floats, key: int) -> tuple[Trees, Ints]:
         """A tree on the rows of positive weight, and the leaf of each of those."""
-        rules, threshold, gain, leaf = self._grower.grow(weight, key)
+        rules, threshold, gain, n_rows, leaf = self._grower.grow(weight, key)
         targets = self.data.targets
-        if not weight.all():
+        if n_rows.sum() < len(weight):
             rows = np.flatnonzero(leaf >= 0)
             leaf, weight, targets = leaf[rows], weight[rows], targets.take(rows, axis=1)
         if self.growth.ccp_alpha:
@@ -96,6 +96,7 @@ class Planter:
                 rules, gain, self.growth.ccp_alpha * weight.sum()
             )
             threshold, gain, leaf = threshold[is_kept], gain[is_kept], new_leaf[leaf]
+            n_rows = np.bincount(leaf)
 
         leaves, criterion = Leaves(leaf, len(rules) + 1, 0), self.growth.criterion
         if self.data.n_classes is None:
@@ -111,7 +112,7 @@ class Planter:
             split_gain=gain,
             leaf_value=self._monotonic(rules, described.values),
             leaf_weight=described.weight,
-            leaf_rows=np.bincount(leaf),
+            leaf_rows=n_rows,
             leaf_impurity=described.impurity,
         )
         return tree, leaf

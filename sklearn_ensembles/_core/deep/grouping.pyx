@@ -14,6 +14,7 @@ cdef extern from *:
 cdef enum:
     MOST_ROWS_TO_SORT = 8
     FEWEST_ROWS_TO_SKIP = 48
+    SAMPLE_ROWS = 16
 
 
 cdef class Grouper:
@@ -60,15 +61,17 @@ cdef class Grouper:
         cdef int32_t n_lowest = 0
         cdef Sums rest = node.total
         cdef Py_ssize_t i, n = 0
-        for i in range(1, 16):  # a sample is enough to guess at it
-            lowest = min(lowest, bins[i * node.n // 16])
-        for i in range(node.n):
-            n_lowest += bins[i] == lowest
-        if n_lowest == node.n or 5 * <Py_ssize_t>n_lowest < 2 * node.n:
-            return n_lowest < node.n
+        for i in range(SAMPLE_ROWS):  # enough to guess at it
+            lowest = min(lowest, bins[i * node.n // SAMPLE_ROWS])
+        for i in range(SAMPLE_ROWS):
+            n_lowest += bins[i * node.n // SAMPLE_ROWS] == lowest
+        if 5 * n_lowest < 2 * SAMPLE_ROWS:
+            return True
         for i in range(node.n):
             entry_rows[n] = i
             n += bins[i] != lowest
+        if n == 0:
+            return False
         for i in range(n):
             bins[i], entry_sums[i] = bins[entry_rows[i]], node.sums[entry_rows[i]]
             rest = minus(rest, entry_sums[i])

@@ -22,6 +22,7 @@ from ..common cimport (
 from ..draws cimport draw, draw_below
 from ..heap cimport Entry, Heap, pop, push
 from ..memory cimport Arena
+from ..simd cimport separate
 from ..splitting cimport Bounds
 from ..threads cimport run_tasks, threads_for
 from .grouping cimport NodeRows
@@ -132,7 +133,7 @@ cdef class DeepGrower:
         self.right_sums = <Sums*>self.arena.allocate(n_rows, sizeof(Sums))
 
     def grow(self, const double[::1] weight, uint64_t key):
-        """Returns the RULE, threshold and gain of each split, and the leaf of each row.
+        """Returns the RULE, threshold and gain of each split, each leaf's size and each row's leaf.
 
         Rows of weight zero take no part, and get leaf -1.
         """
@@ -155,27 +156,30 @@ cdef class DeepGrower:
     cdef void start_tree(self, const double* weight, uint64_t key) noexcept nogil:
         """List the rows, and turn their weights and weighted targets into fixed-point numbers."""
         cdef Py_ssize_t i, n = 0
-        cdef double total_weight = 0, size = 0, steps
-        cdef int64_t total_gradient = 0, total_packed = 0
+        cdef double total_weight = 0, size = 0
+        cdef const double* summary = &self.summary[0]
+        cdef row_t* rows = self.rows
+        cdef Sums* sums = self.sums
+        cdef int64_t steps, total_gradient = 0, total_packed = 0
         cdef Units units = Units(0, 0, 0)
         for i in range(self.matrix.n_rows):
-            self.rows[n] = i
+            rows[n] = i
             n += weight[i] > 0
             total_weight += weight[i]
         while n >> units.row_bits:
             units.row_bits += 1
         units.hessian_scale = scale_to_fit(total_weight, 62 - units.row_bits)
         for i in range(n):
-            steps = max(1, <int64_t>(weight[self.rows[i]] * units.hessian_scale + 0.5))
-            self.sums[i].hessian_and_rows = <int64_t>steps << units.row_bits | 1
-            size += steps * fabs(self.summary[self.rows[i]])
+            steps = max(1, <int64_t>(weight[rows[i]] * units.hessian_scale + 0.5))
+            sums[i].hessian_and_rows = steps << units.row_bits | 1
+            size += steps * fabs(summary[rows[i]])
         cdef double target_scale = scale_to_fit(size, 62) if size > 0 else 1
         units.gradient_scale = units.hessian_scale * target_scale
         for i in range(n):
-            steps = hessian_of(self.sums[i], units.row_bits)
-            self.sums[i].gradient = <int64_t>(steps * self.summary[self.rows[i]] * target_scale)
-            total_gradient += self.sums[i].gradient
-            total_packed += self.sums[i].hessian_and_rows
+            steps = sums[i].hessian_and_rows >> units.row_bits
+            sums[i].gradient = <int64_t>(steps * summary[rows[i]] * target_scale)
+            total_gradient += sums[i].gradient
+            total_packed += sums[i].hessian_and_rows
 
         cdef Sums total = Sums(total_gradient, total_packed)
         self.leaves[0] = Leaf(0, 0, total, Bounds(-INFINITY, INFINITY), 0)
@@ -196,12 +200,9 @@ cdef class DeepGrower:
         """Queue a leaf if it has a split."""
         cdef Leaf* leaf = &self.leaves[number]
         cdef Py_ssize_t n = rows_of(leaf.total, self.row_bits)
-        if (
-            n < self.min_rows_to_split
-            or leaf.depth >= self.max_depth
-            or self.n_splits + 1 >= self.max_leaves
-            or self.is_pure(self.rows + leaf.start, n)
-        ):
+        if n < self.min_rows_to_split or not self.may_grow(leaf):
+            return
+        if self.is_pure(self.rows + leaf.start, n):
             return
         self.node = NodeRows(
             self.rows + leaf.start, self.sums + leaf.start, n, leaf.total, leaf.start, self.position
@@ -214,6 +215,9 @@ cdef class DeepGrower:
             leaf.choice = self.n_choices
             self.n_choices += 1
             push(&self.waiting, best.gain if self.best_first else <double>self.n_choices, number)
+
+    cdef inline bint may_grow(self, const Leaf* leaf) noexcept nogil:
+        return leaf.depth < self.max_depth and self.n_splits + 1 < self.max_leaves
 
     cdef bint is_pure(self, const row_t* rows, Py_ssize_t n) noexcept nogil:
         """Targets that differ in the last bit only count as equal."""
@@ -281,9 +285,9 @@ cdef class DeepGrower:
         self.n_splits += 1
         if not self.best_first:
             self.n_choices -= 1  # it was the last one queued, so the choices form a stack
-        self.partition(&choice.rule, left.start, rows_of(left.total, self.row_bits))
-
         left.depth += 1
+        self.partition(choice, left.start, rows_of(left.total, self.row_bits), self.may_grow(left))
+
         right[0] = left[0]
         left.total, right.total = choice.left, minus(left.total, choice.left)
         right.start += rows_of(left.total, self.row_bits)
@@ -300,7 +304,9 @@ cdef class DeepGrower:
         else:
             left.bounds.lower = right.bounds.upper = middle
 
-    cdef void partition(self, const Rule* rule, Py_ssize_t start, Py_ssize_t n) noexcept nogil:
+    cdef void partition(
+        self, const Choice* choice, Py_ssize_t start, Py_ssize_t n, bint with_sums
+    ) noexcept nogil:
         """Move the left rows to the front, keeping their order, without a branch on the data."""
         cdef row_t* rows = self.rows + start
         cdef Sums* sums = self.sums + start
@@ -310,7 +316,14 @@ cdef class DeepGrower:
         cdef Py_ssize_t i, n_left = 0
         cdef row_t row
         cdef Sums row_sums
-        self.matrix.mark_right(rule, rows, n, goes_right)
+        self.matrix.mark_right(&choice.rule, rows, n, goes_right)
+        if not with_sums:
+            n_left = rows_of(choice.left, self.row_bits)
+            separate(rows, goes_right, n, right_rows, n_left, right_rows + n_left)
+            memcpy(rows, right_rows, n * sizeof(row_t))
+            if self.is_sparse:
+                self.note_positions(start, n)
+            return
         for i in range(n):
             row, row_sums = rows[i], sums[i]
             rows[n_left] = right_rows[i - n_left] = row
@@ -330,17 +343,19 @@ cdef class DeepGrower:
         cdef Rule[::1] rules = np.empty(self.n_splits, RULE)
         cdef double[::1] thresholds = np.empty(self.n_splits), gains = np.empty(self.n_splits)
         cdef int64_t[::1] leaf_of_row = np.full(self.matrix.n_rows, -1, np.int64)
-        cdef const Leaf* leaf
+        cdef int64_t[::1] n_rows = np.empty(self.n_splits + 1, np.int64)
+        cdef const row_t* rows
         cdef Py_ssize_t i, j
         with nogil:
             for i in range(self.n_splits):
                 rules[i], thresholds[i] = self.splits[i].rule, self.splits[i].threshold
                 gains[i] = self.splits[i].gain * self.gain_unit
             for i in range(self.n_splits + 1):
-                leaf = &self.leaves[i]
-                for j in range(leaf.start, leaf.start + rows_of(leaf.total, self.row_bits)):
-                    leaf_of_row[self.rows[j]] = i
-        return rules.base, thresholds.base, gains.base, leaf_of_row.base
+                n_rows[i] = rows_of(self.leaves[i].total, self.row_bits)
+                rows = self.rows + self.leaves[i].start
+                for j in range(n_rows[i]):
+                    leaf_of_row[rows[j]] = i
+        return rules.base, thresholds.base, gains.base, n_rows.base, leaf_of_row.base
 
 
 cdef void search_task(void* grower, Py_ssize_t share, int thread) noexcept nogil:
