@@ -41,7 +41,7 @@ def random_pairs(rng, n_rows):
 
 
 @pytest.mark.parametrize("best_first", [True, False])
-def test_numeric_trees_equal_an_exhaustive_search(best_first, seeded):
+def test_numeric_trees_equal_an_exhaustive_search(best_first, variant, seeded):
     X, is_categorical = random_table(seeded, 200, 5)
     is_categorical[:] = False
     matrix, _ = bin_table(X, is_categorical)
@@ -130,3 +130,15 @@ def test_equal_gradients_are_not_split(rng):
     rules, _, steps, _ = grow(matrix, np.tile([0.3, 0.7], (1000, 1)), max_leaves=9)
     assert len(rules) == 0
     assert_allclose(steps, [-0.3 / 0.7])
+
+
+def test_skipping_cuts_by_their_bound_loses_no_split(variant, seeded):
+    X = seeded.normal(size=(1500, 4))
+    matrix, pairs = bin_table(X, [False] * 4)[0], random_pairs(seeded, 1500)
+    pairs[:, 0] += seeded.choice([0, 0.3, 3]) * np.sin(3 * X[:, 2]) + seeded.choice([0, 5])
+    min_rows, l2 = seeded.choice([1, 200]), seeded.choice([0, 9.0])
+
+    gains = grow(matrix, pairs, max_leaves=2, min_rows=min_rows, l2=l2)[1]
+
+    best, _ = reference.best_split(matrix.to_array(), [False] * 4, pairs, min_rows, 0, l2)
+    assert_allclose(gains, [best] if best > 0 else [])
