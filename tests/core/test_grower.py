@@ -140,5 +140,5 @@ def test_skipping_cuts_by_their_bound_loses_no_split(variant, seeded):
 
     gains = grow(matrix, pairs, max_leaves=2, min_rows=min_rows, l2=l2)[1]
 
-    best, _ = reference.best_split(matrix.to_array(), [False] * 4, pairs, min_rows, 0, l2)
-    assert_allclose(gains, [best] if best > 0 else [])
+    best, left = reference.best_split(matrix.to_array(), [False] * 4, pairs, min_rows, 0, l2)
+    assert_allclose(gains, [] if left is None else [best])
