@@ -1,6 +1,7 @@
 """One tree as arrays with an entry per node, in scikit-learn's layout."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import compress
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from .._core.numbering import number_nodes
+from .._input.reading import read_table
 from .._input.schema import Schema
 from .._model.model import Model
 from .._utils.types import Array, Bools, Floats, Ints
@@ -39,7 +41,8 @@ class NodeArrays:
     """
 
     def __init__(self, model: Model, schema: Schema, n_classes: list[int]) -> None:
-        trees = model.trees
+        # Without the model's cache, which holds this object.
+        self._model, self._schema, trees = replace(model), schema, model.trees
         splits, right, self._leaves = number_nodes(trees.tree_start, trees.split_leaf)
         self.n_leaves = len(self._leaves)
         self.node_count = self.capacity = len(splits) + self.n_leaves
@@ -80,6 +83,37 @@ class NodeArrays:
         means[self._leaves] = trees.leaf_value
         self.value = np.zeros((self.node_count, self.n_outputs, self.max_n_classes))
         self.value[:, np.arange(self.max_n_classes) < self.n_classes[:, None]] = means
+
+    def apply(self, X: Any) -> Ints:
+        """The node that each row ends in. An array needs no names, whatever fit got."""
+        cells = read_table(X)
+        table = self._schema.encode(
+            replace(cells, names=cells.names or self._schema.names), "tree_"
+        )
+        # A model that has predicted holds a compiled engine, and cannot be pickled.
+        return replace(self._model).find_nodes(table.view(), n_threads=1)[:, 0]
+
+    def predict(self, X: Any) -> Floats:
+        """The ``value`` of each row's leaf, without the axis of outputs if there is one output."""
+        values = self.value[self.apply(X)]
+        return values[:, 0] if self.n_outputs == 1 else values
+
+    def decision_path(self, X: Any) -> sparse.csr_matrix:
+        """With shape (n_samples, node_count): 1 for each node that a row passes."""
+        return self.paths_to(self.apply(X))
+
+    def compute_node_depths(self) -> Ints:
+        """The number of nodes from the root to each node, both included."""
+        depths = np.ones(self.node_count, np.int64)
+        for depth, nodes in enumerate(self._levels, 2):
+            depths[self.children_left[nodes]] = depths[self.children_right[nodes]] = depth
+        return depths
+
+    def compute_feature_importances(self, normalize: bool = True) -> Floats:
+        """Each column's drop in impurity, or its share of the whole drop."""
+        shares = self._schema.by_users_column(self._model.importances())
+        drop = self._model.trees.split_gain.sum() / self.weighted_n_node_samples[0]
+        return shares if normalize else shares * drop
 
     def paths_to(self, nodes: Ints) -> sparse.csr_matrix:
         """For each of these nodes, a row that marks it and all its ancestors."""

@@ -1,3 +1,4 @@
+import pickle
 from itertools import combinations
 
 import numpy as np
@@ -198,3 +199,25 @@ def test_a_chain_of_splits_does_not_overflow_the_stack():
 def test_settings_that_do_not_suit_y_are_named(settings, y, message):
     with pytest.raises(ValueError, match=message):
         DecisionTreeRegressor(**settings).fit([[0], [1]], y)
+
+
+@pytest.mark.parametrize("kind", ["Classifier", "Regressor"])
+@pytest.mark.parametrize("n_outputs", [1, 2])
+def test_the_methods_of_the_node_arrays_are_scikit_learns(coarse, kind, n_outputs):
+    X, y = coarse[0].astype(np.float32), np.column_stack([coarse[1], coarse[1] ** 2])[:, :n_outputs]
+    y = np.squeeze(np.digitize(y, [0.5, 1.5]) if kind == "Classifier" else y)
+    settings = {"min_samples_leaf": 60}
+    frame = pd.DataFrame(X, columns=list("abcd"))
+    nodes = getattr(ours, f"DecisionTree{kind}")(**settings).fit(frame, y).tree_
+    expected = getattr(theirs, f"DecisionTree{kind}")(**settings).fit(X, y).tree_
+
+    assert_array_equal(nodes.apply(X), expected.apply(X))
+    assert_array_equal(pickle.loads(pickle.dumps(nodes)).apply(frame), expected.apply(X))
+    assert_allclose(nodes.predict(X), expected.predict(X), strict=True)
+    assert_array_equal(nodes.decision_path(X).toarray(), expected.decision_path(X).toarray())
+    assert_array_equal(nodes.compute_node_depths(), expected.compute_node_depths())
+    for normalize in (True, False):
+        assert_allclose(
+            nodes.compute_feature_importances(normalize),
+            expected.compute_feature_importances(normalize),
+        )
