@@ -24,6 +24,7 @@ from .libraries import (
     weight_argument,
 )
 from .member import Member, blaming
+from .mixed_columns import mixed_like, reads_cells
 from .rows import count_rows, has_rows, take_columns, take_rows
 from .seeds import seeded_clone
 
@@ -100,7 +101,7 @@ def fit_member(
     with blaming(task.name, "fit"):
         params = _fit_params(task, len(y))
         columns = _columns(task)
-        X, y = take_columns(take_rows(X, task.rows), columns), take_rows(y, task.rows)
+        X, y = _sample_of(X, task, columns), take_rows(y, task.rows)
         if len(y) == 0:
             raise ValueError("it has no rows to learn from.")
         if classes is not None and type_of(task.estimator) != "regressor" and (y == y[0]).all():
@@ -132,6 +133,13 @@ def map_predictions(
         return map(function, items)
     parallel = Parallel(n_jobs, prefer="threads", require="sharedmem", return_as="generator")
     return parallel(delayed(function)(item) for item in items)
+
+
+def _sample_of(X: Any, task: Task, columns: Ints | None) -> Any:
+    sample = take_rows(X, task.rows)
+    if task.rows is not None and reads_cells(task.estimator):
+        sample = mixed_like(sample, X)
+    return take_columns(sample, columns)
 
 
 def _fit(estimator: Any, X: Any, y: Array, params: dict[str, Any]) -> Any:
