@@ -17,15 +17,17 @@ from .._members.member import Member, members_of
 from .._members.rows import count_columns, take_rows
 from .._members.sampling import RowSampler, draw_columns
 from .._members.seeds import derive_seed, draw_seed
+from .._members.sequence import MemberSequence
 from .._members.tally import Ballot, score_out_of_bag
 from .._members.vote import Rule, rule_output, vote
+from .._members.warm_start import check_growth
 from .._members.weights import given_weights, greedy_weights
 from .._utils.parameters import is_integer
 from .._utils.types import Floats, Ints
 from .default import default_member
 
 
-class BaseBagging(MemberEnsemble):
+class BaseBagging(MemberSequence, MemberEnsemble):
     _list_parameter = "estimator"
     _oob_attribute: ClassVar[str]
     estimator: Any
@@ -132,11 +134,7 @@ class BaseBagging(MemberEnsemble):
             raise ValueError(
                 f"warm_start cannot change the kinds in estimator, which were {kinds}."
             )
-        if self.n_estimators < (n_rounds := len(self.estimators_) // len(kinds)):
-            raise ValueError(
-                f"With warm_start, n_estimators={self.n_estimators} must be at least the "
-                f"{n_rounds} that are fitted already."
-            )
+        check_growth(self.n_estimators, len(self.estimators_) // len(kinds), "members")
         for name in ("oob_score_", "oob_scores_", self._oob_attribute):
             self.__dict__.pop(name, None)
         if data.classes is None:

@@ -12,7 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._base.estimator import TreeModelEstimator
 from .._input.dataset import Dataset
+from .._members.sequence import MemberSequence
 from .._members.tally import MeanTally, covered_rows
+from .._members.warm_start import check_growth
 from .._model.model import Model
 from .._trees.base import BaseDecisionTree, fitted_copies
 from .._trees.settings import Growth
@@ -31,7 +33,7 @@ from .spreading import grow_on_cluster
 OutOfBag = Callable[[int], Iterator[MeanTally]]
 
 
-class BaseForest(WithCallbacks, TreeModelEstimator):
+class BaseForest(MemberSequence, WithCallbacks, TreeModelEstimator):
     # Groups reach the forest inside a search without being asked for.
     __metadata_request__fit: ClassVar = {"groups": True}
 
@@ -117,15 +119,6 @@ class BaseForest(WithCallbacks, TreeModelEstimator):
         check_is_fitted(self)
         return self._model.importances(np.ones(len(self._model.trees)))
 
-    def __len__(self) -> int:
-        return len(self.estimators_)
-
-    def __getitem__(self, index: Any) -> Any:
-        return self.estimators_[index]
-
-    def __bool__(self) -> bool:
-        return True  # or `__len__` would be asked, and an unfitted forest would raise
-
     @abstractmethod
     def _finish(
         self, data: Dataset, batch: Batch, grown: list[Grown], out_of_bag: OutOfBag
@@ -145,11 +138,7 @@ class BaseForest(WithCallbacks, TreeModelEstimator):
 
     def _plan_batch(self, data: Dataset, is_new: bool) -> Batch:
         n_earlier = 0 if is_new else len(self._model.trees)
-        if self.n_estimators < n_earlier:
-            raise ValueError(
-                f"With warm_start, n_estimators={self.n_estimators} must be at least the "
-                f"{n_earlier} trees that are fitted already."
-            )
+        check_growth(self.n_estimators, n_earlier, "trees")
         key = self._draw_key() if is_new else self._batches[0]["key"]
         trees = range(n_earlier, self.n_estimators)
         batch = Batch.of(trees, key, data, self.max_samples, self.bootstrap)

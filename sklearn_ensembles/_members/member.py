@@ -60,6 +60,8 @@ class Member:
 
     def call(self, method: str, X: Any, **params: Any) -> Any:
         """What the estimator returns, as it is."""
+        if isinstance(self.estimator, DummyClassifier):
+            params = {}  # they are for the member that it stands in for
         with blaming(self.name, method):
             return getattr(self.estimator, method)(take_columns(X, self.columns), **params)
 
@@ -122,12 +124,15 @@ class Member:
         return numbers.reshape(count_rows(X), -1)
 
     def _positions(self, classes: Array, output: Floats, method: str) -> Ints:
-        if output.shape[1] != len(self.classes):
+        # One that does not name its classes is taken to have ours.
+        is_named = self.labels is not None or hasattr(self.estimator, "classes_")
+        own = self.classes if is_named else classes
+        if output.shape[1] != len(own):
             raise ValueError(
                 f"Member {self.name!r} returned {output.shape[1]} columns from {method} for "
-                f"{len(self.classes)} classes. Give it one output per class."
+                f"{len(own)} classes. Give it one output per class."
             )
-        return match_classes(self.classes, classes, f"Member {self.name!r}")
+        return match_classes(own, classes, f"Member {self.name!r}")
 
 
 def keep_members(ensemble: Any, members: list[Member]) -> None:

@@ -8,7 +8,6 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
-from .._input import reading
 from .._utils.types import Ints
 
 
@@ -67,8 +66,10 @@ def take_rows(X: Any, rows: Ints | None) -> Any:
     """The rows at these positions, which may repeat. None stands for all."""
     if rows is None:
         return X
-    if sparse.issparse(X) or as_frame(X) is not None:
-        return reading.take_rows(X, rows)
+    if sparse.issparse(X):
+        return _compressed(X)[rows]
+    if (frame := as_frame(X)) is not None:
+        return frame[rows].to_native()
     if isinstance(X, Mapping):
         return {name: take_rows(part, rows) for name, part in X.items()}
     series = nw.from_native(X, allow_series=True, pass_through=True)
@@ -82,7 +83,7 @@ def take_columns(X: Any, columns: Ints | None) -> Any:
     if columns is None:
         return X
     if sparse.issparse(X):
-        return X.tocsr()[:, columns]
+        return _compressed(X)[:, columns]
     if isinstance(X, list | tuple):
         return [[row[column] for column in columns] for row in X]
     frame = as_frame(X)
@@ -91,6 +92,11 @@ def take_columns(X: Any, columns: Ints | None) -> Any:
     if len(set(columns)) == len(columns):
         return frame[:, columns.tolist()].to_native()
     return _repeat_columns(frame, columns).to_native()
+
+
+def _compressed(X: Any) -> Any:
+    """The other sparse formats are slow to index, or cannot be."""
+    return X if X.format == "csc" else X.tocsr()
 
 
 def _repeat_columns(frame: nw.DataFrame[Any], columns: Ints) -> nw.DataFrame[Any]:

@@ -4,6 +4,7 @@ import pytest
 from member_stubs import Recorder, RecordingClassifier, RecordingRegressor, blobs, line, numbered
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn import config_context
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import r2_score
@@ -260,3 +261,49 @@ def test_bad_parameters_are_refused(options, message):
 def test_columns_cannot_be_drawn_from_texts():
     with pytest.raises(ValueError, match="need a 2-D X"):
         BaggingRegressor(RecordingRegressor(), max_features=0.5).fit(["a", "b"], [0, 1])
+
+
+def test_a_warm_start_that_learns_nothing_says_so():
+    X, y = line()
+    bag = BaggingRegressor(KINDS, 2, warm_start=True).fit(X, y)
+    before = bag.predict(X)
+    with pytest.warns(UserWarning, match="without increasing n_estimators") as caught:
+        bag.fit(X, -y)
+
+    assert caught[0].filename == __file__
+    assert_array_equal(bag.predict(X), before)
+
+
+def test_a_bag_stands_for_the_list_of_its_members():
+    bag = BaggingRegressor(KINDS, 3)
+    assert bag
+
+    assert len(bag.fit(*line())) == 6
+    assert bag[-1] is bag.estimators_[5]
+    assert list(bag) == bag.estimators_
+
+
+@pytest.mark.parametrize("form", [sparse.csc_array, sparse.csc_matrix, sparse.csr_array])
+def test_a_sample_keeps_its_sparse_format(form):
+    X, y = line()
+    bag = BaggingRegressor(RecordingRegressor(), 1, max_features=2).fit(form(X), y)
+
+    assert type(bag[0].X_) is form
+    rows, columns = np.unique(bag.estimators_samples_[0]), bag.estimators_features_[0]
+    assert_array_equal(bag[0].X_.toarray(), X[rows][:, columns])
+
+
+def test_metadata_for_predict_passes_over_a_member_of_one_class():
+    class Tempered(GaussianNB):
+        def predict_proba(self, X, power=1):
+            return super().predict_proba(X) ** power
+
+    X, y = np.arange(8.0)[:, None], np.arange(8) // 7
+    with config_context(enable_metadata_routing=True):
+        member = Tempered().set_predict_proba_request(power=True)
+        bag = BaggingClassifier(member, random_state=0).fit(X, y)
+        found = bag.predict_proba(X, power=0)
+
+    n_constant = sum(isinstance(member, DummyClassifier) for member in bag)
+    assert 0 < n_constant < 10
+    assert_allclose(found[:, 1], (10 - n_constant) / 20)

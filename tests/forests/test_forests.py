@@ -114,7 +114,9 @@ def test_five_and_five_trees_equal_ten(family, kind, rng):
     X, y = mixed_table(rng)
     y, settings = target_for(kind, y), {"bootstrap": True, "oob_score": True}
     warm = make(family, kind, n_estimators=5, warm_start=True, **settings).fit(X, y)
-    warm.fit(X, y).set_params(n_estimators=10).fit(X, y)
+    with pytest.warns(UserWarning, match="without increasing n_estimators"):
+        warm.fit(X, y)
+    warm.set_params(n_estimators=10).fit(X, y)
     cold = make(family, kind, n_estimators=10, **settings).fit(X, y)
     assert_array_equal(scores(warm, X), scores(cold, X))
     assert_array_equal(warm.oob_scores_, cold.oob_scores_)

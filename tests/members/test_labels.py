@@ -191,3 +191,19 @@ def test_catboost_is_seeded_although_it_lists_no_seed():
     bag = CLASSIFIERS["bagging"](CATBOOST).fit(*blobs())
 
     assert len({member.random_seed_ for member in bag.estimators_}) == 3
+
+
+def test_a_member_that_does_not_name_its_classes_is_taken_to_have_the_sorted_ones():
+    class Bare:
+        def fit(self, X, y):
+            self.shares = np.unique_counts(y).counts / len(y)
+
+        def predict_proba(self, X):
+            return np.tile(self.shares, (len(X), 1))
+
+        predict = predict_proba
+
+    X, y = np.zeros((4, 1)), ["b", "b", "a", "b"]
+    vote = VotingClassifier([("bare", Bare())], voting="soft").fit(X, y)
+
+    assert_allclose(vote.predict_proba(X[:1]), [[0.25, 0.75]])
