@@ -4,6 +4,7 @@ Our trees would take it for plain numbers there, and then refuse the text in `pr
 3 and "3" are the same level to them, so writing one number as text is enough.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -29,7 +30,7 @@ def mixed_like(sample: Any, X: Any) -> Any:
     """Some rows of X, with text in every column in which X has text. Neither is written to."""
     whole = _objects_by_column(X)
     for column, cells in _objects_by_column(sample).items():
-        if not _has_text(cells) and _has_text(whole[column]):
+        if not _has_text(cells) and _has_text(whole.get(column, ())):
             sample = _with_column(sample, column, _with_a_number_as_text(cells, column))
     return sample
 
@@ -51,7 +52,7 @@ def _holds_objects(kind: Any) -> bool:
     return getattr(kind, "dtype", kind) == np.dtype(object)
 
 
-def _has_text(cells: Array) -> bool:
+def _has_text(cells: Iterable[Any]) -> bool:
     return any(isinstance(cell, str) and cell.strip() for cell in cells)
 
 

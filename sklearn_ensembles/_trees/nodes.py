@@ -87,9 +87,8 @@ class NodeArrays:
     def apply(self, X: Any) -> Ints:
         """The node that each row ends in. An array needs no names, whatever fit got."""
         cells = read_table(X)
-        table = self._schema.encode(
-            replace(cells, names=cells.names or self._schema.names), "tree_"
-        )
+        cells = replace(cells, names=cells.names or self._schema.names)
+        table = self._schema.encode(cells, "tree_")
         # A model that has predicted holds a compiled engine, and cannot be pickled.
         return replace(self._model).find_nodes(table.view(), n_threads=1)[:, 0]
 
