@@ -133,7 +133,7 @@ def chain(depth, n_columns):
         "leaf_rows": np.ones(depth + 1, np.int32),
         "leaf_impurity": np.zeros(depth + 1),
     }
-    model.__setstate__(state)
+    model.__setstate__(state | {"_checksum": None})
     return model
 
 

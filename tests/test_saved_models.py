@@ -9,7 +9,7 @@ import pytest
 from estimators import FAMILIES, scores
 from numpy.testing import assert_allclose
 
-from sklearn_ensembles._base.estimator import FORMAT_VERSION
+from sklearn_ensembles._base.saving import FORMAT_VERSION
 
 FOLDER = Path(__file__).parent / "saved_models"
 

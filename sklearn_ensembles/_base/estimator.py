@@ -14,11 +14,11 @@ from .._input.table import Table
 from .._model.model import Model
 from .._utils.threads import count_threads
 from .._utils.types import Floats
+from . import saving
 from .supervised import Supervised
 
 Derived = TypeVar("Derived")
 
-FORMAT_VERSION = 1
 # Below this, even asking how many cores there are would show in the time.
 MIN_ROWS_TO_PREDICT_ON_THREADS = 16
 
@@ -46,24 +46,10 @@ class TreeModelEstimator(Supervised):
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
-        """Plain containers and arrays only, so that no private class is part of the format."""
-        state = dict(vars(self), _format_version=FORMAT_VERSION)
-        if "_model" in state:
-            state.update(_schema=self._schema.save(), _model=self._model.save())
-        return state
+        return saving.save(vars(self))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = dict(state)
-        version = state.pop("_format_version", None)
-        if version != FORMAT_VERSION:
-            raise ValueError(
-                f"This model was saved in format version {version}, but this release of "
-                f"sklearn_ensembles reads version {FORMAT_VERSION}. Upgrade the package."
-            )
-        if "_model" in state:
-            state["_schema"] = Schema.load(state["_schema"])
-            state["_model"] = Model.load(state["_model"], state["_schema"].width)
-        super().__setstate__(state)
+        super().__setstate__(saving.load(state))
 
     def _read_cells(self, X: Any) -> tuple[Any, RawTable]:
         return X, read_table(X)

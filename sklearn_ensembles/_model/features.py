@@ -51,6 +51,7 @@ class Features:
             are_offsets(self.lookup_start, len(self), len(self.lookup_value)),
             "the lookup tables overlap",
         )
+        require(not np.isnan(self.lookup_value).any(), "a lookup table holds NaN")
         return self
 
     def __len__(self) -> int:

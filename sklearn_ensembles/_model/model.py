@@ -77,6 +77,8 @@ class Model:
 
     def add_scores(self, columns: Columns, scores: Floats, n_threads: int) -> None:
         """Add the trees to `scores`, of shape (n_outputs, n_rows)."""
+        if scores.shape != (shape := (len(self.baseline), columns.n_rows)):
+            raise ValueError(f"The model adds to scores of shape {shape}, not {scores.shape}.")
         self._engine(columns).add_scores(columns, scores, n_threads)
 
     def scores(self, columns: Columns, n_threads: int) -> Floats:

@@ -17,6 +17,8 @@ from .arrays import Layout, all_below, are_offsets, load_arrays, require
 from .features import Features
 
 CATEGORY_SET_BYTES = 32
+# The prediction engines number the splits of all trees in 32 bits.
+MAX_SPLITS = 2**31 - 1
 
 LAYOUT: Layout = {
     "tree_start": (np.int64, 1),
@@ -71,6 +73,7 @@ class Trees:
 
     @classmethod
     def join(cls, parts: Sequence["Trees"]) -> Self:
+        _check_size(sum(len(part.split_leaf) for part in parts))
         arrays: dict[str, Array] = {
             name: np.concatenate([getattr(part, name) for part in parts], dtype=dtype)
             for name, (dtype, _) in LAYOUT.items()
@@ -84,6 +87,8 @@ class Trees:
     def load(cls, state: Mapping[str, Any], features: Features, n_outputs: int) -> Self:
         self = cls(**load_arrays(state, LAYOUT))
         n_splits, width = len(self.split_leaf), self.leaf_value.shape[1]
+        _check_size(n_splits)
+        require(len(self) > 0, "it has no tree")
         lengths = {"split": n_splits, "leaf": n_splits + len(self)}
         for name, array in vars(self).items():
             expected = lengths.get(name.partition("_")[0], len(array))
@@ -94,6 +99,10 @@ class Trees:
         require(not np.isnan(self.split_threshold).any(), "a threshold is NaN")
         require(all_below(self.tree_output, n_outputs - width + 1), "a tree names no output")
         require(width > 0 and np.isfinite(self.leaf_value).all(), "a leaf has no finite value")
+        require(np.isfinite(self.split_gain).all(), "a gain is not finite")
+        require(np.isfinite(self.leaf_impurity).all(), "an impurity is not finite")
+        require(all_below(self.leaf_weight, np.inf), "a leaf's weight is negative or not finite")
+        require((self.leaf_rows >= 0).all(), "a leaf's count of rows is negative")
         n_sets = features.is_categorical[self.split_feature].sum()
         require(self.category_sets.shape == (n_sets, CATEGORY_SET_BYTES), "category sets are lost")
         return self
@@ -165,6 +174,14 @@ class Trees:
         for name, array in vars(self).items():
             if (kind := name.partition("_")[0]) in kinds:
                 yield name, kind, array
+
+
+def _check_size(n_splits: int) -> None:
+    if n_splits > MAX_SPLITS:
+        raise ValueError(
+            f"The trees have {n_splits:,} splits in all; the limit is {MAX_SPLITS:,}. Lower "
+            "n_estimators, or raise min_samples_leaf."
+        )
 
 
 def _runs(starts: Ints, chosen: Ints) -> Ints:

@@ -51,7 +51,9 @@ def joined(outputs):
 def assert_engines_equal_the_reference(model, X):
     table, _ = model._read(X)
     matrix = table.matrix.toarray() if table.is_sparse else table.matrix
-    columns = [table.vectors[j] if j in table.vectors else matrix[:, j] for j in range(table.n_columns)]
+    columns = [
+        table.vectors[j] if j in table.vectors else matrix[:, j] for j in range(table.n_columns)
+    ]
     expected = reference.predict(model._model, np.column_stack(columns).astype(float))
     for variant in simd.variants():
         simd.use_variant(variant)
@@ -94,7 +96,9 @@ def check(problem):
 def test_a_fit_is_refused_clearly_or_equals_the_reference_on_every_variant(family, kind):
     n_fitted = 0
     for seed in SEEDS:
-        problem = random_problem(np.random.default_rng([seed, *(family + kind).encode()]), family, kind)
+        problem = random_problem(
+            np.random.default_rng([seed, *(family + kind).encode()]), family, kind
+        )
         try:
             n_fitted += check(problem)
         except Exception as error:
