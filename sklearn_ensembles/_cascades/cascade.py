@@ -15,7 +15,7 @@ from .._members.docs import with_docs
 from .._members.ensemble import NAMED_LIST, SHARED_RULES, is_dropped
 from .._members.fitter import Fitter
 from .._members.fitting import Task
-from .._members.folds import DEFAULT_FOLDS, Fold, predict_out_of_fold
+from .._members.folds import Fold
 from .._members.libraries import is_frozen, requesting_weights
 from .._members.member import Member, members_of, unite_classes
 from .._members.rows import count_rows, take_rows
@@ -27,13 +27,13 @@ from .._members.validation import (
     folds_within,
     is_auto,
     split_key,
-    tested_rows,
 )
 from .._utils.parameters import COLLECTION, Rules, number
 from .._utils.state import all_or_nothing, store_parameters
 from .._utils.types import Floats, Ints
 from .base import BaseCascade, Exits, rows_left
 from .binomial import independent_rows
+from .rehearsal import Rehearsal, is_enough, sample_of_all
 from .risk import Evidence, RiskBound
 from .thresholds import BY_LABEL, NEVER, PROBABILITY, is_sure, per_class, per_stage
 
@@ -47,7 +47,8 @@ class CascadeClassifier(BaseCascade):
     estimators : list of (str, estimator), default=None
         The stages, from cheap to dear. One with a threshold needs ``predict_proba``. One in a
         ``FrozenEstimator`` is not refitted, and ``"drop"`` is left out. ``None`` is 30 small
-        boosted trees before a random forest.
+        boosted trees before a random forest. A stage that is dropped after the fit runs until
+        the next ``fit``, ``fit_thresholds`` or ``set_thresholds``.
     thresholds : "auto", float, dict or list, default="auto"
         A row leaves when the probability of its most likely class reaches the threshold. With a
         dict of label to probability, only the named classes leave. ``"auto"`` bounds ``risk``.
@@ -69,7 +70,8 @@ class CascadeClassifier(BaseCascade):
         {cv}
     train_on : "all" or "unsettled", default="all"
         ``"unsettled"`` trains a stage on the rows that earlier ones leave, judged out of fold.
-        A class with fewer than five rows left keeps those that the stage before had.
+        A class with fewer than five rows left keeps those that the stage before had. With
+        ``thresholds="auto"``, a stage also gets a random tenth of the settled rows.
     n_jobs : int, default=None
         How many stages and fold models joblib fits at once.
     {memory}
@@ -170,7 +172,9 @@ class CascadeClassifier(BaseCascade):
                 self._keep_given_thresholds()
                 if self.train_on == "unsettled":
                     folds = choose_folds(self.cv, data, 0, is_enough=lambda _: False)
-                    tasks = self._on_unsettled(tasks, fitter, folds, self.thresholds_)
+                    tasks = Rehearsal(fitter, folds, self.classes_).on_unsettled(
+                        tasks, self.thresholds_
+                    )
                 self._fit_stages(tasks, fitter)
         return self
 
@@ -213,6 +217,7 @@ class CascadeClassifier(BaseCascade):
                     "thresholds='auto' needs data. Give numbers here, then call "
                     "fit_thresholds(X, y) on rows that the stages have not seen."
                 )
+            self._keep_listed_stages()
             self._keep_given_thresholds()
         return self
 
@@ -274,6 +279,19 @@ class CascadeClassifier(BaseCascade):
         n_early = len(self._templates()) - 1
         return RiskBound(self.risk, self.max_risk, self.confidence, n_early, len(self.classes_))
 
+    def _keep_listed_stages(self) -> None:
+        """New thresholds speak of the stages as they are listed now, so dropped ones go."""
+        fitted = {member.name: member for member in members_of(self)}
+        listed = list(self._templates())
+        if listed == list(fitted):
+            return
+        if self.train_on == "unsettled" or not set(listed) <= set(fitted):
+            raise ValueError(
+                f"The stages are now {listed}, but were fitted as {list(fitted)} with "
+                f"train_on={self.train_on!r}. Fit the cascade again."
+            )
+        self._keep([fitted[name] for name in listed], self.classes_)
+
     def _keep_given_thresholds(self) -> None:
         self.guarantee_ = None
         self._keep_thresholds(self._entries)
@@ -287,11 +305,11 @@ class CascadeClassifier(BaseCascade):
         self._keep(fitter.fit(tasks), fitter.data.classes)
 
     def _fit_and_certify(self, tasks: list[Task], fitter: Fitter, key: int) -> None:
-        data = fitter.data
+        data, bound = fitter.data, self._bound
         if all(is_frozen(task.estimator) for task in tasks):
             folds = [Fold(np.empty(0, np.intp), counted_rows(data))]
         else:
-            folds = choose_folds(self.cv, data, key, partial(self._is_enough, data, key))
+            folds = choose_folds(self.cv, data, key, partial(is_enough, bound, data, key))
         is_exact = len(folds) == 1
         self.guarantee_ = "exact" if is_exact else "approximate"
 
@@ -300,62 +318,31 @@ class CascadeClassifier(BaseCascade):
         chosen, first_pass = tasks, []
         if self.train_on == "unsettled":
             inner = folds_within(folds[0].train, data) if is_exact else folds
-            # The thresholds depend on the later stages, so a first pass stands in for them. It
-            # is stricter, or those stages would be sent rows unlike any that they learnt from.
-            evidence = self._evidence(fitter, inner, key, tasks[:-1])
-            first_pass = self._bound.with_margin(is_exact).certify(evidence)
-            chosen = self._on_unsettled(tasks, fitter, inner, first_pass)
+            rehearsal = Rehearsal(fitter, inner, self.classes_)
+            # The thresholds depend on the later stages, so a stricter first pass stands in.
+            evidence = rehearsal.evidence(tasks[:-1], bound, key)
+            first_pass = bound.with_margin(is_exact).certify(evidence)
+            chosen = rehearsal.on_unsettled(tasks, first_pass, sample_of_all(len(data), key))
 
         self._fit_stages(chosen, fitter)
         if is_exact:
             self._keep_certified(self._fresh_evidence(data, folds[0].test, key))
         else:
-            self._keep_certified(self._evidence(fitter, folds, key, chosen))
+            self._keep_certified(
+                Rehearsal(fitter, folds, self.classes_).evidence(chosen, bound, key)
+            )
         if min(self.thresholds_[: len(tasks) - 1]) == NEVER > min(first_pass, default=NEVER):
             self._fit_stages(tasks, fitter)  # no row leaves early after all
 
-    def _on_unsettled(
-        self, tasks: list[Task], fitter: Fitter, folds: list[Fold], thresholds: list[Any]
-    ) -> list[Task]:
-        """Each later task, on the rows that the fold models of the earlier ones are unsure of."""
-        data = fitter.data
-        narrowed, is_left = tasks[:1], np.ones(len(data), bool)
-        for task, threshold in zip(tasks[1:], thresholds, strict=False):
-            if folds and threshold != NEVER:
-                (earlier,) = self._out_of_fold(narrowed[-1:], fitter, folds)
-                is_unsure = is_left & ~is_sure(earlier, threshold, self.classes_)
-                judged = np.intersect1d(np.flatnonzero(is_unsure), tested_rows(folds))
-                n_left = np.bincount(data.targets[judged], minlength=len(self.classes_))
-                is_left = np.where(n_left[data.targets] < DEFAULT_FOLDS, is_left, is_unsure)
-            narrowed.append(task.within(np.flatnonzero(is_left)))
-        return narrowed
-
-    def _out_of_fold(self, tasks: list[Task], fitter: Fitter, folds: list[Fold]) -> list[Floats]:
-        output = partial(Member.votes, classes=self.classes_)
-        held_out = predict_out_of_fold(tasks, fitter, folds, output)
-        return [own.outputs for own in held_out]
-
-    def _witnesses(self, data: TrainingData, key: int, rows: Ints) -> Ints:
-        return independent_rows(rows, data, key, self._bound.is_per_class)
-
-    def _is_enough(self, data: TrainingData, key: int, rows: Ints) -> bool:
-        return self._bound.is_enough(data.targets[self._witnesses(data, key, rows)])
-
-    def _evidence(self, fitter: Fitter, folds: list[Fold], key: int, tasks: list[Task]) -> Evidence:
-        """From fold models, which are not fitted if the rows are too few to certify anything."""
-        rows = self._witnesses(fitter.data, key, tested_rows(folds))
-        truth = fitter.data.targets[rows]
-        outputs = self._out_of_fold(tasks, fitter, folds) if self._bound.is_enough(truth) else []
-        return Evidence.of(truth, [own[rows] for own in outputs])
-
     def _fresh_evidence(self, data: TrainingData, rows: Ints, key: int) -> Evidence:
         """From the fitted stages, on rows that they have not seen."""
-        rows = self._witnesses(data, key, rows)
+        rows = independent_rows(rows, data, key, self._bound.is_per_class)
         X = take_rows(data.X, rows)
         outputs = [self._output(member, X) for member in members_of(self)]
         return Evidence.of(data.targets[rows], outputs)
 
     def _calibrate(self, data: TrainingData, rows: Ints, key: int) -> None:
+        self._keep_listed_stages()
         self._keep_certified(self._fresh_evidence(data, rows, key))
 
     def _keep_certified(self, evidence: Evidence) -> None:

@@ -2,23 +2,20 @@
 
 import warnings
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 
 from .._forests.random_forest import RandomForestClassifier
 from .._members.data import TrainingData
 from .._members.docs import with_docs
 from .._members.ensemble import SHARED_RULES
-from .._members.fitter import Fitter
 from .._members.fitting import Task, map_predictions
-from .._members.folds import Fold, predict_out_of_fold
+from .._members.folds import Fold
 from .._members.libraries import is_frozen, requesting_weights
-from .._members.member import Member, members_of
-from .._members.questions import NOT_ASKED, Question, carry_class_weights
+from .._members.member import members_of
+from .._members.questions import NOT_ASKED, Question
 from .._members.rows import count_rows, take_rows
 from .._members.validation import (
     AUTO_CV,
@@ -33,10 +30,10 @@ from .._utils.state import store_parameters
 from .._utils.types import Bools, Floats, Ints
 from .base import BaseCascade, Exits, rows_left
 from .binomial import independent_rows, rows_needed
+from .links import Links, read_order, score
 from .operating_points import Aim, read_aims, set_links
 
 AIMS = ("thresholds", "target_recall", "target_specificity")
-NO_OR_YES = np.arange(2)
 # How far the class that thresholds choose is lifted above a more likely one.
 LEAD = 1e-9
 
@@ -172,23 +169,23 @@ class OneVsRestCascadeClassifier(BaseCascade):
         with self._fitting(X, y, sample_weight, groups, fit_params) as fitter:
             data = fitter.data
             self.classes_, key = data.classes, split_key(self.random_state)
-            template = self._tasks(data, fit_params)["estimator"]
+            links = Links(self._tasks(data, fit_params)["estimator"], fitter, self.classes_)
             folds = self._folds(data, key)
             is_exact = bool(self._targets) and len(folds) == 1
             self.guarantee_ = "exact" if is_exact else "approximate"
 
             # Rows that certify the targets must have no say in the order.
             order_folds = folds_within(folds[0].train, data) if is_exact else folds
-            self.order_ = self.classes_[self._find_order(template, fitter, order_folds)]
+            self.order_ = self.classes_[self._find_order(links, order_folds)]
             self._aims()  # raises before the links are fitted
-            links = [self._task(template, *pair, data) for pair in self._questions().items()]
-            tasks = [link.within(folds[0].train) for link in links] if is_exact else links
-            self._keep(fitter.fit(tasks), data.classes)
+            tasks = [links.task(*pair) for pair in self._questions().items()]
+            chosen = [task.within(folds[0].train) for task in tasks] if is_exact else tasks
+            self._keep(fitter.fit(chosen), data.classes)
 
             if is_exact:
                 self._calibrate(data, folds[0].test, key)
             else:
-                self._calibrate_out_of_fold(links, fitter, folds if self._targets else [], key)
+                self._calibrate_out_of_fold(links, tasks, folds if self._targets else [], key)
         return self
 
     def predict_proba(self, X: Any) -> Floats:
@@ -198,7 +195,7 @@ class OneVsRestCascadeClassifier(BaseCascade):
         thresholds choose a less likely class, that one is raised until it is just the top one.
         """
         X = self._read(X)
-        yes = np.array([*map_predictions(partial(_score, X=X), members_of(self), self.n_jobs)])
+        yes = np.array([*map_predictions(partial(score, X=X), members_of(self), self.n_jobs)])
         ones = np.ones((1, count_rows(X)))
         products = np.vstack([yes, ones]) * np.vstack([ones, (1 - yes).cumprod(axis=0)])
         probabilities = products.T[:, self._places]
@@ -212,7 +209,7 @@ class OneVsRestCascadeClassifier(BaseCascade):
         rows = np.arange(count_rows(X))
         products, rest = np.zeros((len(rows), len(codes))), np.ones(len(rows))
         for link, member in enumerate(members):
-            yes = _score(member, rows_left(X, rows))
+            yes = score(member, rows_left(X, rows))
             products[rows, codes[link]], rest = yes * rest, rest * (1 - yes)
             if is_last := member is members[-1]:
                 products[rows, codes[-1]] = rest
@@ -266,10 +263,6 @@ class OneVsRestCascadeClassifier(BaseCascade):
             for link, label in enumerate(self.order_[:-1].tolist())
         }
 
-    def _task(self, template: Task, name: str, question: Question, data: TrainingData) -> Task:
-        task = replace(question.put_to(template, name, data), kind="link")
-        return carry_class_weights(task, self.classes_, data.targets)
-
     def _folds(self, data: TrainingData, key: int) -> list[Fold]:
         if not self._targets:
             is_needed = is_auto(self.order) and len(self.classes_) > 2
@@ -286,58 +279,25 @@ class OneVsRestCascadeClassifier(BaseCascade):
 
         return choose_folds(self.cv, data, key, is_enough)
 
-    def _find_order(self, template: Task, fitter: Fitter, folds: list[Fold]) -> Ints:
+    def _find_order(self, links: Links, folds: list[Fold]) -> Ints:
         """As positions in `classes_`."""
-        data, labels = fitter.data, self.classes_.tolist()
+        labels = self.classes_.tolist()
         if not is_auto(self.order):
-            # A fold of the data may lack a class, so the order may have more.
-            order = [labels.index(label) for label in self.order if label in labels]
-            if sorted(order) != list(range(len(labels))):
-                raise ValueError(
-                    f"order must hold each of the labels {labels[:10]} once. Got {self.order!r}."
-                )
-            return np.array(order)
-        named = [value for value in self._settings.values() if isinstance(value, Mapping)]
-        is_unnamed = [not any(label in value for value in named) for label in labels]
-        size = np.bincount(data.targets, data.weight, len(labels))
-        return np.lexsort((size, -self._ease(template, fitter, folds), np.array(is_unnamed)))
-
-    def _ease(self, template: Task, fitter: Fitter, folds: list[Fold]) -> Floats:
-        """How well each class is told from all others. Zero where that is unknown."""
-        data = fitter.data
-        codes, rows = np.arange(len(self.classes_)), tested_rows(folds)
-        ease, tested = np.zeros(len(codes)), np.unique(data.targets[rows])
-        if len(codes) == 2 or len(tested) < 2:
-            return ease
-        tasks = [
-            self._task(template, str(self.classes_[code]), Question(1 * (codes == code)), data)
-            for code in tested
-        ]
-        weight = None if data.weight is None else data.weight[rows]
-        for code, scores in zip(tested, self._out_of_fold(tasks, fitter, folds, rows), strict=True):
-            ease[code] = roc_auc_score(data.targets[rows] == code, scores, sample_weight=weight)
-        return ease
-
-    def _out_of_fold(
-        self, tasks: list[Task], fitter: Fitter, folds: list[Fold], rows: Ints
-    ) -> Floats:
-        if not folds:
-            return np.empty((len(tasks), 0))
-        held_out = predict_out_of_fold(tasks, fitter, folds, _score)
-        return np.array([own.outputs[rows] for own in held_out])
+            return read_order(self.order, labels)
+        dicts = [value for value in self._settings.values() if isinstance(value, Mapping)]
+        return links.easy_first(folds, [any(label in own for own in dicts) for label in labels])
 
     def _calibrate_out_of_fold(
-        self, links: list[Task], fitter: Fitter, folds: list[Fold], key: int
+        self, links: Links, tasks: list[Task], folds: list[Fold], key: int
     ) -> None:
-        data = fitter.data
+        data = links.fitter.data
         rows, is_witness = _witnesses(tested_rows(folds), data, key)
-        scores = self._out_of_fold(links, fitter, folds, rows)
-        self._set_thresholds(scores, data.targets[rows], is_witness)
+        self._set_thresholds(links.out_of_fold(tasks, folds, rows), data.targets[rows], is_witness)
 
     def _calibrate(self, data: TrainingData, rows: Ints, key: int) -> None:
         rows, is_witness = _witnesses(rows, data, key)
         X = take_rows(data.X, rows)
-        scores = np.array([_score(member, X) for member in members_of(self)])
+        scores = np.array([score(member, X) for member in members_of(self)])
         self._set_thresholds(scores, data.targets[rows], is_witness)
 
     def _set_thresholds(self, scores: Floats, truth: Ints, is_witness: Bools) -> None:
@@ -359,11 +319,6 @@ def _witnesses(rows: Ints, data: TrainingData, key: int) -> tuple[Ints, Bools]:
     """A row per group and class, and which of them is the one drawn from its whole group."""
     per_class = independent_rows(rows, data, key, per_class=True)
     return per_class, np.isin(per_class, independent_rows(rows, data, key, per_class=False))
-
-
-def _score(member: Member, X: Any) -> Floats:
-    """A link's probability of its own class."""
-    return member.votes(X, NO_OR_YES)[:, 1]
 
 
 def _with_top_class(probabilities: Floats, codes: Ints) -> Floats:

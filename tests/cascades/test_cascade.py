@@ -214,6 +214,20 @@ def test_a_stage_trained_on_unsettled_rows_is_not_sent_rows_unlike_them(seed):
     assert cascade.score(*blobs((0, 1), 3000, 1.5, seed=99)) > 0.87
 
 
+@pytest.mark.parametrize(
+    ("labels", "n_rows", "spread", "seed"), [((0, 1), 1300, 1.5, 37), ((0, 1, 2), 2000, 1.3, 4)]
+)
+def test_a_later_stage_copes_when_the_threshold_comes_out_strict(labels, n_rows, spread, seed):
+    stages = [("bayes", GaussianNB()), ("tree", DecisionTreeClassifier(random_state=0))]
+    rows, fresh = blobs(labels, n_rows, spread, seed), blobs(labels, 3000, spread, seed=99)
+    on_all, on_unsettled = (
+        CascadeClassifier(stages, train_on=train_on).fit(*rows).score(*fresh)
+        for train_on in ("all", "unsettled")
+    )
+
+    assert on_unsettled > on_all - 0.025
+
+
 def test_if_no_row_leaves_after_all_the_last_stage_learns_from_all():
     X, y = opinions(3000)
     X[2000:, 0] = 1 - y[2000:]
