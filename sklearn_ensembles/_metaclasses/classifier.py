@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,27 +10,23 @@ from sklearn.utils import Bunch
 
 from .._forests.random_forest import RandomForestClassifier
 from .._input.targets import find_classes
-from .._members.data import TrainingData
 from .._members.docs import with_docs
 from .._members.ensemble import NAMED_LIST, SHARED_RULES, MemberEnsemble, is_dropped
-from .._members.fitter import Fitter
-from .._members.fitting import Task, adopt
-from .._members.folds import Fold, predict_out_of_fold
+from .._members.fitting import adopt
 from .._members.libraries import is_frozen, requesting_weights
 from .._members.member import Member, members_of, unite_classes
-from .._members.questions import Question, carry_class_weights, with_parameters
-from .._members.rows import take_rows
+from .._members.questions import Question
 from .._members.trained import freeze, freeze_named, inherit_columns
-from .._members.validation import AUTO_CV, choose_folds, is_auto, split_key, tested_rows
-from .._members.vote import Output
+from .._members.validation import AUTO_CV, choose_folds, is_auto, split_key
 from .._utils.parameters import DICT, ESTIMATOR, Rules, instance, integer
 from .._utils.state import store_parameters
 from .._utils.types import Array, Floats
-from .grouping import check_metaclasses, find_metaclasses, read_metaclasses, soft_confusion
-from .hierarchy import Hierarchy, Routes, fit_share
+from .grouping import check_metaclasses, read_metaclasses
+from .hierarchy import Hierarchy, Routes
 from .output_maps import with_labels, with_meanings
+from .rehearsal import Rehearsal
+from .roles import FALLBACK, ROLES, ROUTER, SPECIALISTS, Roles
 
-ROUTER, SPECIALISTS, FALLBACK = ROLES = ("router", "specialists", "fallback")
 # Without data to fit it on.
 EVEN_SHARE = 0.5
 
@@ -175,27 +170,26 @@ class MetaclassStackingClassifier(ClassifierMixin, MemberEnsemble):
         with self._fitting(X, y, sample_weight, groups, fit_params) as fitter:
             data = fitter.data
             self.classes_ = data.classes
-            templates = self._tasks(data, fit_params)
-            fallback = self._sized(templates[FALLBACK], len(self.classes_))
+            roles = Roles(
+                self._tasks(data, fit_params), data, self.classes_, self.n_outputs_parameter
+            )
+            fallback = roles.fallback()
 
             is_given, is_blend = isinstance(self.metaclasses, Mapping), self.routing == "blend"
             folds = []
             if is_blend or not is_given:
                 folds = choose_folds(self.cv, data, split_key(self.random_state))
+            rehearsal = Rehearsal(fitter, folds, self.classes_, fallback, self._mapped)
             if is_given:
                 self._keep_metaclasses(read_metaclasses(self.metaclasses, self.classes_, ROLES))
-            flat = self._held_out(
-                fallback, fitter, folds, partial(Member.votes, classes=self.classes_)
-            )
-            if not is_given:
-                self._keep_metaclasses(self._find_metaclasses(flat, data, folds))
+            else:
+                n_groups = None if is_auto(self.metaclasses) else self.metaclasses
+                self._keep_metaclasses(rehearsal.metaclasses(n_groups))
 
-            router, specialists = self._router(templates, data), self._specialists(templates, data)
-            self.share_ = (
-                self._fit_share(router, specialists, flat, fitter, folds) if is_blend else 1.0
-            )
-            tasks = [router, *specialists, fallback]
-            self._keep_roles(fitter.fit(tasks))
+            router = roles.router(self.metaclasses_, is_given=self.router is not None)
+            specialists = roles.specialists(self.metaclasses_)
+            self.share_ = rehearsal.share(self._hierarchy, router, specialists) if is_blend else 1.0
+            self._keep_roles(fitter.fit([router, *specialists, fallback]))
         return self
 
     @classmethod
@@ -352,18 +346,6 @@ class MetaclassStackingClassifier(ClassifierMixin, MemberEnsemble):
             return unite_classes([classes, self._named_classes()])
         return classes
 
-    def _find_metaclasses(
-        self, flat: Floats, data: TrainingData, folds: list[Fold]
-    ) -> dict[str, list[Any]]:
-        n_groups = None if is_auto(self.metaclasses) else self.metaclasses
-        if n_groups and n_groups > len(self.classes_):
-            raise ValueError(
-                f"metaclasses={n_groups}, but y has {len(self.classes_)} classes. Ask for fewer."
-            )
-        confusion = soft_confusion(flat, *_truth_and_weight(data, folds))
-        # With no rows held out nothing is known of the confusion, so the classes stay together.
-        return find_metaclasses(confusion, self.classes_, n_groups or (None if folds else 1))
-
     def _keep_metaclasses(self, metaclasses: dict[str, list[Any]]) -> None:
         known = [*metaclasses, *(self.metaclasses if DICT.accepts(self.metaclasses) else ())]
         if stray := [name for name, _ in self._listed() if name not in known]:
@@ -372,62 +354,6 @@ class MetaclassStackingClassifier(ClassifierMixin, MemberEnsemble):
                 "their names."
             )
         self.metaclasses_ = metaclasses
-
-    def _router(self, templates: dict[str, Task], data: TrainingData) -> Task:
-        question = self._hierarchy.router_question()
-        task = self._sized(question.put_to(templates[ROUTER], ROUTER, data), len(question.choices))
-        if self.router is None:
-            return carry_class_weights(task, self.classes_, data.targets)
-        names = np.array(list(self.metaclasses_))
-        return carry_class_weights(task, names, question.answer_of[data.targets])
-
-    def _specialists(self, templates: dict[str, Task], data: TrainingData) -> list[Task]:
-        tasks, hierarchy = [], self._hierarchy
-        for position, name in enumerate(self.metaclasses_):
-            question = hierarchy.specialist_question(position)
-            task = question.put_to(templates.get(name, templates[SPECIALISTS]), name, data)
-            task = self._sized(replace(task, kind="specialist"), len(question.choices))
-            tasks.append(carry_class_weights(task, self.classes_, data.targets))
-        return tasks
-
-    def _sized(self, task: Task, n_outputs: int) -> Task:
-        name = self.n_outputs_parameter
-        if name is None or is_frozen(task.estimator):
-            return task
-        try:
-            return with_parameters(task, {name: n_outputs})
-        except ValueError as error:
-            raise ValueError(
-                f"n_outputs_parameter={name!r} cannot be set on {task.name!r}: {error}"
-            ) from error
-
-    def _held_out(self, task: Task, fitter: Fitter, folds: list[Fold], output: Output) -> Floats:
-        """The task's output on the rows that the folds test."""
-        data, rows = fitter.data, tested_rows(folds)
-        if not folds:
-            return np.empty((0, len(self.classes_)))
-        if is_frozen(task.estimator):
-            return output(self._mapped(adopt(task.name, task.estimator)), take_rows(data.X, rows))
-        (own,) = predict_out_of_fold([task], fitter, folds, output)
-        return own.outputs[rows]
-
-    def _fit_share(
-        self,
-        router: Task,
-        specialists: list[Task],
-        flat: Floats,
-        fitter: Fitter,
-        folds: list[Fold],
-    ) -> float:
-        if not folds:
-            return 0.0
-        data, hierarchy = fitter.data, self._hierarchy
-        routed = self._held_out(router, fitter, folds, hierarchy.router_output)
-        outputs = [
-            self._held_out(task, fitter, folds, partial(hierarchy.specialist_output, position))
-            for position, task in enumerate(specialists)
-        ]
-        return fit_share(hierarchy.multiply(routed, outputs), flat, *_truth_and_weight(data, folds))
 
     def _mapped(self, member: Member) -> Member:
         """A trained member, answering as one of ours would."""
@@ -445,8 +371,3 @@ class MetaclassStackingClassifier(ClassifierMixin, MemberEnsemble):
         self._keep(list(map(self._mapped, members)), self.classes_)
         self.router_, *specialists, self.fallback_ = self.estimators_
         self.specialists_ = dict(zip(self.metaclasses_, specialists, strict=True))
-
-
-def _truth_and_weight(data: TrainingData, folds: list[Fold]) -> tuple[Array, Floats]:
-    rows = tested_rows(folds)
-    return data.targets[rows], np.ones(len(rows)) if data.weight is None else data.weight[rows]
