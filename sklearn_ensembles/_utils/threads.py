@@ -32,8 +32,11 @@ def map_on_threads(
     """For short tasks that release the GIL, where joblib's polling would cost too much."""
     if n_threads == 1:
         return [function(item) for item in items]
-    with ThreadPoolExecutor(n_threads) as pool:
+    pool = ThreadPoolExecutor(n_threads)
+    try:
         return list(pool.map(function, items))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C does not wait for running tasks
 
 
 @cache
