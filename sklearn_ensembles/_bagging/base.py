@@ -10,21 +10,21 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .._members.data import TrainingData
-from .._members.ensemble import MemberEnsemble, is_dropped, is_named_list
-from .._members.fitting import Task, map_predictions
+from .._members.ensemble import MemberEnsemble, is_named_list
+from .._members.fitting import Task
 from .._members.libraries import learner_of
 from .._members.member import Member, members_of
-from .._members.rows import count_columns, take_rows
+from .._members.rows import count_columns
 from .._members.sampling import RowSampler, draw_columns
 from .._members.seeds import derive_seed, draw_seed
 from .._members.sequence import MemberSequence
-from .._members.tally import Ballot, score_out_of_bag
 from .._members.vote import Rule, rule_output, vote
 from .._members.warm_start import check_growth
-from .._members.weights import given_weights, greedy_weights
+from .._members.weights import greedy_weights
+from .._trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
 from .._utils.parameters import is_integer
 from .._utils.types import Floats, Ints
-from .default import default_member
+from .out_of_bag import out_of_bag_ballots, score_out_of_bag
 
 
 class BaseBagging(MemberSequence, MemberEnsemble):
@@ -110,14 +110,15 @@ class BaseBagging(MemberSequence, MemberEnsemble):
             return super()._templates()
         estimator = self.estimator
         if estimator is None:
-            estimator = default_member(for_classes=isinstance(self, ClassifierMixin))
+            for_classes = isinstance(self, ClassifierMixin)
+            estimator = DecisionTreeClassifier() if for_classes else DecisionTreeRegressor()
         return {type(learner_of(estimator)).__name__: estimator}
 
     def _check_parameters(self, allow_regressors: bool = False) -> None:
         super()._check_parameters(allow_regressors)
         is_greedy = isinstance(self.weights, str)
         if not is_greedy:
-            self._weights_of_kinds()  # to refuse bad ones before the long part
+            self._given_shares(self.weights)  # to refuse bad ones before the long part
         if self.warm_start and (self.oob_score or is_greedy):
             raise ValueError(
                 "oob_score and weights='greedy' need all members fitted on the same rows, which "
@@ -188,10 +189,6 @@ class BaseBagging(MemberSequence, MemberEnsemble):
         seed = derive_seed(self._seed, name, "columns")
         return draw_columns(n_columns, self.max_features, self.bootstrap_features, seed)
 
-    def _weights_of_kinds(self) -> Floats:
-        is_kept = [not is_dropped(estimator) for _, estimator in self._listed()]
-        return given_weights(self.weights, is_kept or [True])
-
     def _keep_sampled(
         self, earlier: list[Member], new: list[Member], data: TrainingData, sampler: RowSampler
     ) -> None:
@@ -201,14 +198,18 @@ class BaseBagging(MemberSequence, MemberEnsemble):
         self._weigh_and_score(data, sampler)
 
     def _weigh_and_score(self, data: TrainingData, sampler: RowSampler) -> None:
-        n_kinds = len(self._templates())
-        n_rounds = len(members_of(self)) // n_kinds  # fewer than n_estimators after a stop
-        ballots = self._out_of_bag_ballots(data, sampler)
+        members, n_kinds = members_of(self), len(self._templates())
+        n_rounds = len(members) // n_kinds  # fewer than n_estimators after a stop
+
+        def rows_left_out(member: Member) -> Ints:
+            return sampler.out_of_bag(self._draw(sampler, member.name))
+
+        ballots = out_of_bag_ballots(members, rows_left_out, data, self.voting, self.n_jobs)
         if isinstance(self.weights, str):
             stored = list(ballots)
             self.weights_, ballots = greedy_weights(stored, data, self.voting), iter(stored)
         else:
-            self.weights_ = np.tile(self._weights_of_kinds(), n_rounds) / n_rounds
+            self.weights_ = np.tile(self._given_shares(self.weights), n_rounds) / n_rounds
         if not self.oob_score:
             return
         weighted = (b._replace(weight=w) for b, w in zip(ballots, self.weights_, strict=True))
@@ -221,23 +222,6 @@ class BaseBagging(MemberSequence, MemberEnsemble):
         )
         self.oob_score_ = float(self.oob_scores_[-1])
         setattr(self, self._oob_attribute, predictions)
-
-    def _out_of_bag_ballots(self, data: TrainingData, sampler: RowSampler) -> Iterator[Ballot]:
-        def rows_left_out(member: Member) -> Ints:
-            return sampler.out_of_bag(self._draw(sampler, member.name))
-
-        def ballot(member: Member) -> Ballot:
-            rows = rows_left_out(member)
-            output = rule_output(member, take_rows(data.X, rows), self.voting, data.classes)
-            return Ballot(output, rows=rows)
-
-        members = members_of(self)
-        if not any(len(rows_left_out(member)) for member in members):
-            raise ValueError(
-                "oob_score and weights='greedy' need rows that are out of bag, but every member "
-                "saw every row or group. Set bootstrap=True, or lower max_samples."
-            )
-        yield from map_predictions(ballot, members, self.n_jobs)
 
     def _vote(self, X: Any, method: str, params: Mapping[str, Any]) -> Floats:
         X = self._read(X)

@@ -25,8 +25,9 @@ from .._utils.progress import Progress, watching
 from .._utils.state import all_or_nothing
 from .._utils.threads import count_threads
 from .._utils.types import Array, Floats, Ints
+from .batch import Batch
 from .out_of_bag import tally_out_of_bag
-from .planting import Batch, Grown, Planting
+from .planting import Grown, Planting
 from .spreading import grow_on_cluster
 
 # Given a stride, the tally of every stride-th row's out-of-bag leaves after each tree.
@@ -108,7 +109,7 @@ class BaseForest(MemberSequence, WithCallbacks, TreeModelEstimator):
         """The rows drawn for each tree, in ascending order."""
         check_is_fitted(self)
         samples = []
-        for batch in (Batch(**fields) for fields in self._batches):
+        for batch in self._all_batches():
             rows = np.arange(batch.sampler.n_rows) if batch.rows is None else batch.rows
             samples += [np.repeat(rows, batch.counts(tree)) for tree in batch.trees]
         return samples
@@ -135,6 +136,9 @@ class BaseForest(MemberSequence, WithCallbacks, TreeModelEstimator):
 
     @abstractmethod
     def _predictions(self, means: Floats) -> Array: ...
+
+    def _all_batches(self) -> list[Batch]:
+        return [Batch(**fields) for fields in self._batches]
 
     def _plan_batch(self, data: Dataset, is_new: bool) -> Batch:
         n_earlier = 0 if is_new else len(self._model.trees)
@@ -178,8 +182,7 @@ class BaseForest(MemberSequence, WithCallbacks, TreeModelEstimator):
         elif grown:
             self._model, self._batches = self._model.extended(parts), [*self._batches, vars(batch)]
 
-        batches = [Batch(**fields) for fields in self._batches]
-        n_threads = count_threads(self.n_jobs)
+        batches, n_threads = self._all_batches(), count_threads(self.n_jobs)
         out_of_bag = partial(tally_out_of_bag, self._model, batches, data, n_threads=n_threads)
         self._finish(data, batch, grown, out_of_bag)
         for name in [name for name in vars(self) if name.startswith("oob_") and name[-1] == "_"]:

@@ -12,9 +12,10 @@ from .._trees.settings import CLASS_RULES
 from .._utils.parameters import BOOLEAN, Rules
 from .._utils.types import Floats, Ints
 from .base import BaseForest, OutOfBag
+from .batch import Batch
 from .calibration import MOST_ROWS, calibrated, fit_calibration
 from .parameters import RULES
-from .planting import Batch, Grown
+from .planting import Grown
 
 
 class ForestClassifier(AveragingClassifier, BaseForest):
@@ -34,7 +35,7 @@ class ForestClassifier(AveragingClassifier, BaseForest):
         earlier, self.calibration_ = vars(self).get("calibration_"), None
         if not self.calibrate or not batch.leaves_rows_out:
             return
-        batches = [Batch(**fields) for fields in self._batches]
+        batches = self._all_batches()
         n_voting = sum(len(one.trees) for one in batches if one.fingerprint == batch.fingerprint)
         if 2 * n_voting < batch.end_tree:  # a few new trees do not speak for the whole forest
             self.calibration_ = earlier

@@ -8,6 +8,8 @@ from .classifier import ForestClassifier
 from .parameters import CLASSIFIER, REGRESSOR, with_forest_docs
 from .regressor import ForestRegressor
 
+OWN_RULES: Rules = {"n_thresholds": [integer(1, 1000)]}
+
 
 @with_forest_docs(CLASSIFIER, max_features='"sqrt"', bootstrap=True)
 class ExtraTreesClassifier(ForestClassifier):
@@ -32,7 +34,7 @@ class ExtraTreesClassifier(ForestClassifier):
     True
     """
 
-    _rules: ClassVar[Rules] = {**ForestClassifier._rules, "n_thresholds": [integer(1, 1000)]}
+    _rules: ClassVar[Rules] = {**ForestClassifier._rules, **OWN_RULES}
 
     def __init__(
         self,
@@ -87,7 +89,7 @@ class ExtraTreesRegressor(ForestRegressor):
     (3, 2)
     """
 
-    _rules: ClassVar[Rules] = {**ForestRegressor._rules, "n_thresholds": [integer(1, 1000)]}
+    _rules: ClassVar[Rules] = {**ForestRegressor._rules, **OWN_RULES}
 
     def __init__(
         self,

@@ -7,7 +7,7 @@ import numpy as np
 from .._input.dataset import Dataset
 from .._members.tally import Ballot, MeanTally
 from .._model.model import Model
-from .planting import Batch, fingerprint_of
+from .batch import Batch, fingerprint_of
 
 
 def tally_out_of_bag(

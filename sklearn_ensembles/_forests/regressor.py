@@ -13,8 +13,9 @@ from .._trees.settings import REGRESSION_RULES
 from .._utils.parameters import BOOLEAN, Rules
 from .._utils.types import Floats, Ints
 from .base import BaseForest, OutOfBag
+from .batch import Batch
 from .parameters import RULES
-from .planting import Batch, Grown
+from .planting import Grown
 from .quantiles import forest_quantiles
 
 
@@ -63,8 +64,8 @@ class ForestRegressor(AveragingRegressor, BaseForest):
     def _leaf_members(self) -> sparse.csr_array:
         """Each training row's weight in each leaf. The rows of all batches follow each other."""
         leaf_start, blocks = self._model.trees.leaf_start, []
-        for fields, stored in zip(self._batches, self._stored, strict=True):
-            batch, by_tree = Batch(**fields), []
+        for batch, stored in zip(self._all_batches(), self._stored, strict=True):
+            by_tree = []
             for tree, leaves in zip(batch.trees, stored["leaves"], strict=True):
                 weight = batch.weights(tree, stored["weight"])
                 rows = np.flatnonzero(weight)

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
-import numpy as np
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.pipeline import FeatureUnion
 from sklearn.utils import Bunch, Tags
@@ -25,15 +24,17 @@ from .._utils.parameters import (
 )
 from .._utils.progress import watching
 from .._utils.state import all_or_nothing
-from .._utils.types import Array
+from .._utils.types import Array, Floats
+from .columns import check_columns, remember_columns
 from .data import TrainingData
 from .fitter import Fitter
 from .fitting import Task, adopt
 from .libraries import fit_argument, is_frozen, is_routing_enabled, parameters_of, tags_of, type_of
 from .member import Member, keep_members, members_of, unite_classes
 from .questions import Question
-from .rows import column_names, count_columns, read_rows
+from .rows import read_rows
 from .seeds import derive_seed, draw_seed
+from .weights import given_weights
 
 
 def is_named_list(value: Any) -> bool:
@@ -138,6 +139,11 @@ class MemberEnsemble(WithCallbacks, BaseEstimator):
         """The members to fit, by name."""
         return {name: estimator for name, estimator in self._listed() if not is_dropped(estimator)}
 
+    def _given_shares(self, weights: Any) -> Floats:
+        """From a weight per listed member, or None, to a share per template."""
+        is_kept = [not is_dropped(estimator) for _, estimator in self._listed()]
+        return given_weights(weights, is_kept or [True])
+
     def _receivers(self) -> dict[str, Any]:
         """The estimators that metadata can go to."""
         return self._templates()
@@ -202,10 +208,7 @@ class MemberEnsemble(WithCallbacks, BaseEstimator):
         """Also sets `n_features_in_` and `feature_names_in_`, as far as X has them."""
         options.setdefault("has_labels", is_classifier(self))
         data = TrainingData.read(X, y, sample_weight, groups, **options)
-        if (n_columns := count_columns(data.X)) is not None:
-            self.n_features_in_ = n_columns
-        if (names := column_names(data.X)) is not None:
-            self.feature_names_in_ = np.array(names, dtype=object)
+        remember_columns(self, data.X)
         if data.classes is None:
             return data
         return replace(data, classes=self._with_trained_classes(data.classes))
@@ -283,45 +286,5 @@ class MemberEnsemble(WithCallbacks, BaseEstimator):
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
         X = read_rows(X)
-        if hasattr(self, "feature_names_in_") and (names := column_names(X)) is not None:
-            _check_names(names, self.feature_names_in_.tolist())
-        if hasattr(self, "n_features_in_") and (found := count_columns(X)) != self.n_features_in_:
-            if found is not None:
-                raise ValueError(
-                    f"X has {found} features, but {type(self).__name__} is expecting "
-                    f"{self.n_features_in_} features as input."
-                )
-            if hasattr(X, "shape"):
-                raise ValueError(
-                    f"X was a table in fit, but now has shape {X.shape}. Reshape your data: a "
-                    "single row with X.reshape(1, -1)."
-                )
+        check_columns(self, X)
         return X
-
-    def _input_names(self, input_features: Any) -> list[str]:
-        """For `get_feature_names_out`: the names of X's columns, given, remembered or made up."""
-        check_is_fitted(self)
-        known = getattr(self, "feature_names_in_", None)
-        if input_features is None:
-            made_up = [f"x{column}" for column in range(getattr(self, "n_features_in_", 0))]
-            return made_up if known is None else known.tolist()
-        names = list(input_features)
-        if known is not None and names != known.tolist():
-            raise ValueError("input_features is not equal to feature_names_in_. Leave it out.")
-        if len(names) != getattr(self, "n_features_in_", len(names)):
-            raise ValueError(
-                "input_features should have length equal to number of features "
-                f"({self.n_features_in_}), got {len(names)}."
-            )
-        return names
-
-
-def _check_names(names: list[str], expected: list[str]) -> None:
-    if names == expected:
-        return
-    missing, new = sorted(set(expected) - set(names)), sorted(set(names) - set(expected))
-    moved = [name for name, wanted in zip(names, expected, strict=False) if name != wanted]
-    fault = f"lacks {missing[:5]} and adds {new[:5]}" if missing or new else f"moves {moved[:5]}"
-    raise ValueError(
-        f"The feature names should match those of fit, but X {fault}. Pass X[feature_names_in_]."
-    )

@@ -24,7 +24,7 @@ from .libraries import (
     weight_argument,
 )
 from .member import Member, blaming
-from .mixed_columns import mixed_like, reads_cells
+from .mixed import mixed_like, reads_cells
 from .rows import count_rows, has_rows, take_columns, take_rows
 from .seeds import seeded_clone
 

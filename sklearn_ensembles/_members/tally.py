@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from sklearn.metrics import r2_score
 
-from .._utils.types import Array, Floats, Ints
+from .._utils.types import Floats, Ints
 
 
 class Ballot(NamedTuple):
@@ -80,39 +79,6 @@ def new_tally(shape: tuple[int, ...], median: bool = False) -> Tally:
     return MedianTally(shape) if median else MeanTally(shape)
 
 
-def score_out_of_bag(
-    rounds: Iterable[Iterable[Ballot]],
-    targets: Array,
-    weight: Floats | None = None,
-    *,
-    n_classes: int | None = None,
-    median: bool = False,
-) -> tuple[Floats, Floats]:
-    """The out-of-bag predictions of all rounds, and their score after each round.
-
-    The score is accuracy if `targets` are positions among `n_classes`, and otherwise R².
-    A row that was never out of bag is NaN, and is left out of the score.
-    """
-    tally = new_tally(targets.shape if n_classes is None else (len(targets), n_classes), median)
-    curve = []
-    for ballots in rounds:
-        for ballot in ballots:
-            if len(ballot.output):
-                tally.add(ballot)
-        curve.append(_score(tally.result(), targets, weight, n_classes is not None))
-    return tally.result(), np.array(curve)
-
-
 def covered_rows(outputs: Floats) -> Ints:
     """The rows for which a tally has a result."""
     return np.flatnonzero(~np.isnan(outputs.reshape(len(outputs), -1)[:, 0]))
-
-
-def _score(outputs: Floats, targets: Array, weight: Floats | None, are_votes: bool) -> float:
-    rows = covered_rows(outputs)
-    weight = None if weight is None else weight[rows]
-    if len(rows) < (1 if are_votes else 2):
-        return np.nan
-    if are_votes:
-        return float(np.average(outputs[rows].argmax(axis=1) == targets[rows], weights=weight))
-    return r2_score(targets[rows], outputs[rows], sample_weight=weight)

@@ -11,6 +11,7 @@ from sklearn import config_context
 from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 
+from .._members.columns import input_names
 from .._members.data import TrainingData
 from .._members.ensemble import NAMED_LIST, SHARED_RULES, MemberEnsemble
 from .._members.fitter import Fitter
@@ -123,7 +124,7 @@ class BaseStacking(TransformerMixin, MemberEnsemble, ABC):
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """The names of the columns of ``transform``."""
-        passed = self._input_names(input_features)
+        passed = input_names(self, input_features)
         prefix = type(self).__name__.lower()
         names = [
             f"{prefix}_{name}{column if width > 1 else ''}"

@@ -7,12 +7,8 @@ import numpy as np
 from sklearn.base import TransformerMixin, is_classifier
 from sklearn.utils import Tags
 
-from .._members.ensemble import (
-    NAMED_LIST,
-    SHARED_RULES,
-    MemberEnsemble,
-    is_dropped,
-)
+from .._members.columns import input_names
+from .._members.ensemble import NAMED_LIST, SHARED_RULES, MemberEnsemble
 from .._members.fitter import Fitter
 from .._members.fitting import Task, map_predictions
 from .._members.folds import CV, make_folds, predict_out_of_fold
@@ -20,7 +16,7 @@ from .._members.member import Member, members_of, unite_classes
 from .._members.tally import Ballot
 from .._members.trained import freeze_named, inherit_columns
 from .._members.vote import Rule, rule_output, vote
-from .._members.weights import given_weights, greedy_weights
+from .._members.weights import greedy_weights
 from .._utils.parameters import COLLECTION, Rules
 from .._utils.types import Array, Floats
 
@@ -82,8 +78,10 @@ class BaseVoting(TransformerMixin, MemberEnsemble):
         with self._fitting(X, y, sample_weight, groups, fit_params) as fitter:
             data = fitter.data
             tasks = list(self._tasks(data, fit_params).values())
-            is_greedy = isinstance(self.weights, str)
-            weights = self._greedy_weights(tasks, fitter) if is_greedy else self._own_weights()
+            if isinstance(self.weights, str):
+                weights = self._greedy_weights(tasks, fitter)
+            else:
+                weights = self._given_shares(self.weights)
 
             def has_votes(n_members: int) -> bool:
                 return bool(weights[:n_members].any())
@@ -117,7 +115,7 @@ class BaseVoting(TransformerMixin, MemberEnsemble):
                 "set_params(weights='greedy').fit(X, y) on rows that the members have not seen."
             )
         trained = ensemble._trained()
-        ensemble.weights_ = ensemble._own_weights()
+        ensemble.weights_ = ensemble._given_shares(ensemble.weights)
         classes = unite_classes(m.classes for m in trained) if is_classifier(ensemble) else None
         ensemble._keep(trained, classes)
         inherit_columns(ensemble, trained)
@@ -125,7 +123,7 @@ class BaseVoting(TransformerMixin, MemberEnsemble):
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """The names of the columns of ``transform``. `input_features` is only checked."""
-        self._input_names(input_features)
+        input_names(self, input_features)
         prefix = type(self).__name__.lower()
         names = [f"{prefix}_{m.name}{end}" for m in members_of(self) for end in self._name_ends()]
         return np.array(names, dtype=object)
@@ -138,9 +136,6 @@ class BaseVoting(TransformerMixin, MemberEnsemble):
     def _name_ends(self) -> list[str]:
         """One for each column that a member has in `transform`."""
         return [""]
-
-    def _own_weights(self) -> Floats:
-        return given_weights(self.weights, [not is_dropped(est) for _, est in self._listed()])
 
     def _keep_voters(self, members: list[Member], weights: Floats, classes: Array | None) -> None:
         """After a stop they are the first few, and share the whole vote."""

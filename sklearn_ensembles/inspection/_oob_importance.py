@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._core.columns import Columns
 from .._core.numbering import number_nodes
 from .._forests.base import BaseForest
-from .._forests.planting import Batch, fingerprint_of
+from .._forests.batch import Batch, fingerprint_of
 from .._input.dataset import Dataset
 from .._input.table import Table
 from .._model.model import Model
@@ -107,7 +107,7 @@ def oob_permutation_importance(
 
 def _batches_on(forest: BaseForest, data: Dataset) -> list[Batch]:
     fingerprint = fingerprint_of(data)
-    batches = [Batch(**own) for own in forest._batches if own["fingerprint"] == fingerprint]
+    batches = [batch for batch in forest._all_batches() if batch.fingerprint == fingerprint]
     if not batches:
         raise ValueError(
             "X and y are not the rows that the forest was fitted on. Pass those, in the same order "

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from sklearn_ensembles._members.tally import Ballot, combine, score_out_of_bag
+from sklearn_ensembles._bagging.out_of_bag import score_out_of_bag
+from sklearn_ensembles._members.tally import Ballot, combine
 
 
 @pytest.mark.parametrize(("median", "oracle"), [(False, np.mean), (True, np.median)])
