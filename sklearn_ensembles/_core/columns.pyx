@@ -132,8 +132,9 @@ cdef class Columns:
         cdef Py_ssize_t n = self.columns[column].n_stored
         copy = np.empty(n) if out is None else out[:n]
         cdef double[::1] values = copy
-        with nogil:
-            self.read_stored(column, 0, values.shape[0], &values[0])
+        if n > 0:
+            with nogil:
+                self.read_stored(column, 0, n, &values[0])
         return copy
 
 

@@ -30,6 +30,8 @@ cdef struct Measurement:
 
 def measure(const double[:, ::1] pairs, const row_t[::1] rows, int n_threads):
     """The sums of the absolute gradients and hessians, and the number of rows, as one array."""
+    if rows.shape[0] == 0:
+        return np.zeros(3)
     cdef double[:, ::1] sizes = np.empty((divide_up(rows.shape[0], CHUNK_ROWS), 2))
     cdef Measurement job = Measurement(&pairs[0, 0], &rows[0], rows.shape[0], &sizes[0, 0])
     cdef double gradient_size = 0, hessian_size = 0
@@ -71,7 +73,8 @@ cdef class Gradients:
     def __init__(self, double[:, ::1] pairs, const row_t[::1] rows, int n_threads, sizes=None):
         cdef Py_ssize_t chunk, n_chunks = divide_up(rows.shape[0], CHUNK_ROWS)
         self.pairs, self.rows = pairs, rows
-        self.by_row = <Sums*>&pairs[0, 0]
+        if n_chunks > 0:
+            self.by_row = <Sums*>&pairs[0, 0]
         self.chunk_totals = np.empty(n_chunks, SUMS)
         self.units = units_for(measure(pairs, rows, n_threads) if sizes is None else sizes)
         with nogil:

@@ -54,10 +54,14 @@ def evaluate(
     `y` and `raw` have shape (n_outputs, n_rows). `weight` and `pairs` may be None.
     """
     cdef Evaluation job
+    if raw.shape[1] == 0:
+        return
     job.kernel, job.parameters = kernel, &parameters[0]
     job.n_outputs, job.n_rows = raw.shape[0], raw.shape[1]
     job.y, job.raw, job.losses = &y[0, 0], &raw[0, 0], &losses[0]
-    job.weight = NULL if weight is None else &weight[0]
+    job.weight = NULL
+    if weight is not None:
+        job.weight = &weight[0]
     job.pairs = NULL if pairs is None else &pairs[0, 0, 0]
     n_threads = threads_for(4.0 * job.n_rows * job.n_outputs, n_threads)
     with nogil:

@@ -4,6 +4,23 @@ import numpy as np
 
 from libc.stdint cimport uint8_t, uintptr_t
 
+
+# AddressSanitizer is told where a block really ends. NumPy would reuse a small one unawares.
+cdef extern from *:
+    """
+    #ifdef __SANITIZE_ADDRESS__
+    #include <sanitizer/asan_interface.h>
+    #define SPARE_BYTES 1024
+    #define forbid(start, size) __asan_poison_memory_region(start, size)
+    #else
+    #define SPARE_BYTES 1
+    #define forbid(start, size) ((void)0)
+    #endif
+    """
+    enum: SPARE_BYTES
+    void forbid(void*, size_t)
+
+
 cdef Py_ssize_t CACHE_LINE = 64
 
 
@@ -15,6 +32,9 @@ cdef class Arena:
 
     cdef void* allocate(self, Py_ssize_t count, Py_ssize_t item_size) except NULL:
         # NumPy raises MemoryError for us, and pages that are never touched cost nothing.
-        cdef uint8_t[::1] block = np.zeros(count * item_size + CACHE_LINE + 1, np.uint8)
+        cdef uint8_t[::1] block = np.zeros(count * item_size + CACHE_LINE + SPARE_BYTES, np.uint8)
+        cdef Py_ssize_t before = CACHE_LINE - <uintptr_t>&block[0] % CACHE_LINE
         self.blocks.append(block.base)
-        return &block[CACHE_LINE - <uintptr_t>&block[0] % CACHE_LINE]
+        forbid(&block[0], before)
+        forbid(&block[before + count * item_size], SPARE_BYTES)
+        return &block[before]

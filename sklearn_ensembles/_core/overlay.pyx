@@ -41,6 +41,9 @@ cdef class Overlay(BinnedMatrix):
 def bins_of(const double[::1] thresholds, const double[::1] values):
     """1 + the number of thresholds below each value."""
     cdef uint16_t[::1] bins = np.empty(values.shape[0], np.uint16)
+    cdef const double* first = NULL
+    if thresholds.shape[0] > 0:
+        first = &thresholds[0]
     with nogil:
-        find_bins(&thresholds[0], thresholds.shape[0], &values[0], values.shape[0], &bins[0])
+        find_bins(first, thresholds.shape[0], &values[0], values.shape[0], &bins[0])
     return bins.base

@@ -80,14 +80,17 @@ cdef class Replayer(Engine):
         self, const Job* job, Py_ssize_t start, Py_ssize_t n, char* scratch
     ) noexcept nogil:
         cdef uint8_t[REPLAY_ROWS] leaves
+        cdef const uint8_t* category_sets = NULL
         cdef Py_ssize_t tree
+        if self.category_sets.shape[0]:
+            category_sets = &self.category_sets[0, 0]
         self.fill_planes(<Columns>job.columns, start, n, <uint8_t*>scratch)
         for tree in range(job.first_tree, job.end_tree):
             replay(
                 self.steps + self.tree_start[tree],
                 self.tree_start[tree + 1] - self.tree_start[tree],
                 <uint8_t*>scratch,
-                &self.category_sets[0, 0],
+                category_sets,
                 leaves,
             )
             deliver(self, job, tree, start, n, &leaves[0])

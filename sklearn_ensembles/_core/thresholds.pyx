@@ -41,7 +41,8 @@ def choose_cuts(
         stored = np.asarray(ascending)
         zero_at = stored.searchsorted(0.0)
         ascending = np.concatenate([stored[:zero_at], [0.0], stored[zero_at:]])
-    distinct.values = &ascending[0]
+    if ascending.shape[0] > 0:
+        distinct.values = &ascending[0]
 
     with nogil:
         count_distinct(&distinct, ascending.shape[0], zero_at, n_absent_zeros)
