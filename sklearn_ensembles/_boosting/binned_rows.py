@@ -22,11 +22,12 @@ class BinnedRows:
         self, scores: Scores, output: int, rules: Array, by_leaf: Floats, by_part: Floats
     ) -> None:
         """Add its values to all raw scores. The rows in bag are in the builder's parts already."""
-        partition, raw = self.builder.partition, scores.train.raw[output]
+        outputs = slice(output, output + by_leaf.shape[1])
+        partition, raw = self.builder.partition, scores.train.raw[outputs]
         partition.add_leaf_values(by_part, raw)
         if len(scores.sample.out_of_bag):
             partition.follow(scores.sample.out_of_bag, rules)
             partition.add_leaf_values(by_leaf, raw)
         if scores.validation is not None:
             self._held_out.follow(self._held_out_rows, rules)
-            self._held_out.add_leaf_values(by_leaf, scores.validation.raw[output])
+            self._held_out.add_leaf_values(by_leaf, scores.validation.raw[outputs])

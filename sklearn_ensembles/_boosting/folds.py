@@ -43,7 +43,7 @@ def mean_losses(folds: list[Fold], n_threads: int, one_by_one: bool) -> Iterator
 
     `one_by_one` never runs ahead of the caller, who can then time the rounds.
     """
-    step = 1 if one_by_one else max(1, TREES_PER_STEP // len(folds[0].run.train.y))
+    step = 1 if one_by_one else max(1, TREES_PER_STEP // folds[0].run.grown.per_round)
     weights = [fold.weight for fold in folds]
     for end in count(step, step):
         map_on_threads(partial(Fold.advance_to, n_rounds=end), folds, n_threads)

@@ -1,5 +1,6 @@
 """The gradient boosting estimators with our own trees."""
 
+from dataclasses import replace
 from typing import Any, ClassVar
 
 from .._base.parameters import GROWTH_RULES, INPUT_RULES, with_tree_docs
@@ -7,9 +8,12 @@ from .._input.splits import SPLITTER
 from .._utils.parameters import BOOLEAN, COLLECTION, N_JOBS, Rules, integer, number
 from .._utils.state import store_parameters
 from ..losses import Loss
+from ..losses._objective import Objective
 from . import parameters as shared
 from .classifier import BoostedClassifier
 from .regressor import BoostedRegressor
+from .run import Plan
+from .sharing import count_shared_trees
 from .tree_boosting import BaseGradientBoosting
 
 RULES: Rules = {
@@ -89,7 +93,7 @@ ATTRIBUTES = f"""settings_ : dict
     n_folds_ : int
         The number of models that are averaged. Loss curves are their means.
     n_trees_per_iteration_ : int
-        For each of those, one per output, or per class if there are more than two.
+        For each of those, one per output. For more than two classes, see ``shared_trees``.
     estimators_ : ndarray of DecisionTreeRegressor
         The trees, a row per round, made on demand. They predict steps before shrinkage.
     {shared.ROUND_ATTRIBUTES}
@@ -107,6 +111,10 @@ class GradientBoostingClassifier(BoostedClassifier, BaseGradientBoosting):
     Parameters
     ----------
     {own}
+    shared_trees : bool or "auto", default="auto"
+        Whether each tree has a step for every class in its leaves. A round then has the square root
+        of the number of classes in trees, rounded up, in place of one per class. ``"auto"`` does
+        that for four classes or more, with ``loss="log_loss"``. Two classes ignore it.
     {parameters}
 
     Attributes
@@ -124,13 +132,15 @@ class GradientBoostingClassifier(BoostedClassifier, BaseGradientBoosting):
     array([0, 1, 2])
     """
 
-    _rules: ClassVar[Rules] = {**shared.CLASS_RULES, **RULES}
+    _rules: ClassVar[Rules] = {**shared.CLASS_RULES, **RULES, "shared_trees": ["auto", BOOLEAN]}
+    shared_trees: bool | str
 
     def __init__(
         self,
         *,
         loss: str | Loss = "log_loss",
         class_weight: Any = None,
+        shared_trees: bool | str = "auto",
         n_estimators: int | str = "auto",
         cv: Any = "auto",
         learning_rate: float | str = "auto",
@@ -161,6 +171,15 @@ class GradientBoostingClassifier(BoostedClassifier, BaseGradientBoosting):
         verbose: int = 0,
     ) -> None:
         store_parameters(self, locals())
+
+    def _plan(self, objective: Objective, learning_rate: float, n_threads: int) -> Plan:
+        n_shared = count_shared_trees(self.shared_trees, objective, self.n_classes_)
+        earlier = vars(self).get("_model") if hasattr(self, "n_estimators_") else None
+        if earlier is not None and (earlier.trees.leaf_value.shape[1] > 1) != (n_shared > 0):
+            raise ValueError(
+                "warm_start cannot change shared_trees. Set warm_start=False to refit."
+            )
+        return replace(super()._plan(objective, learning_rate, n_threads), n_shared_trees=n_shared)
 
 
 @with_tree_docs(own=shared.REGRESSION_PARAMETERS, parameters=PARAMETERS, attributes=ATTRIBUTES)

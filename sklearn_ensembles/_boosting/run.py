@@ -41,6 +41,7 @@ class Plan:
     subsample: float
     key: int
     n_threads: int
+    n_shared_trees: int = 0  # per round, in place of a member for each output
 
 
 class Start(NamedTuple):
@@ -75,8 +76,8 @@ class Run(ABC):
             key = derive_key(derive_key(self.plan.key, Draws.ROUNDS), number)
             if self.plan.subsample < 1:
                 before = self._mean(self.draw_sample(derive_key(key, 0)))
-            for output in range(len(self.start.baseline)):
-                self.add_member(output, derive_key(key, 1 + output))
+            for member in range(self.plan.n_shared_trees or len(self.start.baseline)):
+                self.add_member(member, derive_key(key, 1 + member))
             # One pass gives this round's losses and the next round's gradients.
             in_bag, after, validation = map(self._mean, self.evaluate())
             yield RoundLosses(in_bag, after, before - after, validation)
@@ -89,8 +90,11 @@ class Run(ABC):
         """Choose the round's rows, and return the total of the others."""
 
     @abstractmethod
-    def add_member(self, output: int, key: int) -> None:
-        """Fit one output's gradients, which it may overwrite, and update all raw scores."""
+    def add_member(self, number: int, key: int) -> None:
+        """Fit the round's member for that output, or its next shared tree, and update all scores.
+
+        It may overwrite its output's gradients.
+        """
 
     @abstractmethod
     def evaluate(self) -> tuple[Total, Total, Total]:

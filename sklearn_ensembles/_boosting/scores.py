@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._core.sharing import project
 from .._utils.types import Floats, Ints
 from ..losses._objective import Objective, Rows
 
@@ -42,6 +43,12 @@ class Scores:
         if not self._is_sampled:
             return _total_of_all(self._losses), Total(), self.validate()
         return self._total(self.sample.in_bag), self._total(self.sample.out_of_bag), self.validate()
+
+    def along(self, direction: Floats, renew: bool) -> Floats:
+        """The pairs for a step of all outputs. `renew` says that the scores have changed."""
+        if renew:
+            self._objective.evaluate(self.train, self._losses, self.pairs, self._n_threads)
+        return project(self.pairs, direction, self._n_threads)
 
     def validate(self) -> Total:
         if self.validation is None:

@@ -57,7 +57,8 @@ class BaseGradientBoosting(BaseBoosting, TreeModelEstimator):
             by_leaf = np.where(factors > 0, factors, 1)[self._model.trees.leaf_tree, None]
             steps = self._model.with_leaf_values(self._model.trees.leaf_value / by_leaf)
             trees = np.empty(len(factors), object)
-            trees[:] = fitted_copies(DecisionTreeRegressor(), self, steps, n_outputs_=1)
+            width = steps.trees.leaf_value.shape[1]
+            trees[:] = fitted_copies(DecisionTreeRegressor(), self, steps, n_outputs_=width)
             return trees.reshape(self.n_estimators_, -1)
 
         return self._derived("estimators", make)

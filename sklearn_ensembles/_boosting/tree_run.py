@@ -4,12 +4,14 @@ import numpy as np
 
 from .._core.draws import derive_key
 from .._core.gradients import Gradients
+from .._core.sharing import sum_pairs
 from .._input.dataset import Dataset
 from .._input.features import TrainingFeatures
 from .._model.model import Model
 from .._model.pruning import prune_rules
 from .._utils.types import Array, Floats, Ints
 from ..losses._objective import Leaves
+from . import sharing
 from .binned_rows import BinnedRows
 from .grown import GrownTree, GrownTrees
 from .run import Draws, LocalRun, Plan, Start
@@ -46,21 +48,32 @@ class TreeRun(LocalRun):
             if validation is not None and self.validation is not None:
                 earlier.add_scores(validation.table.view(), self.validation.raw, n_threads)
 
-    def add_member(self, output: int, key: int) -> None:
+    def add_member(self, number: int, key: int) -> None:
         scores, partition, weight = self.scores, self._rows.builder.partition, self.train.weight
-        pairs, rows = scores.pairs[output], scores.sample.in_bag
-        rules, gain, steps, n_rows = self._grow(output, pairs, rows, key)
+        if self.plan.n_shared_trees:
+            output, (rules, gain, steps, n_rows) = 0, self._grow_shared(number, key)
+        else:
+            output, (rules, gain, steps, n_rows) = (
+                number,
+                self._grow(number, scores.pairs[number], key),
+            )
         values = self.grown.leaf_values(rules, steps)
         leaf_weight = n_rows if weight is None else partition.sum_by_leaf(weight)
         self.grown.append(GrownTree(output, rules, gain, values, leaf_weight, n_rows))
         self._rows.add_tree(scores, output, rules, by_leaf=values, by_part=values)
 
-    def _grow(
-        self, output: int, pairs: Floats, rows: Ints, key: int
-    ) -> tuple[Array, Floats, Floats, Ints]:
+    def _grow_shared(self, number: int, key: int) -> tuple[Array, Floats, Floats, Ints]:
+        n_classes, n_rows = self.train.y.shape
+        pairs = self.scores.along(sharing.draw_direction(key, n_classes), renew=number > 0)
+        rules, gain, _, leaf_rows = self._grow(0, pairs, key)
+        scale, partition = sharing.scale_for(n_rows), self._rows.builder.partition
+        sums = sum_pairs(partition, self.scores.pairs, scale, self.plan.n_threads)
+        return rules, gain, sharing.newton_steps(sums, scale, *self.settings.penalties), leaf_rows
+
+    def _grow(self, output: int, pairs: Floats, key: int) -> tuple[Array, Floats, Floats, Ints]:
         """The rules and gains of one tree, and the step and row count of each leaf."""
         partition, objective = self._rows.builder.partition, self.plan.objective
-        n_threads = self.plan.n_threads
+        n_threads, rows = self.plan.n_threads, self.scores.sample.in_bag
         ccp_alpha = self.settings["ccp_alpha"]
         # The grower limits a leaf's hessian. To limit its weight, that takes the hessian's place.
         limits_weight = self.settings["min_weight_fraction_leaf"] > 0
@@ -75,7 +88,7 @@ class TreeRun(LocalRun):
             rules, pruning = prune_rules(rules, gain, ccp_alpha * len(pairs))
             gain, n_rows = gain[pruning.is_kept], np.bincount(pruning.new_leaf, n_rows)
             partition.follow(rows, rules)
-        l1, l2 = self.settings["l1_regularization"], self.settings["l2_regularization"]
+        l1, l2 = self.settings.penalties
         if original is not None:
             gradient, hessian = map(partition.sum_by_leaf, original.T)
             steps = (gradient.clip(-l1, l1) - gradient) / np.maximum(hessian + l2, 1e-150)

@@ -29,6 +29,10 @@ class TreeSettings:
     def __getitem__(self, name: str) -> Any:
         return self.parameters[name]
 
+    @property
+    def penalties(self) -> tuple[float, float]:
+        return self["l1_regularization"], self["l2_regularization"]
+
     def directions(self) -> Ints:
         """Per column, the pairs of categories included."""
         own = monotonic_directions(self["monotonic_cst"], self.schema, self.n_classes)

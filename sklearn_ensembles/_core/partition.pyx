@@ -27,7 +27,9 @@ cdef struct Addition:
     const Span* leaves
     Py_ssize_t n_leaves
     const double* leaf_values
+    Py_ssize_t width
     double* scores
+    Py_ssize_t n_rows
 
 
 cdef class Partition:
@@ -43,7 +45,8 @@ cdef class Partition:
 
     def reset(self, const row_t[::1] rows):
         """Start a tree, with these ascending rows in its only leaf."""
-        memcpy(self.buffers, &rows[0], rows.shape[0] * sizeof(row_t))
+        if rows.shape[0] > 0:
+            memcpy(self.buffers, &rows[0], rows.shape[0] * sizeof(row_t))
         self.n_leaves, self.leaves[0] = 1, Span(self.buffers, rows.shape[0])
 
     def follow(self, const row_t[::1] rows, const Rule[::1] rules):
@@ -83,15 +86,20 @@ cdef class Partition:
                 totals[leaf] = total
         return totals.base
 
-    def add_leaf_values(self, const double[::1] leaf_values, double[::1] scores):
-        """Add to each row's score the value of its leaf."""
-        cdef Addition addition = Addition(self.leaves, self.n_leaves, &leaf_values[0], &scores[0])
-        if self.matrix.n_rows <= WINDOW_ROWS:  # too quick to hand over the GIL for
-            add_task(&addition, 0, 0)
+    def add_leaf_values(self, const double[:, ::1] values, double[:, ::1] scores):
+        """Add `values`, of shape (n_leaves, width), to `scores`, of shape (width, n_rows)."""
+        cdef Py_ssize_t width = scores.shape[0], n_rows = scores.shape[1]
+        if n_rows == 0:
             return
-        cdef Py_ssize_t n_windows = divide_up(self.matrix.n_rows, WINDOW_ROWS)
+        cdef Addition job = Addition(
+            self.leaves, self.n_leaves, &values[0, 0], width, &scores[0, 0], n_rows
+        )
+        cdef Py_ssize_t n_tasks = width * divide_up(n_rows, WINDOW_ROWS)
+        if n_tasks == 1:  # too quick to hand over the GIL for
+            add_task(&job, 0, 0)
+            return
         with nogil:
-            run_tasks(add_task, &addition, n_windows, self.n_threads)
+            run_tasks(add_task, &job, n_tasks, threads_for(width * n_rows, self.n_threads))
 
     cdef void apply(self, const Rule* rules, Py_ssize_t n_rules) noexcept nogil:
         """Split several leaves, keeping the order of the rows on either side.
@@ -168,14 +176,15 @@ cdef void move_task(void* chunks, Py_ssize_t index, int thread) noexcept nogil:
     )
 
 
-cdef void add_task(void* context, Py_ssize_t window, int thread) noexcept nogil:
+cdef void add_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
     cdef const Addition* addition = <Addition*>context
-    cdef double* scores = addition.scores
+    cdef Py_ssize_t output = index % addition.width, window = index // addition.width
+    cdef double* scores = addition.scores + output * addition.n_rows
     cdef Py_ssize_t leaf, i
     cdef double value
     cdef Span span
     for leaf in range(addition.n_leaves):
-        span, value = addition.leaves[leaf], addition.leaf_values[leaf]
+        span, value = addition.leaves[leaf], addition.leaf_values[leaf * addition.width + output]
         i = first_at_least(span.rows, span.n_rows, window * WINDOW_ROWS)
         while i < span.n_rows and span.rows[i] < (window + 1) * WINDOW_ROWS:
             scores[span.rows[i]] += value

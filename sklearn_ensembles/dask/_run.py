@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._boosting import sharing
 from .._boosting.grown import GrownTree, GrownTrees
 from .._boosting.run import Draws, Plan, RoundLosses, Run, Start
 from .._boosting.scores import Total
@@ -16,7 +17,7 @@ from .._core.remote import RemoteSource
 from .._input.dataset import Dataset
 from .._input.layout import Layout, category_cuts
 from .._model.model import Model
-from .._utils.types import Array, Floats
+from .._utils.types import Array, Floats, Ints
 from ._crew import Piece, Shelf
 from ._edges import choose_all_cuts
 from ._reading import TRAIN, VALIDATION
@@ -43,6 +44,7 @@ class ClusterRun(Run):
         self.plan, self.start, self.has_validation = plan, start, has_validation
         self.history: list[RoundLosses] = []
         self._crew, n_rows = train.crew, train.n_rows
+        self._scale = sharing.scale_for(n_rows)
         layout, cuts = _lay_out(train, settings, derive_key(plan.key, Draws.STATISTICS))
         self._is_weighted = any(train.collect(_has_weights).values())
         briefing = Briefing(
@@ -73,12 +75,21 @@ class ClusterRun(Run):
             raise ValueError(f"subsample={self.plan.subsample} left a round no rows. Raise it.")
         return Total(*total)
 
-    def add_member(self, output: int, key: int) -> None:
-        self._post(Share.start_tree, output, self._sizes[output])
-        self._source.start_tree(self._sizes[output])
+    def add_member(self, number: int, key: int) -> None:
+        is_shared = self.plan.n_shared_trees > 0
+        if is_shared:
+            direction = sharing.draw_direction(key, len(self.start.baseline))
+            output, sizes = 0, self._add(Share.project, direction, number > 0)
+        else:
+            output, sizes = number, self._sizes[number]
+        self._post(Share.start_tree, output, sizes)
+        self._source.start_tree(sizes)
         rules, gain, steps, n_rows = self._grower.grow(key)
-        values, leaf_of_part = self.grown.leaf_values(rules, steps), self._grower.leaves_of_parts()
+        leaf_of_part = self._grower.leaves_of_parts()
         self._post(Share.divide, self._source.take_rules())
+        if is_shared:
+            steps = self._shared_steps(leaf_of_part, len(n_rows))
+        values = self.grown.leaf_values(rules, steps)
         leaf_weight = n_rows
         if self._is_weighted:
             leaf_weight = np.bincount(leaf_of_part, self._add(Share.weigh_parts))
@@ -91,6 +102,12 @@ class ClusterRun(Run):
 
     def validate(self) -> Total:
         return Total(*np.sum(self._crew.ask(_on_share, Share.validate), axis=0))
+
+    def _shared_steps(self, leaf_of_part: Ints, n_leaves: int) -> Floats:
+        by_part = self._add(Share.sum_pairs, self._scale)
+        sums = np.zeros((len(by_part), n_leaves, 2), np.int64)
+        np.add.at(sums, (slice(None), leaf_of_part), by_part)
+        return sharing.newton_steps(sums, self._scale, *self.grown.settings.penalties)
 
     def _fetch(self, rules: Array, parts: list[int]) -> Array:
         return self._add(Share.histograms, rules, parts).view(SUMS)

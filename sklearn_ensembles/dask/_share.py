@@ -9,6 +9,7 @@ from .._boosting.scores import Sample, Scores, Total
 from .._core.binned import DenseMatrix
 from .._core.gradients import Gradients, measure
 from .._core.remote_rows import StackedColumns, uniform_draws
+from .._core.sharing import sum_pairs
 from .._input.dataset import Dataset
 from .._input.layout import Layout
 from .._input.table import Table
@@ -53,7 +54,7 @@ class Share:
             self._n_threads,
         )
         self._rows = BinnedRows(matrix, held_out, briefing.max_parts, self._n_threads)
-        weight = self._scores.train.weight
+        self._pairs, weight = self._scores.pairs, self._scores.train.weight
         self._exact_weight = None if weight is None else weights_on_grid(weight, briefing.n_rows)
 
     def draw_sample(self, fraction: float, key: int) -> Total:
@@ -73,8 +74,16 @@ class Share:
         rows = self._scores.sample.in_bag
         return np.array([measure(pairs, rows, self._n_threads) for pairs in self._scores.pairs])
 
+    def project(self, direction: Floats, renew: bool) -> Floats:
+        """Make the one output that a shared tree is grown on, and measure it."""
+        self._pairs = self._scores.along(direction, renew)[None]
+        return measure(self._pairs[0], self._scores.sample.in_bag, self._n_threads)
+
+    def sum_pairs(self, scale: float) -> Ints:
+        return sum_pairs(self._rows.builder.partition, self._scores.pairs, scale, self._n_threads)
+
     def start_tree(self, output: int, sizes: Floats) -> None:
-        pairs, rows = self._scores.pairs[output], self._scores.sample.in_bag
+        pairs, rows = self._pairs[output], self._scores.sample.in_bag
         self._rows.builder.start_tree(Gradients(pairs, rows, self._n_threads, sizes))
 
     def histograms(self, rules: Array, parts: list[int]) -> Ints:

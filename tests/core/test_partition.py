@@ -24,7 +24,8 @@ def test_rows_end_in_the_leaves_that_the_rules_give(layout, seeded):
 
     leaves = follow_rules(matrix.to_array(), is_categorical, rules)
     assert_array_equal(partition.label_rows(), np.where(takes_part, leaves, -1))
-    values, scores = seeded.random(21), np.ones(n_rows)
+    values, scores = seeded.random((21, 3)), np.ones((3, n_rows))
     partition.add_leaf_values(values, scores)
-    assert_array_equal(scores, 1 + takes_part * values[leaves])
-    assert_allclose(partition.sum_by_leaf(scores), np.bincount(leaves, scores * takes_part, 21))
+    assert_array_equal(scores, 1 + takes_part * values[leaves].T)
+    totals = np.bincount(leaves, scores[0] * takes_part, 21)
+    assert_allclose(partition.sum_by_leaf(scores[0]), totals)

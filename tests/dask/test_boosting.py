@@ -84,6 +84,8 @@ def test_the_trees_are_the_local_ones_at_any_number_of_workers(client, n_workers
         (Classifier(), LABELS),
         (Classifier(loss="exponential", class_weight={True: 3}), y > 1),
         (Classifier(class_weight={"middle": 0}, init="zero", max_depth=3), LABELS),
+        (Classifier(shared_trees=True, l2_regularization=1), LABELS),
+        (Classifier(), np.digitize(y, np.quantile(y, [0.2, 0.4, 0.6, 0.8]))),
         (Regressor(loss="tweedie", l1_regularization=1, l2_regularization=2), np.exp(y)),
         (Regressor(max_leaf_nodes=90, min_samples_leaf=2, max_bins=1000, n_jobs=2), y),
         (Regressor(subsample=0.5, max_features=0.5, splitter="random"), y),
