@@ -16,6 +16,8 @@ Shelf = dict[str, Any]
 
 # Dask may wait for ever for a dead worker, so no wait is longer than this without a look around.
 PATIENCE_SECONDS = 0.5
+# A worker that is short of memory pauses, and takes no data. It gets this long to recover.
+PAUSE_SECONDS = 10
 
 
 class WorkerLostError(RuntimeError):
@@ -149,7 +151,7 @@ class Crew:
 
     def _start_holder(self, worker: str, labels: Envelope, partitions: list[Future]) -> Future:
         # Dask would start a lost actor afresh. It cannot if that depends on scattered data.
-        anchor = self._client.scatter(0, workers=[worker], hash=False, timeout=PATIENCE_SECONDS)
+        anchor = self._client.scatter(0, workers=[worker], hash=False, timeout=PAUSE_SECONDS)
         holder = self._client.submit(
             Holder, anchor, labels, partitions, actor=True, workers=[worker], pure=False
         )

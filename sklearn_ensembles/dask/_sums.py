@@ -14,7 +14,7 @@ Fragment = tuple[Stretch, Floats]
 # NumPy halves an array until it has this many values or fewer, and then adds them in lanes.
 UNDIVIDED_ROWS = 128
 LANES = 8
-# Its older releases add longer arrays one buffer at a time.
+# Before 2.3, it adds longer arrays one buffer at a time.
 BUFFER_ROWS = 8192
 
 
