@@ -10,6 +10,7 @@ from sklearn.exceptions import DataConversionWarning
 
 from .._utils.types import Array, Floats, Ints
 from .cells import is_missing
+from .text import check_text_labels
 
 MAX_CLASSES = 10_000
 # Squared errors of larger targets, summed over the rows, could overflow.
@@ -113,6 +114,7 @@ def find_classes(y: Array, name: str) -> Array:
             f"{name} has {len(classes):,} classes; the limit is {MAX_CLASSES:,}. If it is a "
             "quantity, use a regressor."
         )
+    check_text_labels([label for label in labels if isinstance(label, str)], name)
     return classes
 
 
