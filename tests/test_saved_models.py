@@ -21,6 +21,7 @@ def test_a_saved_model_predicts_what_it_did(path):
     model = pickle.loads(path.read_bytes())
     assert_allclose(scores(model, X), expected, rtol=1e-12)
     assert model.feature_importances_.sum() == pytest.approx(1)
+    assert model.get_params().keys() == type(model)().get_params().keys()
 
 
 @pytest.mark.parametrize("family", FAMILIES)

@@ -20,6 +20,7 @@ from .._input.table import Table
 from .._members.libraries import is_frozen, takes_weights, type_of
 from .._members.member import members_of, records_of
 from .._members.rows import read_rows
+from .._members.sequence import MemberSequence
 from .._members.tally import Ballot, Tally
 from .._trees.base import BaseDecisionTree, fitted_copies
 from .._utils.callbacks import WithCallbacks
@@ -94,7 +95,7 @@ ATTRIBUTES = """estimators_ : list of estimators
     {columns}"""
 
 
-class BaseAdaBoost(WithCallbacks, TreeModelEstimator):
+class BaseAdaBoost(MemberSequence, WithCallbacks, TreeModelEstimator):
     # Groups reach the estimator inside a search without being asked for.
     __metadata_request__fit: ClassVar = {"groups": True}
 
@@ -110,7 +111,7 @@ class BaseAdaBoost(WithCallbacks, TreeModelEstimator):
     n_iter_no_change: int | None
     tol: float
     n_jobs: int | None
-    verbose: int = 0  # a saved model may lack it
+    verbose: int
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Fit the members one after another. If that fails, the estimator stays as it was.

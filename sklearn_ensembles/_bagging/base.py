@@ -114,8 +114,8 @@ class BaseBagging(MemberSequence, MemberEnsemble):
             estimator = DecisionTreeClassifier() if for_classes else DecisionTreeRegressor()
         return {type(learner_of(estimator)).__name__: estimator}
 
-    def _check_parameters(self, allow_regressors: bool = False) -> None:
-        super()._check_parameters(allow_regressors)
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
         is_greedy = isinstance(self.weights, str)
         if not is_greedy:
             self._given_shares(self.weights)  # to refuse bad ones before the long part

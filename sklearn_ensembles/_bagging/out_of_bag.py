@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 from sklearn.metrics import r2_score
 
+from .._members.asking import map_predictions
 from .._members.data import TrainingData
-from .._members.fitting import map_predictions
 from .._members.member import Member
 from .._members.rows import take_rows
 from .._members.tally import Ballot, covered_rows, new_tally

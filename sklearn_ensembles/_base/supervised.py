@@ -10,8 +10,9 @@ from sklearn.utils import Tags, check_random_state
 from .._input.dataset import Dataset, Given
 from .._input.reading import RawTable
 from .._input.table import Table
+from .._members.columns import remember_columns
 from .._members.libraries import tags_of
-from .._members.rows import column_names, count_columns, count_rows, read_rows
+from .._members.rows import count_rows, read_rows
 from .._utils.parameters import Rules
 from .._utils.types import Array
 
@@ -57,10 +58,8 @@ class Supervised(BaseEstimator, ABC):
         return X, RawTable(count_rows(X), 0, None)
 
     def _encode_cells(self, given: Given, is_new: bool) -> Table:
-        if is_new and (n_columns := count_columns(given.X)) is not None:
-            self.n_features_in_ = n_columns
-        if is_new and (names := column_names(given.X)) is not None:
-            self.feature_names_in_ = np.array(names, dtype=object)
+        if is_new:
+            remember_columns(self, given.X)
         return Table(given.table.n_rows, 0, None, {})
 
     def _draw_key(self) -> int:

@@ -13,6 +13,7 @@ from .._input.dataset import Dataset
 from .._input.held_out import nothing_to_hold_out
 from .._input.pairing import with_pairs
 from .._input.splits import Split, is_partition, read_splits, with_blocks_of
+from .._members.sequence import MemberSequence
 from .._model.model import Model
 from .._trees.base import fitted_copies
 from .._trees.estimators import DecisionTreeRegressor
@@ -30,7 +31,7 @@ from .tree_run import TreeRun
 from .tree_settings import TreeSettings
 
 
-class BaseGradientBoosting(BaseBoosting, TreeModelEstimator):
+class BaseGradientBoosting(MemberSequence, BaseBoosting, TreeModelEstimator):
     cv: Any
     n_jobs: int | None
     _shrinkage: list[float]  # per round: what its trees' steps were multiplied by

@@ -255,8 +255,8 @@ class CascadeClassifier(BaseCascade):
             "forest": requesting_weights(RandomForestClassifier()),
         }
 
-    def _check_parameters(self, allow_regressors: bool = False) -> None:
-        super()._check_parameters(allow_regressors)
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
         for name, estimator in list(self._templates().items())[: len(self._entries)]:
             if not hasattr(estimator, "predict_proba"):
                 raise ValueError(

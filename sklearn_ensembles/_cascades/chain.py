@@ -8,10 +8,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from .._forests.random_forest import RandomForestClassifier
+from .._members.asking import map_predictions
 from .._members.data import TrainingData
 from .._members.docs import with_docs
 from .._members.ensemble import SHARED_RULES
-from .._members.fitting import Task, map_predictions
+from .._members.fitting import Task
 from .._members.folds import Fold
 from .._members.libraries import is_frozen, requesting_weights
 from .._members.member import members_of
@@ -229,8 +230,8 @@ class OneVsRestCascadeClassifier(BaseCascade):
             return {"estimator": requesting_weights(RandomForestClassifier())}
         return {"estimator": self.estimator}
 
-    def _check_parameters(self, allow_regressors: bool = False) -> None:
-        super()._check_parameters(allow_regressors)
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
         if is_frozen(self.estimator):
             raise ValueError("estimator is frozen, but each link must be trained. Pass it bare.")
         if self._settings and not hasattr(self._templates()["estimator"], "predict_proba"):

@@ -47,7 +47,7 @@ class Encoding:
     def _encode(self, column: Levels) -> Array:
         levels = column.levels
         if self.kind != "numbered categories":
-            levels = [level if level is None else _as_text(level) for level in levels]
+            levels = [level if level is None else as_text(level) for level in levels]
         code_of = self._code_of
         return np.array([code_of.get(level, 0) for level in levels], np.int32)[column.index]
 
@@ -81,7 +81,7 @@ def learn_encoding(
     present = {level for level in column.levels if level is not None}
     if not column.has_text():
         return Encoding("numbered categories", sorted(present))
-    texts: list[Level] = sorted({_as_text(level) for level in present})
+    texts: list[Level] = sorted({as_text(level) for level in present})
     if not is_declared:
         check_text(texts, n_filled or column.count_filled(), name)
     # A CSV reader turns a batch of "1", "2" and "3+" into numbers if it lacks the last.
@@ -103,7 +103,7 @@ def as_levels(column: Numbers | Levels) -> Levels:
     return Levels(index, [value if value == value else None for value in distinct.tolist()], True)
 
 
-def _as_text(level: Level) -> str:
+def as_text(level: Level) -> str:
     """Among text, 1, 1.0 and "1" are one level: a CSV reader can give all three in one column."""
     return str(int(level) if isinstance(level, float) and level.is_integer() else level)
 

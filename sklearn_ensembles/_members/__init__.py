@@ -10,6 +10,7 @@
 ``fitting``     A ``Task`` in, a fitted ``Member`` out
 ``fitter``      Many of those: in parallel or on a cluster, with progress and callbacks
 ``member``      A fitted member, with outputs in the order of the ensemble's classes
+``asking``      Many members' predictions, on threads
 ``sampling``    Bootstraps, and the rows that they leave out
 ``tally``       The mean or median of members' outputs
 ``vote``        A weighted vote or average of fitted members

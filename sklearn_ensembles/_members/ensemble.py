@@ -73,6 +73,7 @@ class MemberEnsemble(WithCallbacks, BaseEstimator):
 
     _rules: ClassVar[Rules]
     _list_parameter: ClassVar[str] = "estimators"
+    _takes_regressors: ClassVar[bool] = False  # as members of a classifier
     _has_vote: ClassVar[bool] = True
     _needs_all_members: ClassVar[bool] = False
     classes_: Any
@@ -159,7 +160,7 @@ class MemberEnsemble(WithCallbacks, BaseEstimator):
         """For the fitted members that do not predict y itself, what they predict."""
         return {}
 
-    def _check_parameters(self, allow_regressors: bool = False) -> None:
+    def _check_parameters(self) -> None:
         check_parameters(self, self._rules)
         where = f"The {self._list_parameter!r} parameter of {type(self).__name__}"
         names = [name for name, _ in self._listed()]
@@ -172,7 +173,7 @@ class MemberEnsemble(WithCallbacks, BaseEstimator):
         if not self._templates():
             raise ValueError(f"{where} needs at least one member that is not 'drop'.")
         wanted = "classifier" if is_classifier(self) else "regressor"
-        allowed = (None, wanted, "regressor" if allow_regressors else None)
+        allowed = (None, wanted, "regressor" if self._takes_regressors else None)
         for name, estimator in self._templates().items():
             if not ESTIMATOR.accepts(estimator) or type_of(estimator) not in allowed:
                 raise ValueError(f"{where} needs a {wanted} or 'drop' for {name!r}: {estimator!r}.")

@@ -1,13 +1,11 @@
-"""Clones, seeds and fits a member, and asks many for predictions."""
+"""Clones, seeds and fits a member."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
-import joblib
 import numpy as np
 from sklearn.dummy import DummyClassifier
-from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, check_memory
 
 from .._utils.types import Array, Floats, Ints
@@ -27,9 +25,6 @@ from .member import Member, blaming
 from .mixed import mixed_like, reads_cells
 from .rows import count_rows, has_rows, take_columns, take_rows
 from .seeds import seeded_clone
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -123,16 +118,6 @@ def adopt(name: str, estimator: Any, kind: str | None = None) -> Member:
         message = f"Member {name!r} is not fitted. Fit it first, then wrap it in FrozenEstimator."
         check_is_fitted(trained, msg=message.replace("%", "%%"))
     return Member(name, estimator, kind)
-
-
-def map_predictions(
-    function: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None
-) -> Iterator[Result]:
-    """Lazily and in order. On threads, because sending a model costs more than asking it."""
-    if joblib.effective_n_jobs(n_jobs) == 1:
-        return map(function, items)
-    parallel = Parallel(n_jobs, prefer="threads", require="sharedmem", return_as="generator")
-    return parallel(delayed(function)(item) for item in items)
 
 
 def _sample_of(X: Any, task: Task, columns: Ints | None) -> Any:

@@ -11,6 +11,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from .._input.cells import Levels, read_array
+from .._input.encodings import as_text
 from .._utils.types import Array
 from .libraries import is_from
 
@@ -61,7 +62,7 @@ def _with_a_number_as_text(cells: Array, column: int) -> Array:
     if isinstance(read, Levels):
         for row, position in enumerate(read.index):
             if (level := read.levels[position]) is not None:
-                cells[row] = str(int(level) if float(level).is_integer() else level)
+                cells[row] = as_text(level)
                 break
     return cells
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 from .._utils.types import Array, Floats
-from .fitting import map_predictions
+from .asking import map_predictions
 from .member import Member
 from .rows import count_rows
 from .tally import Ballot, combine

@@ -320,14 +320,14 @@ class MetaclassStackingClassifier(ClassifierMixin, MemberEnsemble):
             questions[member.name] = hierarchy.specialist_question(position, may_reject)
         return questions
 
-    def _check_parameters(self, allow_regressors: bool = False) -> None:
+    def _check_parameters(self) -> None:
         for name, estimator in self._listed():
             if not isinstance(name, str) or is_dropped(estimator):
                 raise ValueError(
                     f"specialists has {estimator!r} for {name!r}. Give classifiers by the names "
                     "of their metaclasses, and leave out those that are to be clones of estimator."
                 )
-        super()._check_parameters(allow_regressors)
+        super()._check_parameters()
         if isinstance(self.metaclasses, Mapping):
             check_metaclasses(self.metaclasses, ROLES)
         trained = [name for name, own in self._templates().items() if is_frozen(own)]

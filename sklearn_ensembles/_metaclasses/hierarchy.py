@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from .._members.fitting import map_predictions
+from .._members.asking import map_predictions
 from .._members.member import Member
 from .._members.questions import NOT_ASKED, Question
 from .._members.rows import count_rows, take_rows

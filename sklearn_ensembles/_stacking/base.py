@@ -11,11 +11,12 @@ from sklearn import config_context
 from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 
+from .._members.asking import map_predictions
 from .._members.columns import input_names
 from .._members.data import TrainingData
 from .._members.ensemble import NAMED_LIST, SHARED_RULES, MemberEnsemble
 from .._members.fitter import Fitter
-from .._members.fitting import Task, adopt, fit_member, map_predictions
+from .._members.fitting import Task, adopt, fit_member
 from .._members.folds import CV, make_folds, predict_out_of_fold
 from .._members.libraries import is_frozen, is_routing_enabled, type_of
 from .._members.member import Member, members_of
@@ -65,6 +66,7 @@ ATTRIBUTES = """estimators_ : list of estimators
 
 
 class BaseStacking(TransformerMixin, MemberEnsemble, ABC):
+    _takes_regressors = True
     final_estimator: Any
     cv: Any
     passthrough: bool
@@ -179,8 +181,8 @@ class BaseStacking(TransformerMixin, MemberEnsemble, ABC):
             return {"fit": "fit", "predict": "predict"}
         return {} if self._is_prefit else {"fit": "fit"}
 
-    def _check_parameters(self, allow_regressors: bool = True) -> None:
-        super()._check_parameters(allow_regressors)
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
         if type_of(self._final_template) not in (None, type_of(self)):
             raise ValueError(f"{FINAL} must be a {type_of(self)}. Got {self.final_estimator!r}.")
 

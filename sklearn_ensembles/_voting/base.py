@@ -7,10 +7,11 @@ import numpy as np
 from sklearn.base import TransformerMixin, is_classifier
 from sklearn.utils import Tags
 
+from .._members.asking import map_predictions
 from .._members.columns import input_names
 from .._members.ensemble import NAMED_LIST, SHARED_RULES, MemberEnsemble
 from .._members.fitter import Fitter
-from .._members.fitting import Task, map_predictions
+from .._members.fitting import Task
 from .._members.folds import CV, make_folds, predict_out_of_fold
 from .._members.member import Member, members_of, unite_classes
 from .._members.tally import Ballot

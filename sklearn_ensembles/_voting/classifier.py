@@ -108,8 +108,8 @@ class VotingClassifier(ClassifierMixin, BaseVoting):
             raise ValueError("The output of transform has no columns. Set flatten_transform=True.")
         return [str(position) for position in range(len(self.classes_))]
 
-    def _check_parameters(self, allow_regressors: bool = False) -> None:
-        super()._check_parameters(allow_regressors)
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
         for name, estimator in self._templates().items():
             if self.voting == "soft" and not hasattr(estimator, "predict_proba"):
                 raise ValueError(

@@ -72,3 +72,12 @@ def test_the_report_of_a_booster_has_its_score_after_each_round(cls, coarse):
         member_report(model, X, y, "neg_log_loss")["score"][:-1], np.repeat(by_round, 3)
     )
     assert member_report(model, X, y)["score"][-2] == model.score(X, y)
+
+
+@pytest.mark.parametrize("cls", [ours.AdaBoostRegressor, ours.GradientBoostingRegressor])
+def test_a_booster_stands_for_the_list_of_its_rounds(cls, coarse):
+    model = cls(n_estimators=3)
+    assert model
+
+    assert len(model.fit(*coarse)) == len(list(model)) == 3
+    assert model[2] == model.estimators_[2]
