@@ -18,7 +18,7 @@ FORMAT_VERSION = 1
 
 def save(attributes: Mapping[str, Any]) -> dict[str, Any]:
     """Plain containers and arrays only, so that no private class is part of the format."""
-    state = dict(attributes, _format_version=FORMAT_VERSION)
+    state = {**attributes, "_format_version": FORMAT_VERSION}
     if "_model" in state:
         arrays = state["_model"].save()
         state.update(_schema=state["_schema"].save(), _model=arrays, _checksum=_checksum(arrays))

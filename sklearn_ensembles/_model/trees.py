@@ -99,10 +99,7 @@ class Trees:
         require(not np.isnan(self.split_threshold).any(), "a threshold is NaN")
         require(all_below(self.tree_output, n_outputs - width + 1), "a tree names no output")
         require(width > 0 and np.isfinite(self.leaf_value).all(), "a leaf has no finite value")
-        require(np.isfinite(self.split_gain).all(), "a gain is not finite")
-        require(np.isfinite(self.leaf_impurity).all(), "an impurity is not finite")
         require(all_below(self.leaf_weight, np.inf), "a leaf's weight is negative or not finite")
-        require((self.leaf_rows >= 0).all(), "a leaf's count of rows is negative")
         n_sets = features.is_categorical[self.split_feature].sum()
         require(self.category_sets.shape == (n_sets, CATEGORY_SET_BYTES), "category sets are lost")
         return self

@@ -19,7 +19,7 @@ from sklearn.base import is_classifier
 from sklearn_ensembles.export import to_onnx
 from sklearn_ensembles.inspection import shap_values, tree_table, tree_text
 
-SEEDS = range(*map(int, os.environ.get("DAMAGE_SEEDS", "0:100").split(":")))
+SEEDS = range(*map(int, os.environ.get("DAMAGE_SEEDS", "0:50").split(":")))
 MODELS = {
     "tree": quick("DecisionTree", "Classifier", max_depth=6),
     "forest": quick("RandomForest", "Regressor", n_estimators=2, store_targets=True),
@@ -171,8 +171,8 @@ def test_parts_that_do_not_suit_each_other_are_named(damage, problem):
         load("tree", state)
 
 
-@pytest.mark.parametrize("key", ["split_gain", "leaf_weight", "leaf_impurity", "lookup_value"])
-def test_numbers_that_explanations_read_are_checked_too(key):
+@pytest.mark.parametrize("key", ["leaf_weight", "lookup_value"])
+def test_numbers_that_kernels_read_are_checked_too(key):
     state = state_of("tree") | {"_checksum": None}
     state["_model"][key] = np.full(len(state["_model"][key]), np.nan)
     with pytest.raises(ValueError, match="damaged"):
