@@ -124,3 +124,15 @@ def test_an_index_out_of_range_is_refused(name, value, rng):
         damaged[position] = value
         with pytest.raises(ValueError, match="damaged"):
             Model.load(state | {name: damaged}, 3)
+
+
+def test_scores_of_another_shape_are_refused(rng):
+    with pytest.raises(ValueError, match=r"shape \(2, 5\), not \(1, 5\)"):
+        random_model(rng, 9).add_scores(view(random_rows(rng, 5)), np.zeros((1, 5)), 1)
+
+
+def test_many_rows_and_trees_give_what_they_give_a_few_at_a_time(rng):
+    """The engine takes so many trees in several passes, between which it looks for Ctrl-C."""
+    model, X = random_model(rng, 256, n_trees=150), random_rows(rng, 40_000)
+    assert_array_equal(scores_of(model, X)[:, -50:], scores_of(model, X[-50:]))
+    assert_array_equal(model.find_leaves(view(X), 1)[-50:], model.find_leaves(view(X[-50:]), 1))

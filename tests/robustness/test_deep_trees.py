@@ -1,0 +1,25 @@
+"""A tree may be as deep as its rows allow: nothing recurses."""
+
+import pickle
+
+import numpy as np
+import pytest
+from estimators import make
+from numpy.testing import assert_array_equal
+
+from sklearn_ensembles._model.pruning import pruning_path
+
+DEPTH = 50_000
+
+
+def test_a_tree_50000_levels_deep_is_grown_used_saved_and_pruned():
+    X, y = np.arange(DEPTH + 1.0)[:, None], np.arange(DEPTH + 1) % 2
+    # Any cost makes the fit prune, and this one is too small to remove a split.
+    grown = make("DecisionTree", "Classifier", ccp_alpha=1e-12).fit(X, y)
+    tree, rows = pickle.loads(pickle.dumps(grown)), np.linspace(0, DEPTH, 20, dtype=int)
+
+    assert tree.get_depth() == tree.tree_.max_depth == DEPTH
+    assert_array_equal(tree.predict(X[rows]), y[rows])
+    assert tree.decision_path(X[rows]).sum(axis=1).max() == DEPTH + 1
+    _, lost = pruning_path(tree._model.trees.split_leaf, tree._model.trees.split_gain)
+    assert lost.sum() == pytest.approx(len(y) / 2)  # all the impurity of the root
