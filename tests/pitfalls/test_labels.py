@@ -81,3 +81,10 @@ def test_a_class_with_one_row_fits(family, rng):
 @both_kinds
 def test_two_rows_fit(family, kind):
     assert make(family, kind).fit([[0], [1]], [0, 1]).predict([[0], [1]]).shape == (2,)
+
+
+def test_many_classes_of_few_rows_give_finite_probabilities(family, rng):
+    X, y = rng.normal(size=(90, 3)), np.arange(90) // 3
+    steep = {"learning_rate": 3} if family == "AdaBoost" else {}
+    probabilities = quick(family, "Classifier", **steep).fit(X, y).predict_proba(X)
+    assert np.allclose(probabilities.sum(axis=1), 1)

@@ -43,3 +43,19 @@ def test_rows_of_weight_zero_shape_nothing(family, kind, rng):
 def test_impossible_weights_are_refused(family, kind, weight):
     with pytest.raises(ValueError, match="sample_weight"):
         quick(family, kind).fit(np.eye(4), [0, 1, 0, 1], sample_weight=weight)
+
+
+@both_kinds
+def test_one_huge_weight_does_not_count_as_rows(family, kind, rng):
+    X, y = mixed_table(rng)
+    weight, model = np.append(1e6, np.ones(len(y) - 1)), quick(family, kind)
+    if family == "AdaBoost":
+        model.set_params(estimator=make("DecisionTree", kind, min_samples_leaf=9), resample=False)
+    else:
+        model.set_params(min_samples_leaf=9)
+    if "bootstrap" in model.get_params():  # or nearly every draw would be that row
+        model.set_params(bootstrap=False)
+    model.fit(X, target_for(kind, y), weight)
+    tree = np.ravel(getattr(model, "estimators_", [model]))[0].tree_
+    assert tree.n_leaves > 1
+    assert tree.n_node_samples.min() >= 9

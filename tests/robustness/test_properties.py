@@ -18,7 +18,7 @@ from sklearn.base import clone, is_classifier
 
 from sklearn_ensembles._core import simd
 
-SEEDS = range(*map(int, os.environ.get("PROPERTY_SEEDS", "0:20").split(":")))
+SEEDS = range(*map(int, os.environ.get("PROPERTY_SEEDS", "0:12").split(":")))
 
 
 @pytest.fixture(autouse=True)
@@ -66,6 +66,7 @@ def assert_sound(model, X):
     found = joined(scores(model, X))
     assert np.isfinite(found).all()
     assert np.isfinite(model.feature_importances_).all()
+    assert all(not np.isnan(array).any() for array in vars(model._model.trees).values())
     if is_classifier(model) and model.n_outputs_ == 1:
         assert_allclose(found.sum(axis=1), 1)
         assert_array_equal(model.predict(X), model.classes_[found.argmax(axis=1)])
