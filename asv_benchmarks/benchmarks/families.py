@@ -4,7 +4,7 @@ from sklearn.linear_model import LogisticRegression
 
 import sklearn_ensembles as ours
 
-from .tables import mixed, numeric
+from .tables import many_classes, mixed, numeric, tf_idf
 
 
 def members():
@@ -22,6 +22,8 @@ def plain_boosting():
 CASES = {
     "boosting, tall": (numeric, 1_000_000, plain_boosting),
     "boosting, categories": (mixed, 250_000, plain_boosting),
+    "boosting, many classes": (many_classes, 10_000, plain_boosting),
+    "boosting, sparse": (tf_idf, 20_000, plain_boosting),
     "boosting, defaults": (mixed, 10_000, ours.GradientBoostingClassifier),
     "model boosting": (numeric, 10_000, ours.ModelBoostingClassifier),
     "tree": (numeric, 100_000, ours.DecisionTreeClassifier),

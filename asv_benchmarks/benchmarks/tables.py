@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 
 def numeric(n_rows, n_columns=28):
@@ -24,3 +25,24 @@ def mixed(n_rows):
         effect = rng.integers(0, n_levels // 4 + 1, n_rows) * y
         X[f"c{n_levels}"] = pd.Categorical(rng.integers(0, n_levels, n_rows) + effect)
     return X, y
+
+
+def many_classes(n_rows, n_columns=100, n_classes=10):
+    """Each class is a few overlapping clouds, seen through many noisy columns."""
+    rng = np.random.default_rng(2)
+    centres, mixing = rng.normal(size=(3 * n_classes, 12)), rng.normal(size=(12, n_columns))
+    cloud = rng.integers(0, len(centres), n_rows)
+    X = (centres[cloud] + rng.normal(0, 0.8, (n_rows, 12))) @ mixing
+    return (X + rng.normal(size=X.shape)).astype(np.float32), cloud % n_classes
+
+
+def tf_idf(n_rows=100_000, n_words=50_000, words_per_row=50):
+    """Words are as frequent as in text, and a tenth of them tell of the class."""
+    rng = np.random.default_rng(3)
+    frequency = 1 / (np.arange(n_words) + 20)
+    words = rng.choice(n_words, n_rows * words_per_row, p=frequency / frequency.sum())
+    starts = np.arange(0, len(words) + 1, words_per_row)
+    X = sparse.csr_matrix((rng.random(len(words)), words, starts), (n_rows, n_words))
+    X.sum_duplicates()
+    signal = X @ (rng.normal(size=n_words) * (rng.random(n_words) < 0.1))
+    return X, signal + rng.normal(0, signal.std() / 2, n_rows) > np.median(signal)
