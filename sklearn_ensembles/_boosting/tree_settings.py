@@ -9,7 +9,13 @@ from .._core.candidates import Candidates
 from .._core.grower import Grower
 from .._core.source import HistogramSource
 from .._core.splitting import SplitFinder
-from .._input.constraints import count_columns, count_rows, interaction_limits, monotonic_directions
+from .._input.constraints import (
+    count_columns,
+    count_rows,
+    interaction_limits,
+    monotonic_directions,
+    most_leaves,
+)
 from .._input.schema import Schema
 from .._utils.types import Ints
 
@@ -39,9 +45,8 @@ class TreeSettings:
         return np.append(own, np.zeros(len(self.schema.pairs), own.dtype))
 
     def most_leaves(self, n_rows: int) -> int:
-        by_depth = 2 ** min(int(self["max_depth"] or 32), 32)
-        by_rows = n_rows // count_rows(self["min_samples_leaf"], n_rows)
-        return max(1, min(self["max_leaf_nodes"] or n_rows, by_depth, by_rows))
+        min_rows = count_rows(self["min_samples_leaf"], n_rows)
+        return most_leaves(n_rows, min_rows, self["max_depth"], self["max_leaf_nodes"])
 
     def make_grower(
         self, source: HistogramSource, column: Ints, n_rows: int, n_threads: int, ahead: int = 1

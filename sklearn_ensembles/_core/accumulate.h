@@ -25,7 +25,8 @@ static inline void add_eight(void *histogram, const uint8_t *bins, const SumsVec
 #endif
     add_sums((char *)histogram + (word << 4 & 0xff0), sums[0]);
 #pragma GCC unroll 8
-    for (int i = 1; i < 8; i++) add_sums((char *)histogram + (word >> (8 * i - 4) & 0xff0), sums[i]);
+    for (int i = 1; i < 8; i++)
+        add_sums((char *)histogram + (word >> (8 * i - 4) & 0xff0), sums[i]);
 }
 
 /* Turns 8 bins into byte positions in a histogram, given where each feature's bins start. */

@@ -35,6 +35,22 @@ cdef struct Rule:
     uint8_t right_categories[CATEGORY_SET_BYTES]  # categorical features only; bit 0 is missing
 
 
+# Interval that a node's value must stay in, for monotonic constraints.
+cdef struct Bounds:
+    double lower
+    double upper
+
+
+cdef inline void part_bounds(
+    Bounds* left, Bounds* right, int direction, double middle
+) noexcept nogil:
+    """Everything below one side of a constrained split stays on its side of a value between."""
+    if direction > 0:
+        left.upper = right.lower = middle
+    elif direction < 0:
+        left.lower = right.upper = middle
+
+
 cdef inline Sums plus(Sums a, Sums b) noexcept nogil:
     return Sums(a.gradient + b.gradient, a.hessian_and_rows + b.hessian_and_rows)
 

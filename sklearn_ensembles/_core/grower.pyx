@@ -7,13 +7,13 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
 from .candidates cimport Candidates
-from .common cimport Rule, Sums, minus, rows_of
+from .common cimport Bounds, Rule, Sums, minus, part_bounds, rows_of
 from .draws cimport draw
 from .heap cimport Entry, Heap, pop, push
 from .memory cimport Arena
 from .pool cimport HistogramPool
 from .source cimport HistogramSource, Request
-from .splitting cimport MAX_BATCH, MAX_SEARCHES, Bounds, Search, SplitFinder
+from .splitting cimport MAX_BATCH, MAX_SEARCHES, Search, SplitFinder
 from .survey cimport Survey, Use
 
 from .partition import RULE
@@ -189,16 +189,12 @@ cdef class Grower:
         left.search.total = search.best.left
         right.search.total = minus(search.total, search.best.left)
 
-        # Everything below one side must stay on its side of a value between the two.
         cdef int direction = self.finder.direction[search.best.rule.feature]
         cdef double middle = (
             self.finder.step(left.search.total, search.bounds)
             + self.finder.step(right.search.total, search.bounds)
         ) / 2
-        if direction > 0:
-            left.search.bounds.upper = right.search.bounds.lower = middle
-        elif direction < 0:
-            left.search.bounds.lower = right.search.bounds.upper = middle
+        part_bounds(&left.search.bounds, &right.search.bounds, direction, middle)
 
     cdef void request_histograms(self, Node* parent) noexcept nogil:
         """For those of its children that may be split."""

@@ -72,11 +72,11 @@ TARGET_AVX2 int skip_leap_avx2(const __m128i *bins, __m128i *left, const ScanLim
     __m128i end = *left + _mm256_castsi256_si128(all) + _mm256_extracti128_si256(all, 1);
     int64_t row_mask = ((int64_t)1 << limits->row_bits) - 1;
     if ((end[1] & row_mask) >= limits->min_rows && ((*left)[1] & row_mask) <= limits->max_rows) {
-        __m128i gradients = _mm_unpacklo_epi64(low, *left + end - low);
-        __m256i packed = _mm256_set_m128i(_mm_unpackhi_epi64(end, end), _mm_unpackhi_epi64(*left, *left));
+        __m128i extremes = _mm_unpacklo_epi64(low, *left + end - low);
+        __m256i gradients = _mm256_set_m128i(extremes, extremes);
+        __m256i packed = _mm256_permute4x64_epi64(_mm256_set_m128i(end, *left), 0xf5);
         double bar = limits->bar * (1 - 1e-14); /* for rounding */
-        if (_mm256_movemask_pd(beat_avx2(_mm256_set_m128i(gradients, gradients), packed, limits, bar)))
-            return 0;
+        if (_mm256_movemask_pd(beat_avx2(gradients, packed, limits, bar))) return 0;
     }
     *left = end;
     return 1;
@@ -90,7 +90,8 @@ TARGET_AVX2 ptrdiff_t skip_cuts_avx2(const void *bins, ptrdiff_t n_bins, void *l
     __m128i running = _mm_loadu_si128((const __m128i *)left);
     ptrdiff_t i = 0, end = 0;
     while (i == end && i + SCAN_STEP <= n_bins) {
-        while (i + SCAN_LEAP <= n_bins && skip_leap_avx2(bin + i, &running, &limits)) i += SCAN_LEAP;
+        while (i + SCAN_LEAP <= n_bins && skip_leap_avx2(bin + i, &running, &limits))
+            i += SCAN_LEAP;
         end = i + SCAN_LEAP;
         while (i < end && i + SCAN_STEP <= n_bins && skip_step_avx2(bin + i, &running, &limits))
             i += SCAN_STEP;

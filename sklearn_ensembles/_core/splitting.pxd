@@ -2,7 +2,7 @@ from libc.stdint cimport int8_t, int64_t, uint8_t, uint64_t
 
 from .binned cimport Bins
 from .candidates cimport Standing
-from .common cimport Rule, Sums, Units
+from .common cimport Bounds, Rule, Sums, Units
 from .memory cimport Arena
 
 
@@ -11,12 +11,6 @@ cdef struct Split:
     Sums left
     double score  # of both sides together; twice the drop in loss that their steps bring
     double gain  # score less the node's own, in the units of the loss
-
-
-# Interval that a node's value must stay in, for monotonic constraints.
-cdef struct Bounds:
-    double lower
-    double upper
 
 
 cdef struct Search:

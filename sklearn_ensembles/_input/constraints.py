@@ -16,6 +16,12 @@ def count_rows(value: float, n_rows: int) -> int:
     return min(int(value) if is_integer(value) else math.ceil(value * n_rows), n_rows + 1)
 
 
+def most_leaves(n_rows: int, min_rows: int, max_depth: int | None, max_leaves: int | None) -> int:
+    """That a tree can have within these limits."""
+    by_depth = 2 ** min(int(max_depth or 32), 32)
+    return max(1, min(max_leaves or n_rows, by_depth, n_rows // min_rows))
+
+
 def count_columns(max_features: Any, n_columns: int) -> int:
     if max_features is None:
         return n_columns

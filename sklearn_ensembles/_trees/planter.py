@@ -10,7 +10,7 @@ from .._core.deep.absolute import AbsoluteError
 from .._core.deep.criteria import Criterion, Impurity, ManySums, SingleSum
 from .._core.deep.grower import DeepGrower
 from .._core.deep.searching import Searcher
-from .._input.constraints import count_rows
+from .._input.constraints import count_rows, most_leaves
 from .._input.dataset import Dataset
 from .._model.features import Features
 from .._model.monotonic import make_monotonic
@@ -68,7 +68,6 @@ class Planter:
             )
             for _ in range(n_threads)
         ]
-        by_depth = 2 ** min(int(growth.max_depth or 32), 32)
         self._grower = DeepGrower(
             training.matrix,
             y,
@@ -76,7 +75,7 @@ class Planter:
             searchers,
             column=training.features.column,
             n_sampled=growth.n_sampled_columns,
-            max_leaves=max(1, min(growth.max_leaf_nodes or n_rows, by_depth, n_rows // min_rows)),
+            max_leaves=most_leaves(n_rows, min_rows, growth.max_depth, growth.max_leaf_nodes),
             max_depth=min(growth.max_depth or n_rows, n_rows),
             min_rows_to_split=count_rows(growth.min_samples_split, n_rows),
             min_gain_per_weight=growth.min_impurity_decrease,

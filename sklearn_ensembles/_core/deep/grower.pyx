@@ -10,11 +10,13 @@ from libc.string cimport memcpy
 
 from ..binned cimport BinnedMatrix, SparseMatrix
 from ..common cimport (
+    Bounds,
     Rule,
     Sums,
     Units,
     hessian_of,
     minus,
+    part_bounds,
     row_t,
     rows_of,
     scale_to_fit,
@@ -23,7 +25,6 @@ from ..draws cimport draw, draw_below
 from ..heap cimport Entry, Heap, pop, push
 from ..memory cimport Arena
 from ..simd cimport separate
-from ..splitting cimport Bounds
 from ..threads cimport run_tasks, threads_for
 from .grouping cimport NodeRows
 from .searching cimport Choice, Searcher, beats
@@ -294,15 +295,11 @@ cdef class DeepGrower:
         cdef int direction = self.searcher.direction[choice.rule.feature]
         if direction == 0:
             return
-        # Everything below one side must stay on its side of a value between the two.
         cdef double middle = (
             left.total.gradient / hessian_of(left.total, self.row_bits)
             + right.total.gradient / hessian_of(right.total, self.row_bits)
         ) / 2
-        if direction > 0:
-            left.bounds.upper = right.bounds.lower = middle
-        else:
-            left.bounds.lower = right.bounds.upper = middle
+        part_bounds(&left.bounds, &right.bounds, direction, middle)
 
     cdef void partition(
         self, const Choice* choice, Py_ssize_t start, Py_ssize_t n, bint with_sums

@@ -1,9 +1,8 @@
 from libc.stdint cimport int8_t, int64_t, uint64_t
 
 from ..binned cimport Bins
-from ..common cimport Rule, Sums, Units
+from ..common cimport Bounds, Rule, Sums, Units
 from ..memory cimport Arena
-from ..splitting cimport Bounds
 from .criteria cimport Criterion
 from .grouping cimport Group, Grouper, NodeRows
 
