@@ -35,6 +35,7 @@ CHOICES = {
     "oob_score": [True],
     "power": [1.0, 1.3, 2.0],
     "resample": [False, True],
+    "shared_trees": [False, True],
     "splitter": ["random"],
     "store_targets": [True],
     "subsample": [0.01, 0.7],

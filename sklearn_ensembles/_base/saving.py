@@ -106,7 +106,11 @@ def _check_outputs(model: Model, attributes: Mapping[str, Any]) -> None:
         return
     by_target = classes if isinstance(classes, list) else [classes]
     require(all(np.ndim(own) == 1 for own in by_target), "its classes are lost")
-    n_classes = sum(map(len, by_target))
+    sizes = [len(own) for own in by_target]
+    n_classes, counted = sum(sizes), attributes.get("n_classes_")
+    require(
+        sizes == (counted if isinstance(counted, list) else [counted]), "its classes are miscounted"
+    )
     require(
         len(by_target) == n_targets and (n_scores == n_classes or (n_scores, n_classes) == (1, 2)),
         "the trees do not suit its classes",

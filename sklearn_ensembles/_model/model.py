@@ -133,10 +133,12 @@ class Model:
 
     @cached_property
     def _walker(self) -> Walker:
+        self.trees.check_values(len(self.baseline))  # they may have been replaced since the load
         return Walker(self.trees, self.features)
 
     @cached_property
     def _batch_engine(self) -> Walker | Replayer:
         if np.diff(self.trees.tree_start).max(initial=0) > MAX_SPLITS_PER_TREE:
             return self._walker
+        self.trees.check_values(len(self.baseline))
         return Replayer(self.trees, self.features)

@@ -86,7 +86,7 @@ class Trees:
     @classmethod
     def load(cls, state: Mapping[str, Any], features: Features, n_outputs: int) -> Self:
         self = cls(**load_arrays(state, LAYOUT))
-        n_splits, width = len(self.split_leaf), self.leaf_value.shape[1]
+        n_splits = len(self.split_leaf)
         _check_size(n_splits)
         require(len(self) > 0, "it has no tree")
         lengths = {"split": n_splits, "leaf": n_splits + len(self)}
@@ -97,12 +97,18 @@ class Trees:
         require(all_below(self.split_leaf, self.split_number + 1), "a split divides no leaf")
         require(all_below(self.split_feature, len(features)), "a split names no feature")
         require(not np.isnan(self.split_threshold).any(), "a threshold is NaN")
-        require(all_below(self.tree_output, n_outputs - width + 1), "a tree names no output")
-        require(width > 0 and np.isfinite(self.leaf_value).all(), "a leaf has no finite value")
+        self.check_values(n_outputs)
+        require(np.isfinite(self.leaf_value).all(), "a leaf has no finite value")
         require(all_below(self.leaf_weight, np.inf), "a leaf's weight is negative or not finite")
         n_sets = features.is_categorical[self.split_feature].sum()
         require(self.category_sets.shape == (n_sets, CATEGORY_SET_BYTES), "category sets are lost")
         return self
+
+    def check_values(self, n_outputs: int) -> None:
+        """That every leaf has a vector, and that it falls within the outputs."""
+        n_leaves, width = self.leaf_value.shape
+        require(n_leaves == len(self.leaf_rows) and width > 0, "a leaf has no value")
+        require(all_below(self.tree_output, n_outputs - width + 1), "a tree names no output")
 
     @property
     def split_tree(self) -> Ints:

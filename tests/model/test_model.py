@@ -136,3 +136,12 @@ def test_many_rows_and_trees_give_what_they_give_a_few_at_a_time(rng):
     model, X = random_model(rng, 256, n_trees=150), random_rows(rng, 40_000)
     assert_array_equal(scores_of(model, X)[:, -50:], scores_of(model, X[-50:]))
     assert_array_equal(model.find_leaves(view(X), 1)[-50:], model.find_leaves(view(X[-50:]), 1))
+
+
+@pytest.mark.parametrize("n_rows", [1, 100])
+def test_new_leaf_values_of_another_shape_never_reach_an_engine(n_rows, rng):
+    model = random_model(rng, 9)
+    values = model.trees.leaf_value
+    for other in (values[:-1], values[:, :0], np.tile(values, 3)):
+        with pytest.raises(ValueError, match="damaged"):
+            scores_of(model.with_leaf_values(other), random_rows(rng, n_rows))

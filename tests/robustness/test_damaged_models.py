@@ -25,6 +25,7 @@ MODELS = {
     "forest": quick("RandomForest", "Regressor", n_estimators=2, store_targets=True),
     "calibrated": quick("ExtraTrees", "Classifier", n_estimators=2, max_depth=5),
     "boosting": quick("GradientBoosting", "Classifier", n_estimators=2, category_pairs=True),
+    "shared": quick("GradientBoosting", "Classifier", n_estimators=2, shared_trees=True),
     "quantities": quick("GradientBoosting", "Regressor", n_estimators=2),
     "adaboost": quick("AdaBoost", "Classifier", n_estimators=3),
     "median": quick("AdaBoost", "Regressor", n_estimators=3),
@@ -162,6 +163,7 @@ def test_a_file_that_was_cut_short_is_refused(name):
         (lambda state: state["_schema"]["encodings"][3]["levels"].pop(), "levels of its column"),
         (lambda state: state["_schema"]["encodings"].pop(1), "levels of its column"),
         (lambda state: state.update(classes_=np.arange(2)), "its classes"),
+        (lambda state: state.update(n_classes_=0), "its classes"),
         (lambda state: state.update(n_outputs_=2), "its classes"),
     ],
 )

@@ -89,6 +89,9 @@ def check(problem):
     twins = [fit(problem, variant, n) for n, variant in enumerate(simd.variants(), 2)]
     for twin in [*twins, pickle.loads(pickle.dumps(model))]:
         assert_array_equal(answer(twin), answer(model))
+    for tree in np.ravel(getattr(model, "estimators_", []))[:1]:
+        loaded = pickle.loads(pickle.dumps(tree))
+        assert_array_equal(loaded.predict(problem.new_X), tree.predict(problem.new_X))
     return True
 
 
