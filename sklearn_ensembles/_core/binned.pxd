@@ -52,5 +52,5 @@ cdef class SparseMatrix(BinnedMatrix):
     cdef int64_t[::1] row_start
     cdef uint32_t[::1] row_slots  # offset of the feature + bin
 
-    cdef void store_by_feature(self, Columns source) noexcept nogil
-    cdef void store_by_row(self) noexcept nogil
+    cdef int store_by_feature(self, Columns source) except -1 nogil
+    cdef int store_by_row(self) except -1 nogil

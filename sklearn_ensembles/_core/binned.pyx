@@ -4,7 +4,8 @@ import numpy as np
 
 from .columns cimport first_at_least
 from .common cimport divide_up, has_category
-from .threads cimport run_tasks, threads_for
+from .interrupts cimport look_for_signals, run_long_tasks
+from .threads cimport threads_for
 from .thresholds cimport between, category_bin, find_bins
 
 cdef enum:
@@ -96,7 +97,7 @@ cdef class DenseMatrix(BinnedMatrix):
         )
         self.by_feature = <uint8_t*>self.arena.allocate(n_cells, 1 + self.is_wide)
         with nogil:
-            run_tasks(
+            run_long_tasks(
                 fill_block,
                 <void*>self,
                 divide_up(self.n_rows, BLOCK_ROWS),
@@ -178,12 +179,12 @@ cdef class SparseMatrix(BinnedMatrix):
             self.store_by_feature(source)
             self.store_by_row()
 
-    cdef void store_by_feature(self, Columns source) noexcept nogil:
+    cdef int store_by_feature(self, Columns source) except -1 nogil:
         cdef double[BLOCK_ROWS] values
         cdef uint16_t[BLOCK_ROWS] bins
         cdef Py_ssize_t feature, column, block, start, n, i, n_entries = 0
         cdef const uint32_t* rows
-        cdef double zero = 0
+        cdef double zero = 0, last_look = 0
         for feature in range(self.bins.n_features):
             column = self.bins.column[feature]
             rows = source.columns[column].rows
@@ -198,11 +199,14 @@ cdef class SparseMatrix(BinnedMatrix):
                     self.feature_bins[n_entries] = bins[i]
                     n_entries += bins[i] != self.zero_bin[feature]
             self.feature_start[feature + 1] = n_entries
+            look_for_signals(&last_look)
+        return 0
 
-    cdef void store_by_row(self) noexcept nogil:
+    cdef int store_by_row(self) except -1 nogil:
         """A counting sort, in which row_start[row + 1] serves as the row's write position."""
         cdef Py_ssize_t feature, entry, row
         cdef int64_t* position
+        cdef double last_look = 0
         for entry in range(self.feature_start[self.bins.n_features]):
             self.row_start[self.feature_rows[entry] + 2] += 1
         for row in range(self.n_rows):
@@ -212,6 +216,8 @@ cdef class SparseMatrix(BinnedMatrix):
                 position = &self.row_start[self.feature_rows[entry] + 1]
                 self.row_slots[position[0]] = self.bins.offset[feature] + self.feature_bins[entry]
                 position[0] += 1
+            look_for_signals(&last_look)
+        return 0
 
     cdef void gather(
         self, Py_ssize_t feature, const row_t* rows, Py_ssize_t n, uint16_t* out

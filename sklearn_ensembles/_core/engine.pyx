@@ -3,8 +3,12 @@
 import numpy as np
 
 from .common cimport divide_up
+from .interrupts cimport look_for_signals, run_long_tasks
 from .memory cimport Arena
-from .threads cimport run_tasks, threads_for
+from .threads cimport threads_for
+
+# A block of rows cannot be interrupted, so it reaches only this many leaves in one pass.
+cdef Py_ssize_t LEAVES_PER_PASS = 2 ** 22
 
 
 cdef class Engine:
@@ -45,8 +49,18 @@ cdef class Engine:
         job.block_rows = self.block_rows(job.n_rows, n_threads)
         job.scratch_bytes = 64 * divide_up(self.scratch_bytes(job.block_rows), 64)
         job.scratch = <char*>arena.allocate(n_threads, job.scratch_bytes)
+
+        cdef double last_look = 0
+        cdef Py_ssize_t end_tree = job.end_tree
+        cdef Py_ssize_t per_tree = job.block_rows * divide_up(self.leaf_value.shape[1], 16)
         with nogil:
-            run_tasks(block_task, job, divide_up(job.n_rows, job.block_rows), n_threads)
+            while job.first_tree < end_tree:
+                job.end_tree = min(job.first_tree + divide_up(LEAVES_PER_PASS, per_tree), end_tree)
+                run_long_tasks(block_task, job, divide_up(job.n_rows, job.block_rows), n_threads)
+                if job.leaves != NULL:
+                    job.leaves += (job.end_tree - job.first_tree) * job.n_rows
+                job.first_tree = job.end_tree
+                look_for_signals(&last_look)
         return 0
 
     cdef Py_ssize_t block_rows(self, Py_ssize_t n_rows, int n_threads) noexcept:

@@ -3,8 +3,9 @@
 from libc.math cimport fabs
 
 from .common cimport divide_up
+from .interrupts cimport run_long_tasks
 from .simd cimport exp_in_place, log_in_place
-from .threads cimport run_tasks, threads_for
+from .threads cimport threads_for
 
 cdef enum:
     BLOCK_ROWS = 256
@@ -65,7 +66,7 @@ def evaluate(
     job.pairs = NULL if pairs is None else &pairs[0, 0, 0]
     n_threads = threads_for(4.0 * job.n_rows * job.n_outputs, n_threads)
     with nogil:
-        run_tasks(evaluate_task, &job, divide_up(job.n_rows, TASK_ROWS), n_threads)
+        run_long_tasks(evaluate_task, &job, divide_up(job.n_rows, TASK_ROWS), n_threads)
 
 
 cdef void evaluate_task(void* context, Py_ssize_t task, int thread) noexcept nogil:

@@ -23,6 +23,7 @@ from ..common cimport (
 )
 from ..draws cimport draw, draw_below
 from ..heap cimport Entry, Heap, pop, push
+from ..interrupts cimport is_time_to_look
 from ..memory cimport Arena
 from ..simd cimport separate
 from ..threads cimport run_tasks, threads_for
@@ -31,8 +32,8 @@ from .searching cimport Choice, Searcher, beats
 
 from ..partition import RULE
 
-# About this many cells are read between two looks for Ctrl-C or a cancelled fit.
-cdef double WORK_BETWEEN_POLLS = 5e6
+# Reading the clock after this many cells costs nothing that shows.
+cdef double WORK_BETWEEN_CLOCKS = 4000
 
 
 cdef struct Leaf:
@@ -68,7 +69,8 @@ cdef class DeepGrower:
     # The tree in hand
     cdef uint64_t key, n_draws
     cdef int row_bits
-    cdef double min_gain, gain_unit, work
+    cdef double min_gain, gain_unit
+    cdef double work, last_look  # cells since the clock was read; when `poll` was last called
     cdef row_t* rows  # grouped by leaf
     cdef Sums* sums  # in the same order
     cdef int32_t* position  # of each row in that order; for a sparse matrix only
@@ -147,11 +149,6 @@ cdef class DeepGrower:
                 self.split(leaf)
                 self.consider(leaf)
                 self.consider(self.n_splits)
-                if self.work > WORK_BETWEEN_POLLS:
-                    self.work = 0
-                    with gil:
-                        PyErr_CheckSignals()
-                        self.poll()
         return self.export()
 
     cdef void start_tree(self, const double* weight, uint64_t key) noexcept nogil:
@@ -197,25 +194,25 @@ cdef class DeepGrower:
                 self.position[i] = -1
             self.note_positions(0, n)
 
-    cdef void consider(self, Py_ssize_t number) noexcept nogil:
+    cdef int consider(self, Py_ssize_t number) except -1 nogil:
         """Queue a leaf if it has a split."""
         cdef Leaf* leaf = &self.leaves[number]
         cdef Py_ssize_t n = rows_of(leaf.total, self.row_bits)
         if n < self.min_rows_to_split or not self.may_grow(leaf):
-            return
+            return 0
         if self.is_pure(self.rows + leaf.start, n):
-            return
+            return 0
         self.node = NodeRows(
             self.rows + leaf.start, self.sums + leaf.start, n, leaf.total, leaf.start, self.position
         )
         self.bounds = leaf.bounds
-        self.work += n * self.n_sampled
         cdef Choice* best = &self.choices[self.n_choices]
         self.search(best)
         if best.gain >= 0 and best.gain * self.gain_unit >= self.min_gain:
             leaf.choice = self.n_choices
             self.n_choices += 1
             push(&self.waiting, best.gain if self.best_first else <double>self.n_choices, number)
+        return 0
 
     cdef inline bint may_grow(self, const Leaf* leaf) noexcept nogil:
         return leaf.depth < self.max_depth and self.n_splits + 1 < self.max_leaves
@@ -231,7 +228,7 @@ cdef class DeepGrower:
                     return False
         return True
 
-    cdef void search(self, Choice* best) noexcept nogil:
+    cdef int search(self, Choice* best) except -1 nogil:
         """Try a sample of the columns in random order, and more for as long as none can split."""
         cdef Py_ssize_t i, column, feature, n_searched = 0
         self.node_key = draw(~self.key, self.n_draws)
@@ -247,7 +244,7 @@ cdef class DeepGrower:
         for i in range(self.n_columns):
             # Two rows can part in one way only, so the first split found is as good as any.
             if best.gain >= 0 and (i >= self.n_sampled or self.node.n == 2):
-                return
+                break
             if i >= self.n_sampled:
                 self.draw_column(i)
             column = self.columns[i]
@@ -256,6 +253,19 @@ cdef class DeepGrower:
                     self.searcher.search(feature, draw(self.node_key, feature), best)
                 elif beats(self.by_feature[feature].gain, best.gain):
                     best[0] = self.by_feature[feature]
+            self.work += self.node.n
+            if self.work > WORK_BETWEEN_CLOCKS:
+                self.look_up()
+        return 0
+
+    cdef int look_up(self) except -1 nogil:
+        """Raise after Ctrl-C, or if the fit was given up."""
+        self.work = 0
+        if is_time_to_look(&self.last_look):
+            with gil:
+                PyErr_CheckSignals()
+                self.poll()
+        return 0
 
     cdef inline void draw_column(self, Py_ssize_t place) noexcept nogil:
         """One step of a Fisher-Yates shuffle."""
