@@ -8,7 +8,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 
 from .._input.dataset import Dataset, Given
 from .._input.table import Table
-from .._input.targets import find_classes, match_classes, regression_targets, weights_of_classes
+from .._input.targets import learn_classes, match_classes, regression_targets, weights_of_classes
 from .._utils.types import Array, Ints
 from .supervised import Supervised
 
@@ -33,7 +33,7 @@ class ClassTarget(ClassifierMixin, Supervised):
 
     def _weigh_rows(self, given: Given, name: str, is_new: bool) -> Given:
         if is_new:
-            found = [find_classes(labels, name) for labels in np.atleast_2d(given.y.T)]
+            found = [learn_classes(labels, name) for labels in np.atleast_2d(given.y.T)]
             sizes = [len(classes) for classes in found]
             self.classes_, self.n_classes_ = (
                 (found, sizes) if len(found) > 1 else (found[0], sizes[0])

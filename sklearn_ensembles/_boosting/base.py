@@ -13,6 +13,7 @@ from .._input.dataset import Dataset
 from .._input.held_out import nothing_to_hold_out
 from .._input.splits import Split
 from .._utils.callbacks import WithCallbacks
+from .._utils.memory import require_memory
 from .._utils.parameters import check_parameters
 from .._utils.progress import watching
 from .._utils.state import all_or_nothing
@@ -85,6 +86,7 @@ class BaseBoosting(WithCallbacks, Supervised):
             watching(self, X, y, sample_weight=sample_weight, **held_out) as progress,
         ):
             train = self._read_rows(X, y, sample_weight, groups, is_new=is_new)
+            self._require_memory(train, n_models=1)
             objective = self._set_objective(is_new)
             objective.check_targets(train.targets, "y")
             validation = self._read_validation(objective, X_val, y_val, sample_weight_val)
@@ -149,6 +151,15 @@ class BaseBoosting(WithCallbacks, Supervised):
             raise ValueError("warm_start cannot change the loss. Set warm_start=False to refit.")
         self._fitted_loss = self._loss_settings()
         return self._objective()
+
+    def _require_memory(self, data: Dataset, n_models: int) -> None:
+        """Each model keeps a target, a score, a gradient and a hessian per row and class."""
+        if data.n_classes is not None and (n_classes := data.n_classes[0]) > 2:
+            require_memory(
+                8 * 4 * n_models * len(data) * n_classes,
+                f"Boosting {n_classes:,} classes on {len(data):,} rows",
+                "If y is a quantity, use a regressor.",
+            )
 
     def _read_validation(self, objective: Objective, X: Any, y: Any, weight: Any) -> Dataset | None:
         if X is None:

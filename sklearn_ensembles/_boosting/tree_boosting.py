@@ -144,6 +144,7 @@ class BaseGradientBoosting(MemberSequence, BaseBoosting, TreeModelEstimator):
             parameters = recipe.plain(given | {"n_estimators": 100}, len(data))
             self._fit_one(objective, parameters, data, None, None, reporter)
             return
+        self._require_memory(data, n_models=len(splits))
         plan = self._plan(objective, 0.0, count_threads(self.n_jobs))
         trial, self.candidates_ = recipe.choose(plan, given, self._schema, data, splits, reporter)
         self._schema = trial.settings.schema

@@ -49,7 +49,7 @@ class Planting:
     ) -> Planter:
         """For one thread."""
         features = BagFeatures(training) if training.mean_features else training
-        return Planter(self.growth, self.data, features, poll=poll)
+        return Planter(self.growth, self.data, features, poll=poll, n_trees=len(self.batch.trees))
 
     def on_threads(
         self, training: TrainingFeatures, n_threads: int

@@ -13,6 +13,9 @@ from .._core.gradients import MAX_ROWS
 from .._utils.types import Ints
 from .cells import Numbers, RawColumn, is_missing, read_array, read_levels
 
+# Features are numbered in 32 bits, and a category column can stand for 17 of them.
+MAX_COLUMNS = 2**26
+
 
 @dataclass(frozen=True)
 class RawTable:
@@ -158,4 +161,8 @@ def _check_shape(shape: tuple[int, ...]) -> tuple[int, int]:
             raise ValueError(f"X has 0 {noun}(s) (shape={shape}) while a minimum of 1 is required.")
     if shape[0] > MAX_ROWS:
         raise ValueError(f"X has {shape[0]:,} rows; the limit is {MAX_ROWS:,}. Use fewer at once.")
+    if shape[1] > MAX_COLUMNS:
+        raise ValueError(
+            f"X has {shape[1]:,} columns; the limit is {MAX_COLUMNS:,}. Drop the empty ones."
+        )
     return shape[0], shape[1]

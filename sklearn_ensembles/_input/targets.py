@@ -13,6 +13,8 @@ from .cells import is_missing
 from .text import check_text_labels
 
 MAX_CLASSES = 10_000
+# Past this many classes, labels that are mostly distinct are taken for a quantity or for ids.
+MAX_CLASSES_OF_LONE_ROWS = 1_000
 # Squared errors of larger targets, summed over the rows, could overflow.
 MAX_TARGET = 1e140
 
@@ -115,6 +117,18 @@ def find_classes(y: Array, name: str) -> Array:
             "quantity, use a regressor."
         )
     check_text_labels([label for label in labels if isinstance(label, str)], name)
+    return classes
+
+
+def learn_classes(y: Array, name: str) -> Array:
+    """Like `find_classes`, for the labels of training rows."""
+    classes = find_classes(y, name)
+    if len(classes) > max(MAX_CLASSES_OF_LONE_ROWS, len(y) / 2):
+        raise ValueError(
+            f"{name} has {len(classes):,} classes in {len(y):,} rows; with over "
+            f"{MAX_CLASSES_OF_LONE_ROWS:,} classes, the limit is one per two rows. If it is a "
+            "quantity, use a regressor."
+        )
     return classes
 
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._input.targets import (
-    find_classes,
+    learn_classes,
     match_classes,
     read_groups,
     read_weights,
@@ -59,7 +59,7 @@ class TrainingData:
 
 
 def _read_classes(y: Array) -> Array:
-    classes = find_classes(y, "y")
+    classes = learn_classes(y, "y")
     if len(classes) < 2:
         raise ValueError(
             f"y has one class only, {classes.tolist()[0]!r}. A classifier needs at least two."

@@ -16,6 +16,7 @@ from .._model.features import Features
 from .._model.monotonic import make_monotonic
 from .._model.pruning import prune_rules
 from .._model.trees import Trees
+from .._utils.memory import require_memory
 from .._utils.types import Array, Floats, Ints
 from ..losses._objective import Leaves
 from .leaves import describe_classes, describe_quantities
@@ -48,7 +49,9 @@ class Planter:
         training: BinnedFeatures,
         n_threads: int = 1,
         poll: Callable[[], None] = lambda: None,
+        n_trees: int = 1,
     ) -> None:
+        self._n_trees = n_trees  # that will be kept
         self.growth, self.data, self.training = growth, data, training
         self._directions = growth.directions[training.features.column]
         n_rows, min_rows = len(data), count_rows(growth.min_samples_leaf, len(data))
@@ -97,6 +100,7 @@ class Planter:
             threshold, gain, leaf = threshold[is_kept], gain[is_kept], new_leaf[leaf]
             n_rows = np.bincount(leaf)
 
+        self._require_memory(n_leaves=len(rules) + 1)
         leaves, criterion = Leaves(leaf, len(rules) + 1, 0), self.growth.criterion
         if self.data.n_classes is None:
             described = describe_quantities(leaves, targets, weight, criterion)
@@ -115,6 +119,15 @@ class Planter:
             leaf_impurity=described.impurity,
         )
         return tree, leaf
+
+    def _require_memory(self, n_leaves: int) -> None:
+        """Joining the trees copies their leaves once, and describing one takes two more copies."""
+        width = sum(self.data.n_classes or [len(self.data.targets)])
+        require_memory(
+            8 * (2 * self._n_trees + 2) * n_leaves * width,
+            f"{self._n_trees:,} tree(s) of {n_leaves:,} leaves, each with {width:,} values,",
+            "Raise min_samples_leaf. If y is a quantity, use a regressor.",
+        )
 
     def _criterion(self, y: Floats) -> Criterion:
         name, n_classes = self.growth.criterion, self.data.n_classes
