@@ -47,7 +47,7 @@ class OutOfFold(NamedTuple):
 def make_folds(cv: Any, data: TrainingData) -> list[Fold]:
     """None or a number gives unshuffled folds that spread the classes and keep groups whole."""
     if cv is None or is_integer(cv):
-        splits = _default_splits(cv or DEFAULT_FOLDS, data)
+        splits = _splits_by_counted_rows(cv or DEFAULT_FOLDS, data)
     elif hasattr(cv, "split"):
         groups = {} if data.groups is None else {"groups": data.groups}
         splits = cv.split(data.X, data.y, **groups)
@@ -111,6 +111,26 @@ def _fit_and_test(
     task, test = work
     member = fit(task, X, y, classes)
     return Ballot(output(member, take_rows(X, test)), rows=test), member if keep_member else None
+
+
+def _splits_by_counted_rows(n_folds: int, data: TrainingData) -> Iterable[tuple[Ints, Ints]]:
+    """Rows of weight zero do not move the others. They join their group's fold, or any."""
+    rows = np.arange(len(data))
+    unit = rows if data.groups is None else np.unique_inverse(data.groups)[1]
+    counted = rows if data.weight is None else np.flatnonzero(data.weight)
+    if len(counted) == len(rows) or np.ptp(unit[counted]) == 0:
+        return _default_splits(n_folds, data)
+    groups = None if data.groups is None else data.groups[counted]
+    splits = list(
+        _default_splits(
+            n_folds, TrainingData(counted, data.y[counted], data.classes, groups=groups)
+        )
+    )
+    fold_of = rows % len(splits)  # by unit
+    for fold, (_, test) in enumerate(splits):
+        fold_of[unit[counted[test]]] = fold
+    is_tested = fold_of[unit] == np.arange(len(splits))[:, None]
+    return [(rows[~own], rows[own]) for own in is_tested]
 
 
 def _default_splits(n_folds: int, data: TrainingData) -> Iterable[tuple[Ints, Ints]]:

@@ -84,7 +84,8 @@ class BaseStacking(TransformerMixin, MemberEnsemble, ABC):
         y : array-like of shape (n_samples,)
             The targets. A classifier also takes 0s and 1s of shape (n_samples, n_labels).
         sample_weight : array-like of shape (n_samples,), default=None
-            Handed to the members and the final estimator unchanged.
+            Handed to the members and ``final_estimator`` unchanged. For the default one, their
+            scale does not matter.
         groups : array-like of shape (n_samples,), default=None
             For ``cv``, and for the members that take groups.
         **fit_params
@@ -220,7 +221,10 @@ class BaseStacking(TransformerMixin, MemberEnsemble, ABC):
         X = self._with_passthrough(self.oof_predictions_, data.X)
         # Nobody can set requests on the default, so it gets the weights without routing.
         with config_context(enable_metadata_routing=is_routing_enabled() and task is not None):
-            task = task or Task(FINAL, self._default_final_for(X, data.y), weight=data.weight)
+            if task is None:
+                task = Task(
+                    FINAL, self._default_final_for(X, data.y), weight=_as_counts(data.weight)
+                )
             task = replace(task, rows=covered_rows(self.oof_predictions_))
             final = fit_member(task, X, data.y, data.classes)
         self.final_estimator_, self._final_labels = final.estimator, final.labels
@@ -246,3 +250,14 @@ class BaseStacking(TransformerMixin, MemberEnsemble, ABC):
     def _predict_params(self, params: Mapping[str, Any]) -> Mapping[str, Any]:
         """Without routing, they all go to the final estimator."""
         return self._route("predict", params).get(FINAL, {}) if is_routing_enabled() else params
+
+
+def _as_counts(weight: Floats | None) -> Floats | None:
+    """In units of the lightest row, or a penalty would outweigh weights that sum to 1.
+
+    Counts of rows stay as they are. The unit is kept near the mean, so that the penalty still acts.
+    """
+    if weight is None:
+        return None
+    positive = weight[weight > 0]
+    return weight / max(positive.min(), positive.mean() / 10)

@@ -51,3 +51,19 @@ def test_a_number_of_folds_keeps_groups_whole(n_groups):
 def test_folds_that_would_leak_or_be_empty_are_refused(cv, groups, message):
     with pytest.raises(ValueError, match=message):
         make_folds(cv, labelled([0, 1, 0, 1], groups))
+
+
+@pytest.mark.parametrize("has_groups", [False, True])
+def test_rows_of_weight_zero_do_not_move_the_others_between_folds(has_groups, rng):
+    y, weight = rng.integers(0, 2, 90), rng.integers(0, 2, 90) * 1.0
+    groups, counted = rng.integers(0, 30, 90), np.flatnonzero(weight)
+
+    def folds_of(rows):
+        own_groups = groups[rows] if has_groups else None
+        return make_folds(3, TrainingData(rows, y[rows], np.arange(2), weight[rows], own_groups))
+
+    folds = folds_of(np.arange(90))
+    assert sorted(np.concatenate([fold.test for fold in folds])) == list(range(90))
+    for fold, alone in zip(folds, folds_of(counted), strict=True):
+        assert np.intersect1d(fold.test, counted).tolist() == counted[alone.test].tolist()
+        assert not (has_groups and set(groups[fold.train]) & set(groups[fold.test]))
