@@ -46,6 +46,8 @@ def describe_quantities(
             centre = np.empty(leaves.n_leaves)
             centre[leaf] = y
             centre += np.bincount(leaf, weight * (y - centre[leaf])) / leaf_weight
+            if criterion == "poisson":  # very uneven weights can round a tiny mean down to zero
+                centre = np.where(centre > 0, centre, np.bincount(leaf, weight * y) / leaf_weight)
             mean = centre[leaf]
             errors = xlogy(y, y) - xlogy(y, mean) if criterion == "poisson" else (y - mean) ** 2
         values[:, output] = centre

@@ -221,3 +221,9 @@ def test_the_methods_of_the_node_arrays_are_scikit_learns(coarse, kind, n_output
             nodes.compute_feature_importances(normalize),
             expected.compute_feature_importances(normalize),
         )
+
+
+def test_a_poisson_leaf_with_a_positive_count_is_positive_however_light_that_row_is():
+    tree = DecisionTreeRegressor(criterion="poisson").fit([[0], [0]], [0, 1], [1, 1e-20])
+    assert tree.predict([[0]])[0] == pytest.approx(1e-20, abs=0)
+    assert np.isfinite(tree.tree_.impurity).all()
