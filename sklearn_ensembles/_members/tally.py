@@ -1,11 +1,15 @@
 """Combines members' outputs row by row, where each member may speak for some rows only."""
 
+import math
 from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from .._utils.types import Floats, Ints
+
+# Medians are found a block of rows at a time, which spares memory and lets Ctrl-C in.
+VALUES_PER_SORT = 2**20
 
 
 class Ballot(NamedTuple):
@@ -52,7 +56,12 @@ class MedianTally:
         self._weights.append(ballot.weight)
 
     def result(self) -> Floats:
-        outputs = np.stack(self._outputs, axis=-1)
+        step = 1 + VALUES_PER_SORT // (len(self._outputs) * math.prod(self._shape[1:]))
+        starts = range(0, max(self._shape[0], 1), step)
+        return np.concatenate([self._median(slice(start, start + step)) for start in starts])
+
+    def _median(self, rows: slice) -> Floats:
+        outputs = np.stack([own[rows] for own in self._outputs], axis=-1)
         order = outputs.argsort(axis=-1)
         outputs = np.take_along_axis(outputs, order, axis=-1)
         below = np.where(np.isnan(outputs), 0, np.array(self._weights)[order]).cumsum(axis=-1)

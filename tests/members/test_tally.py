@@ -33,3 +33,9 @@ def test_the_curve_scores_the_rows_covered_so_far_by_their_weights():
     _, curve = score_out_of_bag(rounds, np.array([0, 1, 1]), np.array([3.0, 1, 9]), n_classes=2)
 
     assert_array_equal(curve, [np.nan, 1, 0.75])
+
+
+def test_the_median_of_more_rows_than_are_sorted_at_once(rng):
+    outputs = rng.normal(size=(3, 300_000))
+
+    assert_array_equal(combine(map(Ballot, outputs), 300_000, True), np.median(outputs, axis=0))
