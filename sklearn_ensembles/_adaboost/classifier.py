@@ -152,7 +152,12 @@ class AdaBoostClassifier(ClassTarget, BaseAdaBoost):
         return self.classes_[votes.argmax(axis=1)]
 
     def _probabilities(self, votes: Floats) -> Floats:
-        return np.ascontiguousarray(softmax(votes / self.temperature_, axis=1))
+        probabilities = np.ascontiguousarray(softmax(votes / self.temperature_, axis=1))
+        # Votes that differ in their last bits can round to equal probabilities.
+        top = votes.argmax(axis=1)
+        tied = np.flatnonzero(probabilities.argmax(axis=1) != top)
+        probabilities[tied, top[tied]] = np.nextafter(probabilities[tied].max(axis=1), 1)
+        return probabilities
 
     def _margins(self, votes: Floats, n_members: int) -> Floats:
         weights = self.estimator_weights_[:n_members]

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -201,3 +203,12 @@ def test_a_precomputed_kernel_fits_and_a_regressor_is_refused(coarse):
     )
     with pytest.raises(ValueError, match="must be a classifier"):
         AdaBoostClassifier(KNeighborsRegressor()).fit(X, y)
+
+
+def test_the_top_probability_is_the_prediction_where_votes_differ_in_the_last_bit():
+    X, y = np.arange(30.0)[:, None], np.arange(30) // 10
+    model = AdaBoostClassifier(n_estimators=2, max_depth=1, calibrate=False).fit(X, y)
+    for weights in ([1e-9, np.nextafter(1e-9, 1)], [np.nextafter(1e-9, 1), 1e-9]):
+        loaded = pickle.loads(pickle.dumps(model))
+        loaded.estimator_weights_, loaded.temperature_ = np.array(weights), 1.0
+        assert_array_equal(loaded.predict_proba(X).argmax(axis=1), loaded.predict(X))
