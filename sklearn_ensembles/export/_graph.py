@@ -69,6 +69,9 @@ class Graph:
     def columns(self, matrix: Tensor, positions: Any) -> Tensor:
         return self.op("Gather", matrix, np.asarray(positions, np.int64), axis=1)
 
+    def as_integers(self, tensor: Tensor) -> Tensor:
+        return self.op("Cast", tensor, to=self._onnx.TensorProto.INT64)
+
     def finish(self, metadata: dict[str, str]) -> Any:
         self.reserve(sum(len(text.encode()) for text in metadata.values()))
         helper = self._onnx.helper

@@ -23,11 +23,12 @@ from sums import (
     chain,
     fitted,
     new_rows,
+    shallow,
     with_vector_leaves,
 )
 
 import sklearn_ensembles as se
-from sklearn_ensembles.export import _graph, _trees, onnx_inputs, to_onnx
+from sklearn_ensembles.export import _graph, _operator, _trees, onnx_inputs, to_onnx
 
 
 def session_of(model):
@@ -74,8 +75,30 @@ def test_vector_leaves_may_add_to_some_outputs_only():
     assert_same(with_vector_leaves(), new_rows())
 
 
-def test_the_reference_implementation_of_onnx_agrees():
-    model, X = fitted("softmax"), new_rows()[:20]
+@pytest.mark.parametrize("trees_at_a_time", [0, 4, 1000])
+def test_shared_trees_are_written_once_however_they_are_grouped(trees_at_a_time, monkeypatch):
+    model = fitted("shared trees")
+    monkeypatch.setattr(_trees, "MOST_LOOKED_UP", trees_at_a_time * model.n_classes_)
+    attributes = [attribute for node in to_onnx(model).graph.node for attribute in node.attribute]
+    n_trees = [len(attribute.ints) for attribute in attributes if attribute.name == "tree_roots"]
+    assert sum(n_trees) == model.estimators_.size
+    assert max(n_trees) <= max(1, trees_at_a_time)
+    assert_same(model, new_rows(), new_rows()[:1])
+
+
+def test_a_table_of_leaves_serves_members_that_lack_a_class():
+    X, y = awkward_table(0)
+    labels = np.where(y == y.max(), -1, np.arange(len(y)) % 8)
+    model = se.BaggingClassifier(shallow("Classifier"), 4, max_samples=0.5, random_state=0)
+    model.fit(X, labels)
+    assert any(len(member.classes_) < 9 for member in model.estimators_)
+    assert "ReduceSum" in {node.op_type for node in to_onnx(model).graph.node}
+    assert_same(model, new_rows())
+
+
+@pytest.mark.parametrize("name", ["softmax", "shared trees"])
+def test_the_reference_implementation_of_onnx_agrees(name):
+    model, X = fitted(name), new_rows()[:20]
     exported = to_onnx(model)
     assert_outputs(ReferenceEvaluator(exported).run(None, onnx_inputs(exported, X)), model, X)
 
@@ -189,7 +212,7 @@ def test_what_cannot_be_exported_is_refused_by_name(model, reason, coarse):
         to_onnx(model.fit(*coarse))
 
 
-@pytest.mark.parametrize("name", ["calibrated forest", "boosting", "bagging"])
+@pytest.mark.parametrize("name", ["calibrated forest", "boosting", "shared trees", "bagging"])
 def test_a_file_past_the_limit_is_refused_and_one_well_below_is_not(name, monkeypatch):
     size = to_onnx(fitted(name)).ByteSize()
     monkeypatch.setattr(_graph, "MOST_BYTES", 2 * size)
@@ -200,7 +223,7 @@ def test_a_file_past_the_limit_is_refused_and_one_well_below_is_not(name, monkey
 
 
 def test_the_deepest_tree_allowed_runs_and_a_deeper_one_is_refused():
-    assert_same(chain(_trees.MOST_DEPTH, 1), np.arange(_trees.MOST_DEPTH + 2.0)[:, None])
+    assert_same(chain(_operator.MOST_DEPTH, 1), np.arange(_operator.MOST_DEPTH + 2.0)[:, None])
     with pytest.raises(ValueError, match="1,001 splits deep"):
         to_onnx(chain(1001, 1))
 
