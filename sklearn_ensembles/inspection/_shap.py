@@ -1,6 +1,5 @@
 """Shapley values of the user's columns."""
 
-from dataclasses import replace
 from importlib import import_module
 from types import SimpleNamespace
 from typing import Any
@@ -8,15 +7,16 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._core.shap import Explainer
+from .._base.estimator import TreeModelEstimator
 from .._input.cells import Levels, Numbers, RawColumn
 from .._input.reading import RawTable
 from .._sums.estimators import as_sum_of_trees
-from .._sums.sum_of_trees import SumOfTrees, Term
+from .._sums.sum_of_trees import SumOfTrees
 from .._sums.wrappers import unwrap
 from .._utils.parameters import is_integer
 from .._utils.threads import count_threads
-from .._utils.types import Array, Floats
+from .._utils.types import Array
+from ._tree_shap import SumExplainer
 
 
 def shap_values(model: Any, X: Any, *, n_jobs: int | None = None) -> Any:
@@ -76,10 +76,9 @@ def shap_values(model: Any, X: Any, *, n_jobs: int | None = None) -> Any:
     for _, step in steps:
         X = step.transform(X)
     table = total.read(X)
-    values, base_values = _explain(total, table, count_threads(n_jobs))
-
-    values = np.ascontiguousarray(values.transpose(2, 0, 1))
-    base_values = np.tile(base_values, (table.n_rows, 1))
+    explainer = _explainer(estimator, total)
+    values = explainer.values(table, count_threads(n_jobs))
+    base_values = np.tile(explainer.base_values, (table.n_rows, 1))
     has_axis = values.shape[2] > 1
     return _explanation(
         values=values if has_axis else values[..., 0],
@@ -90,63 +89,11 @@ def shap_values(model: Any, X: Any, *, n_jobs: int | None = None) -> Any:
     )
 
 
-def _explain(total: SumOfTrees, X: RawTable, n_threads: int) -> tuple[Floats, Floats]:
-    """With shapes (n_columns, n_outputs, n_rows) and (n_outputs,)."""
-    is_binary = len(total.classes) == 1 and len(total.baseline) == 2
-    if is_binary:
-        total = _of_second_class(total)
-    values = np.zeros((total.n_columns, len(total.baseline), X.n_rows))
-    expected = total.baseline.copy()
-    for term in total.terms:
-        columns, own = _values_of_term(term, X, n_threads)
-        for output, place in enumerate(term.outputs):
-            values[columns, place] += own[:, output]
-        np.add.at(expected, term.outputs, _expected_of_term(term))
-
-    scale, offset = 1 / total.divisor, 0.0
-    if (weights := total.vote_weights) is not None:  # from votes to AdaBoost's decision_function
-        n_classes = len(total.classes[0])
-        unit = (1 + is_binary) / ((n_classes - 1) * abs(weights).sum())
-        scale, offset = n_classes * unit, -weights.sum() * unit
-    values *= scale
-    return values, expected * scale + offset
-
-
-def _of_second_class(total: SumOfTrees) -> SumOfTrees:
-    """The first class is its mirror image, so this halves the work."""
-    terms = [
-        replace(term, outputs=np.zeros(1, np.intp)).with_trees(
-            leaf_value=term.trees.leaf_value @ (term.outputs == 1)[:, None]
-        )
-        for term in total.terms
-    ]
-    return replace(total, terms=terms, baseline=total.baseline[1:])
-
-
-def _values_of_term(term: Term, X: RawTable, n_threads: int) -> tuple[Array, Floats]:
-    """The columns of X that it reads, and their values.
-
-    All features of a column are one player. A pair is one more, whose two columns split its value.
-    """
-    columns, player = np.unique_inverse(term.columns)
-    pairs = term.schema.pairs
-    player = np.append(player, len(columns) + np.arange(len(pairs))).astype(np.int32)
-    values = np.zeros((len(columns) + len(pairs), len(term.outputs), X.n_rows))
-    explainer = Explainer(term.trees, term.features, player[term.features.column])
-    explainer.add_values(term.read(X).view(), values, n_threads)
-    for pair, shared in zip(pairs, values[len(columns) :], strict=True):
-        values[player[pair.first]] += shared / 2
-        values[player[pair.second]] += shared / 2
-    return columns, values[: len(columns)]
-
-
-def _expected_of_term(term: Term) -> Floats:
-    trees, expected = term.trees, np.zeros(len(term.outputs))
-    tree = trees.leaf_tree
-    chance = trees.leaf_weight / np.bincount(tree, trees.leaf_weight)[tree]
-    for i, leaf_value in enumerate(trees.leaf_value.T):
-        expected += np.bincount(trees.tree_output[tree] + i, chance * leaf_value, len(expected))
-    return expected
+def _explainer(estimator: Any, total: SumOfTrees) -> SumExplainer:
+    """It is kept with a model of the estimator's own, since it costs more than a row does."""
+    if isinstance(estimator, TreeModelEstimator) and "_model" in vars(estimator):
+        return estimator._derived("explainer", lambda: SumExplainer(total))
+    return SumExplainer(total)
 
 
 def _explanation(**fields: Any) -> Any:

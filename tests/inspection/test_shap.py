@@ -1,3 +1,4 @@
+import pickle
 import signal
 import sys
 import time
@@ -20,7 +21,7 @@ from sums import MODELS, awkward_table, boosting, chain, fitted, new_rows, with_
 
 import sklearn_ensembles as se
 from sklearn_ensembles._trees.averaging import mean_of_leaves
-from sklearn_ensembles.inspection import shap_values
+from sklearn_ensembles.inspection import _tree_shap, shap_values
 
 
 @pytest.fixture(autouse=True)
@@ -101,12 +102,13 @@ def test_values_and_base_values_sum_to_the_raw_prediction(name):
         (se.RandomForestClassifier(2, max_leaf_nodes=25), 3),
         (boosting("Regressor", n_estimators=3, min_samples_leaf=5, category_pairs=True), None),
         (boosting("Classifier", n_estimators=2, category_pairs=True), 3),
+        (boosting("Classifier", n_estimators=2, category_pairs=True), 5),
     ],
 )
 def test_values_are_the_shapley_values_of_the_users_columns(model, n_classes, rng):
     X, y = awkward_table(0)
     X, rows = X.iloc[:, :5], new_rows().iloc[:70, :5]
-    y = y if n_classes is None else np.digitize(y, [2, 3])
+    y = y if n_classes is None else np.digitize(y, [2, 3, 4, 5][: n_classes - 1])
     model.set_params(random_state=0).fit(X, y, sample_weight=rng.uniform(0.2, 3, len(y)))
     expected = brute_force(model._model, model._read(rows)[0], range(model._schema.width))
     if hasattr(model, "category_pairs"):
@@ -117,6 +119,22 @@ def test_values_are_the_shapley_values_of_the_users_columns(model, n_classes, rn
         expected /= len(model._model.trees)
     found = shap_values(model, rows).values
     np.testing.assert_allclose(found, expected[:, :5].reshape(found.shape), atol=1e-12)
+
+
+def test_the_set_up_is_kept_until_the_model_changes_and_is_never_saved(coarse, monkeypatch):
+    X, y = coarse
+    model = se.RandomForestRegressor(2, warm_start=True, random_state=0).fit(X, y)
+    saved, first = pickle.dumps(model), shap_values(model, X)
+    expected = first.values.copy(), first.base_values.copy()
+    first.values[:] = first.base_values[:] = 0
+    with monkeypatch.context() as patch:
+        patch.delattr(_tree_shap, "Explainer")
+        again = shap_values(model, X)
+    np.testing.assert_equal((again.values, again.base_values), expected)
+    assert len(pickle.dumps(model)) == len(saved)
+
+    found = shap_values(model.set_params(n_estimators=4).fit(X, y), X)
+    np.testing.assert_allclose(found.base_values + found.values.sum(axis=1), model.predict(X))
 
 
 def test_vector_leaves_may_add_to_some_outputs_only():
