@@ -23,10 +23,10 @@ def tree_text(
 ) -> str:
     """One tree as indented rules, in your own column names, categories and times.
 
-    Missing values and unknown categories follow only the branches that say ``or missing``, and so
-    do new combinations of a pair of categories. A leaf shows its prediction, or its top class with
-    that class's share. In gradient boosting it shows what the tree adds to the raw score, shrinkage
-    included.
+    Missing values and unknown categories follow only the branches that say ``or missing`` or
+    ``is missing``, and so do new combinations of a pair of categories. A leaf shows its prediction,
+    or its top class with that class's share. In gradient boosting it shows what the tree adds to
+    the raw score, shrinkage included.
 
     Parameters
     ----------
@@ -37,7 +37,8 @@ def tree_text(
     max_depth : int or None, default=10
         Deeper branches are cut off, and marked with ``...``.
     max_categories : int or None, default=6
-        The most categories to name in one rule.
+        The most categories to name in one rule, and the most classes in a leaf of a boosted tree
+        that they share. Those whose scores it moves furthest are named.
     digits : int or None, default=6
         The significant digits of numbers, which always keep their first decimal. ``None`` is
         exact.
@@ -104,8 +105,7 @@ class _Writer:
 
     def _set(self, column: int, codes: Ints) -> str:
         named = list(map(repr, self.tree.levels(column, codes[: self.max_categories])))
-        more = f" and {len(codes) - len(named):,} more" if len(codes) > len(named) else ""
-        return f"{{{', '.join(named)}{more}}}"
+        return f"{{{_listed(named, len(codes))}}}"
 
     def _threshold(self, split: Split) -> str:
         threshold = split.threshold
@@ -127,12 +127,14 @@ class _Writer:
                 values, np.cumsum([len(own) for own in tree.classes[:-1]], dtype=int)
             )
             return ", ".join(map(_top_class, tree.classes, by_output))
-        return ", ".join(
-            ("+" if tree.is_boosted and value >= 0 else "")
-            + self._number(value)
-            + ("" if output is None else f" for {output!r}")
-            for output, value in zip(tree.outputs, (values + 0.0).tolist(), strict=True)
-        )
+        most = self.max_categories if tree.is_boosted else None
+        places = np.sort(np.argsort(-abs(values), kind="stable")[:most])
+        named = [self._amount(float(values[place]) + 0.0, tree.outputs[place]) for place in places]
+        return _listed(named, len(values))
+
+    def _amount(self, value: float, output: Any) -> str:
+        sign = "+" if self.tree.is_boosted and value >= 0 else ""
+        return sign + self._number(value) + ("" if output is None else f" for {output!r}")
 
     def _number(self, value: float) -> str:
         if self.digits is None:
@@ -140,6 +142,11 @@ class _Writer:
         # 20240103.5 must not be rounded past the days on either side of it.
         whole_digits = len(str(int(abs(value)))) if 1 <= abs(value) < 1e16 else 0
         return f"{value:.{max(self.digits, whole_digits + 1)}g}"
+
+
+def _listed(named: list[str], n_in_all: int) -> str:
+    more = f" and {n_in_all - len(named):,} more" if n_in_all > len(named) else ""
+    return ", ".join(named) + more
 
 
 def _takes_no_value(split: Split, side: Side) -> bool:

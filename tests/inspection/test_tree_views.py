@@ -104,9 +104,10 @@ def test_boosted_trees_of_folds_and_pairs_add_up_to_the_prediction(rng):
     assert_allclose(total + model.init_.predict(X[:1]), model.predict(X[:100]))
 
 
-def test_each_boosted_tree_names_the_class_that_it_scores():
+@pytest.mark.parametrize(("shared_trees", "first"), [(False, "cow"), (True, "ant")])
+def test_each_boosted_tree_names_the_classes_that_it_scores(shared_trees, first):
     X, y = np.arange(90)[:, None], np.repeat(["ant", "bee", "cow"], 30)
-    model = GradientBoostingClassifier(n_estimators=1).fit(X, y)
+    model = GradientBoostingClassifier(n_estimators=1, shared_trees=shared_trees).fit(X, y)
     moves = model.decision_function([[0], [45]])
     for tree in range(model.n_trees_per_iteration_):
         table, leaves = tree_table(model, tree), model.apply([[0], [45]])[:, 0, tree]
@@ -114,7 +115,20 @@ def test_each_boosted_tree_names_the_class_that_it_scores():
             column = model.classes_.tolist().index(name.removeprefix("value_"))
             moves[:, column] -= table[name][leaves]
     assert_allclose(moves, moves[0, 0], atol=1e-12)
-    assert re.search(r": [+-][\d.]+ for 'cow'", tree_text(model, -1))
+    assert re.search(rf": [+-][\d.]+ for '{first}'", tree_text(model, -1))
+
+
+def test_a_leaf_of_many_classes_names_those_that_it_moves_furthest():
+    X, y = np.arange(600)[:, None], np.repeat(np.arange(20), 30)
+    model = GradientBoostingClassifier(n_estimators=1, random_state=0).fit(X, y)
+    table = pd.DataFrame(tree_table(model))
+    moves = table.filter(like="value_").iloc[-1].abs().to_numpy()
+    leaf = tree_text(model, max_depth=None, max_categories=2).splitlines()[-1]
+    named = [int(label) for label in re.findall(r" for (\d+)", leaf)]
+    assert sorted(moves[named]) == sorted(moves)[-2:]
+    assert leaf.endswith(" and 18 more")
+    whole = tree_text(model, max_depth=None, max_categories=None).splitlines()[-1]
+    assert whole.count(" for ") == 20
 
 
 def test_several_outputs_are_named():
