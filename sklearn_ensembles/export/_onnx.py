@@ -47,11 +47,12 @@ def to_onnx(model: Any) -> Any:
     steps, estimator = unwrap(model)
     total = as_sum_of_trees(estimator, "to_onnx")
     if steps:
+        where = ", where pipeline is its best_estimator_" * hasattr(model, "best_estimator_")
         raise ValueError(
             f"to_onnx cannot take this {type(model).__name__}. Step {steps[0][0]!r} transforms X, "
             "and only trees can be exported. They need no encoding, imputing or scaling, so fit "
             "them on the table itself; or export pipeline[-1], and feed it "
-            "pipeline[:-1].transform(X)."
+            f"pipeline[:-1].transform(X){where}."
         )
     graph = Graph(total.name)
     if total.link == "custom":

@@ -197,6 +197,10 @@ class Softplus(LogCosh):
         (boosting("Regressor", loss=Softplus()), "inverse_link"),
         (make_pipeline(StandardScaler(), boosting("Regressor")), "Step 'standardscaler'"),
         (
+            GridSearchCV(make_pipeline(StandardScaler(), boosting("Regressor")), {}, cv=2),
+            "pipeline is its best_estimator_",
+        ),
+        (
             se.VotingRegressor(
                 [
                     ("a", boosting("Regressor")),
