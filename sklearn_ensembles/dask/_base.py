@@ -76,8 +76,8 @@ class BaseDaskBoosting(BaseGradientBoosting):
         Raises
         ------
         WorkerLostError
-            If a worker dies. The estimator then has the rounds that were finished. After any
-            other failure it stays as it was.
+            If a worker dies. The estimator then has the rounds that were finished. If there are
+            none, and after any other failure, it stays as it was.
         """
         is_new = self._check_request(X_val, y_val, sample_weight_val)
         refuse_what_needs_the_rows(self, groups)
@@ -96,6 +96,7 @@ class BaseDaskBoosting(BaseGradientBoosting):
                 return self
             except WorkerLostError as error:
                 if vars(self).get("_model") is model_before:
+                    error.add_note("No round was finished, so the estimator is as it was.")
                     raise
                 loss = error
         loss.add_note(

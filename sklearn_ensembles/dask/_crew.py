@@ -1,12 +1,14 @@
 """The workers of one fit: an actor on each, and calls that go to all of them at once."""
 
 import traceback
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 from distributed import Client, Future, wait
+from distributed.protocol.pickle import dumps, loads
 
 from .._utils.threads import count_threads
 
@@ -44,12 +46,20 @@ class Order(NamedTuple):
 class Envelope:
     """Keeps Dask from taking lists and dicts apart, which is slow and changes their types."""
 
-    content: Any = None
+    content: Any
+
+
+class Reply(NamedTuple):
+    result: Any = None
     error: Exception | None = None
 
 
 class Holder:
-    """The actor."""
+    """The actor.
+
+    Orders and replies come pickled. If Dask failed to write or read one, as it can where the
+    workers have other versions than the client, the call would never return.
+    """
 
     def __init__(self, anchor: Any, labels: Envelope, partitions: list[Any]) -> None:
         names, places, n_threads = labels.content
@@ -58,14 +68,15 @@ class Holder:
         for (name, number), rows in zip(places, partitions, strict=True):
             self._shelf[name].append(Piece(number, 0, rows))
 
-    def carry_out(self, orders: Envelope) -> Envelope:
-        """Returns the result of the last."""
+    def carry_out(self, orders: bytes) -> bytes:
+        """Replies with the result of the last."""
         try:
-            return Envelope([do(self._shelf, *arguments) for do, arguments in orders.content][-1])
+            results = [do(self._shelf, *arguments) for do, arguments in loads(orders)]
+            return dumps(Reply(results[-1]))
         except Exception as error:
             # As text, because its frames would keep the rows in memory.
             error.add_note("On a worker:\n" + "".join(traceback.format_tb(error.__traceback__)))
-            return Envelope(error=error.with_traceback(None))
+            return dumps(Reply(error=error.with_traceback(None)))
 
 
 class Crew:
@@ -83,14 +94,15 @@ class Crew:
 
     def ask(self, function: Callable[..., Result], *arguments: Any) -> list[Result]:
         """`function(shelf, *arguments)` from each worker, in one round trip."""
-        orders, self._posted = Envelope([*self._posted, Order(function, arguments)]), []
+        orders, self._posted = dumps([*self._posted, Order(function, arguments)]), []
         with self._watching_for_losses():
-            calls = [actor.carry_out(orders) for actor in self._actors]
-            replies = [self._wait_for(call.result) for call in calls]
+            calls = deque(actor.carry_out(orders) for actor in self._actors)
+            # Each call is dropped with its bytes, so that no reply is held twice for long.
+            replies = [loads(self._wait_for(calls.popleft().result)) for _ in self._actors]
         for reply in replies:
             if reply.error is not None:
                 raise reply.error
-        return [reply.content for reply in replies]
+        return [reply.result for reply in replies]
 
     def post(self, function: Callable[..., object], *arguments: Any) -> None:
         """Like `ask`, but it waits to travel with the next question."""
@@ -165,10 +177,13 @@ class Crew:
                 return result(timeout=PATIENCE_SECONDS)
             except TimeoutError:
                 self._check_workers()
+                # A worker that retires hands its data on, and so loses no future.
+                self._check_workers(present=self._client.nthreads())
 
-    def _check_workers(self) -> None:
+    def _check_workers(self, present: Container[str] | None = None) -> None:
         for worker, future in self._vital:
-            if future.status in ("lost", "cancelled"):
+            has_left = present is not None and worker not in present
+            if has_left or future.status in ("lost", "cancelled"):
                 raise WorkerLostError(f"The worker at {worker} was lost, and its rows with it.")
 
     @contextmanager

@@ -71,7 +71,7 @@ def test_a_loss_before_the_first_round_leaves_the_last_model(client, monkeypatch
         return choose_all_cuts(data, *arguments)
 
     monkeypatch.setattr(_run, "choose_all_cuts", kill_and_go_on)
-    with pytest.raises(WorkerLostError):
+    with pytest.raises(WorkerLostError, match="No round was finished"):
         model.set_params(n_estimators=5).fit(*tables)
     assert time.monotonic() - killer.time < MOST_SECONDS
     assert_same_model(model, GradientBoostingRegressor(n_estimators=2).fit(X, y))
