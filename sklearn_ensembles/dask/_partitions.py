@@ -20,10 +20,11 @@ def partitions_of(X: Any, y: Any, weight: Any, suffix: str = "") -> list[Any]:
         if len(column) != len(tables):
             raise ValueError(
                 f"X{suffix} has {len(tables)} partitions, but {name}{suffix} has {len(column)}. "
-                "Take both from one collection, or partition them alike."
+                "Take both from one collection, or partition them alike. Pass a frame's columns "
+                "as they are: Dask may partition their arrays differently."
             )
     together = dask.delayed(_together, pure=False)
-    return [together(*parts) for parts in zip(*columns, strict=True)]
+    return [together(*parts, suffix) for parts in zip(*columns, strict=True)]
 
 
 def whole_rows(array: da.Array) -> da.Array:
@@ -44,5 +45,22 @@ def _delayed(collection: Any, name: str, X: Any) -> list[Any]:
     return list(whole_rows(collection).to_delayed(optimize_graph=False).ravel())
 
 
-def _together(X: Any, y: Any, weight: Any) -> tuple[Any, Any, Any]:
+def _together(X: Any, y: Any, weight: Any, suffix: str) -> tuple[Any, Any, Any]:
+    for name, column in (("y", y), ("sample_weight", weight)):
+        if _is_reordered(X, column):
+            raise ValueError(
+                f"A partition of {name}{suffix} has the index of X{suffix} in another order, as "
+                "after a shuffle or merge that was computed twice. Take both from one frame, and "
+                "persist that frame instead of its parts."
+            )
     return X, y, weight
+
+
+def _is_reordered(X: Any, column: Any) -> bool:
+    """Rows are paired by position, but Dask keeps no order in a shuffle."""
+    if not (hasattr(X, "iloc") and hasattr(column, "iloc")) or len(X) != len(column):
+        return False
+    if X.index.equals(column.index):
+        return False
+    labels, others = X.index.to_flat_index(), column.index.to_flat_index()
+    return bool(labels.isin(others).all() and others.isin(labels).all())

@@ -320,6 +320,27 @@ def test_bad_input_is_named(client):
         Regressor().fit(*spread(client, mixed, y[:4], cuts=[2]))
 
 
+def test_rows_that_were_shuffled_apart_are_refused(client, classifier):
+    rows, target = spread(client, X, LABELS)
+    shuffled = target.map_partitions(lambda part: part[::-1])
+    for method in (Classifier().fit, classifier.score):
+        with pytest.raises(ValueError, match="y has the index of X in another order"):
+            method(rows, shuffled)
+    assert classifier.score(rows, target.reset_index(drop=True)) == classifier.score(X, LABELS)
+
+
+def test_filtered_parquet_with_arrow_strings_and_unknown_categories(client, tmp_path):
+    labels = np.array(list("abcde"))[np.digitize(y, np.quantile(y, [0.2, 0.4, 0.6, 0.8]))]
+    table = X[["normal", "town"]].assign(grade=X["size"].astype(str), label=labels)
+    dd.from_pandas(table, npartitions=4).to_parquet(tmp_path)
+    frame = dd.read_parquet(tmp_path, dtype_backend="pyarrow").astype({"grade": "category"})
+    frame = frame[frame["normal"] > -1]
+    rows, target = frame.drop(columns="label"), frame["label"]
+    model = Classifier(**QUICK).fit(rows, target)
+    expected = local_twin(model).fit(rows.compute(), target.compute())
+    assert_array_equal(model.predict_proba(rows).compute(), expected.predict_proba(rows.compute()))
+
+
 def test_a_text_column_of_identifiers_is_warned_of(client):
     with pytest.warns(UserWarning, match="'id' is text that differs in nearly every row"):
         Regressor(n_estimators=1).fit(*spread(client, X.assign(id=X.index.map("r{}".format)), y))
