@@ -4,7 +4,7 @@ BIN := .venv/bin
 KERNELS := $(shell find sklearn_ensembles -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
 GENERATED_DOC := build/doc doc/api doc/gallery
 
-.PHONY: demo test lint doc dist compare clean
+.PHONY: demo test lint sanitize doc dist compare clean
 
 demo: .venv/built
 	$(BIN)/python examples/plot_boosting_on_a_table.py
@@ -18,6 +18,9 @@ lint: .venv/built
 	$(BIN)/ruff format --check .
 	PATH="$(CURDIR)/$(BIN):$$PATH" cython-lint $(filter-out %.h,$(KERNELS))
 	$(BIN)/mypy
+
+sanitize: .venv/built
+	tools/sanitize $(BIN)/python
 
 # From scratch, since the gallery would not rerun an example when only the package has changed.
 doc: .venv/built

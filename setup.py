@@ -15,11 +15,17 @@ CORE = Path("sklearn_ensembles/_core")
 # Nothing reads the floating-point flags, and saying so lets loops with comparisons vectorise.
 COMPILE_FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-trapping-math"]
 
+# For tools/sanitize
+IS_SANITIZED = "SANITIZE_KERNELS" in os.environ
+LINK_FLAGS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if IS_SANITIZED else []
+if IS_SANITIZED:
+    COMPILE_FLAGS += ["-O1", "-g1", "-fno-wrapv", *LINK_FLAGS]
+
 DIRECTIVES = {
     "language_level": 3,
-    "boundscheck": False,
+    "boundscheck": IS_SANITIZED,
     "wraparound": False,
-    "initializedcheck": False,
+    "initializedcheck": IS_SANITIZED,
     "cdivision": True,
     "auto_pickle": False,
 }
@@ -34,7 +40,7 @@ class BuildKernels(build_ext):
             for extension in self.extensions:
                 if extension.name.endswith(".threads"):
                     extension.extra_compile_args = [*COMPILE_FLAGS, "-fopenmp"]
-                    extension.extra_link_args = ["-fopenmp"]
+                    extension.extra_link_args = [*LINK_FLAGS, "-fopenmp"]
         super().build_extensions()
 
     def has_openmp(self) -> bool:
@@ -55,6 +61,7 @@ kernels = Extension(
     include_dirs=[str(CORE)],
     depends=[str(header) for header in CORE.glob("*.h")],
     extra_compile_args=COMPILE_FLAGS,
+    extra_link_args=LINK_FLAGS,
 )
 
 # Cython's memoryview code is compiled once, instead of into every kernel.
