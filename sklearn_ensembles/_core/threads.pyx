@@ -10,7 +10,12 @@ cdef extern from *:
     #ifdef _OPENMP
     #include <omp.h>
     #else
-    static int omp_get_max_threads(void) { return 1 << 16; }
+    /* Forests still start threads, and joblib tells a worker its share through this variable. */
+    static int omp_get_max_threads(void) {
+        const char* text = getenv("OMP_NUM_THREADS");
+        int limit = text ? atoi(text) : 0;
+        return limit > 0 ? limit : 1 << 16;
+    }
     #endif
     """
     int omp_get_max_threads() noexcept nogil

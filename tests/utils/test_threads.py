@@ -11,7 +11,8 @@ def test_a_positive_n_jobs_is_taken_as_given_and_a_negative_one_counts_back():
     assert count_threads(-2) == max(1, count_threads(-1) - 1)
 
 
-def test_the_default_obeys_the_openmp_limit():
+def test_the_default_obeys_the_openmp_limit(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")  # only a build without OpenMP reads it this late
     with threadpool_limits(1, user_api="openmp"):
         assert count_threads(None) == 1
 
