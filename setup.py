@@ -58,8 +58,8 @@ class BuildKernels(build_ext):
 kernels = Extension(
     "*",
     [str(CORE / "**" / "*.pyx")],
-    include_dirs=[str(CORE)],
-    depends=[str(header) for header in CORE.glob("*.h")],
+    include_dirs=[str(CORE / "vector")],
+    depends=[str(header) for header in CORE.glob("vector/*.h")],
     extra_compile_args=COMPILE_FLAGS,
     extra_link_args=LINK_FLAGS,
 )

@@ -3,7 +3,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from sklearn_ensembles._core import simd
+from sklearn_ensembles._core.vector import simd
 
 
 @pytest.fixture

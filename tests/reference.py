@@ -5,9 +5,9 @@ from itertools import combinations
 import numpy as np
 from scipy import sparse
 
-from sklearn_ensembles._core.binned import Bins, DenseMatrix, SparseMatrix
-from sklearn_ensembles._core.columns import Columns
-from sklearn_ensembles._core.thresholds import choose_cuts
+from sklearn_ensembles._core.binning.binned import Bins, DenseMatrix, SparseMatrix
+from sklearn_ensembles._core.binning.columns import Columns
+from sklearn_ensembles._core.binning.thresholds import choose_cuts
 
 
 def view(X):

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .._core.binned import BinnedMatrix
-from .._core.histogram import HistogramBuilder
-from .._core.partition import Partition
+from .._core.binning.binned import BinnedMatrix
+from .._core.boosting.histogram import HistogramBuilder
+from .._core.boosting.partition import Partition
 from .._utils.types import Array, Floats
 from .scores import Scores
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.binned import Bins
+from .._core.binning.binned import Bins
 from .._model.features import Features
 from .._model.monotonic import make_monotonic
 from .._model.trees import Trees

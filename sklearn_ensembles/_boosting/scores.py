@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.sharing import project
+from .._core.boosting.sharing import project
 from .._utils.types import Floats, Ints
 from ..losses._objective import Objective, Rows
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from .._core.boosting.gradients import Gradients
+from .._core.boosting.sharing import sum_pairs
 from .._core.draws import derive_key
-from .._core.gradients import Gradients
-from .._core.sharing import sum_pairs
 from .._input.dataset import Dataset
 from .._input.features import TrainingFeatures
 from .._model.model import Model

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .._core.candidates import Candidates
-from .._core.grower import Grower
-from .._core.source import HistogramSource
-from .._core.splitting import SplitFinder
+from .._core.boosting.candidates import Candidates
+from .._core.boosting.grower import Grower
+from .._core.boosting.source import HistogramSource
+from .._core.boosting.splitting import SplitFinder
 from .._input.constraints import (
     count_columns,
     count_rows,

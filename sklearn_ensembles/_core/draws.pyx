@@ -26,3 +26,13 @@ def sample_rows(Py_ssize_t n_rows, double fraction, uint64_t key):
         row = draw_below(key, n_rows, n_rows)
         return np.array([row], np.uint32), np.delete(left_out, row)
     return kept.base[:n_kept], left_out.base[:n_rows - n_kept]
+
+
+def uniform_draws(uint64_t key, Py_ssize_t first_row, Py_ssize_t n_rows):
+    """A number in [0, 1) for each row of a stretch. `sample_rows` decides by the same ones."""
+    cdef double[::1] draws = np.empty(n_rows)
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(n_rows):
+            draws[i] = (draw(key, first_row + i) >> 11) * 2.0 ** -53
+    return draws.base

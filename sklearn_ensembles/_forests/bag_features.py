@@ -6,8 +6,8 @@ left out: a tree learns a level's total from the rows it sees, and so what that 
 
 import numpy as np
 
-from .._core.binned import Bins
-from .._core.overlay import Overlay, bins_of
+from .._core.binning.binned import Bins
+from .._core.binning.overlay import Overlay, bins_of
 from .._input.features import TrainingFeatures
 from .._model.features import Features
 from .._utils.types import Floats

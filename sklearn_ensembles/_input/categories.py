@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._core.statistics import N_FOLDS, target_means
+from .._core.binning.statistics import N_FOLDS, target_means
 from .._utils.types import Floats, Ints
 from .dataset import Dataset
 

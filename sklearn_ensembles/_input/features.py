@@ -4,8 +4,8 @@ from queue import SimpleQueue
 
 import numpy as np
 
-from .._core.binned import BinnedMatrix, DenseMatrix, SparseMatrix
-from .._core.thresholds import choose_cuts
+from .._core.binning.binned import BinnedMatrix, DenseMatrix, SparseMatrix
+from .._core.binning.thresholds import choose_cuts
 from .._model.features import Feature, Features
 from .._model.model import Model
 from .._utils.threads import map_on_threads

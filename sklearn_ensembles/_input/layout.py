@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._core.binned import Bins
+from .._core.binning.binned import Bins
 from .._model.features import Feature, Features
 from .._model.model import Model
 from .._utils.types import Floats

@@ -9,7 +9,7 @@ import narwhals as nw
 import numpy as np
 from scipy import sparse
 
-from .._core.gradients import MAX_ROWS
+from .._core.boosting.gradients import MAX_ROWS
 from .._utils.types import Ints
 from .cells import Numbers, RawColumn, is_missing, read_array, read_levels
 

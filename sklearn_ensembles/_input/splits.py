@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import PredefinedSplit
 
-from .._core.statistics import N_FOLDS
+from .._core.binning.statistics import N_FOLDS
 from .._utils.parameters import Allowed
 from .._utils.types import Ints
 from .dataset import Dataset

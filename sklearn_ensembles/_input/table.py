@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from scipy import sparse
 
-from .._core.columns import Columns
+from .._core.binning.columns import Columns
 from .._utils.types import Array, Ints
 
 

@@ -7,10 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.columns import Columns
-from .._core.numbering import number_nodes
-from .._core.replayer import MAX_SPLITS_PER_TREE, Replayer
-from .._core.walker import Walker
+from .._core.binning.columns import Columns
+from .._core.prediction.numbering import number_nodes
+from .._core.prediction.replayer import MAX_SPLITS_PER_TREE, Replayer
+from .._core.prediction.walker import Walker
 from .._utils.types import Floats, Ints
 from .arrays import load_arrays, narrowed, require
 from .features import Feature, Features

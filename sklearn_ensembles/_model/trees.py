@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.numbering import number_nodes
+from .._core.prediction.numbering import number_nodes
 from .._utils.types import Array, Bools, Floats, Ints
 from .arrays import Layout, all_below, are_offsets, load_arrays, require
 from .features import Features

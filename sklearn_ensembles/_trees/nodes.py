@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._core.numbering import number_nodes
+from .._core.prediction.numbering import number_nodes
 from .._input.reading import read_table
 from .._input.schema import Schema
 from .._model.model import Model

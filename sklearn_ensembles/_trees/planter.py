@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from .._core.binned import BinnedMatrix
+from .._core.binning.binned import BinnedMatrix
 from .._core.deep.absolute import AbsoluteError
 from .._core.deep.criteria import Criterion, Impurity, ManySums, SingleSum
 from .._core.deep.grower import DeepGrower

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.thresholds import choose_cuts
+from .._core.binning.thresholds import choose_cuts
 from .._input.layout import bins_if_rare
 from .._utils.threads import map_on_threads
 from .._utils.types import Array, Floats, Ints

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._core.remote_rows import uniform_draws
+from .._core.draws import uniform_draws
 from .._input.dataset import Dataset
 from .._utils.types import Ints
 from ._crew import Piece

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from .._core.gradients import MAX_ROWS
+from .._core.boosting.gradients import MAX_ROWS
 from .._input.dataset import Dataset, Given
 from .._input.reading import read_table
 from .._input.schema import Schema

@@ -11,9 +11,9 @@ from .._boosting.grown import GrownTree, GrownTrees
 from .._boosting.run import Draws, Plan, RoundLosses, Run, Start
 from .._boosting.scores import Total
 from .._boosting.tree_settings import TreeSettings
+from .._core.boosting.gradients import SUMS
+from .._core.boosting.remote import RemoteSource
 from .._core.draws import derive_key
-from .._core.gradients import SUMS
-from .._core.remote import RemoteSource
 from .._input.dataset import Dataset
 from .._input.layout import Layout, category_cuts
 from .._model.model import Model

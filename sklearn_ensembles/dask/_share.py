@@ -6,10 +6,11 @@ import numpy as np
 
 from .._boosting.binned_rows import BinnedRows
 from .._boosting.scores import Sample, Scores, Total
-from .._core.binned import DenseMatrix
-from .._core.gradients import Gradients, measure
-from .._core.remote_rows import StackedColumns, uniform_draws
-from .._core.sharing import sum_pairs
+from .._core.binning.binned import DenseMatrix
+from .._core.binning.stacked import StackedColumns
+from .._core.boosting.gradients import Gradients, measure
+from .._core.boosting.sharing import sum_pairs
+from .._core.draws import uniform_draws
 from .._input.dataset import Dataset
 from .._input.layout import Layout
 from .._input.table import Table

@@ -6,8 +6,8 @@ the row's own target.
 
 import numpy as np
 
-from .._core.remote_rows import uniform_draws
-from .._core.statistics import N_FOLDS, target_means
+from .._core.binning.statistics import N_FOLDS, target_means
+from .._core.draws import uniform_draws
 from .._input.categories import MAX_STATISTICS, PRIOR_ROWS, known_only, large_columns
 from .._input.dataset import Dataset, indicated_classes
 from .._input.schema import Schema

@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.utils import Bunch, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.columns import Columns
-from .._core.numbering import number_nodes
+from .._core.binning.columns import Columns
+from .._core.prediction.numbering import number_nodes
 from .._forests.base import BaseForest
 from .._forests.batch import Batch, fingerprint_of
 from .._input.dataset import Dataset

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._base.estimator import TreeModelEstimator
 from .._boosting.base import BaseBoosting
-from .._core.numbering import number_nodes
+from .._core.prediction.numbering import number_nodes
 from .._input.schema import Schema
 from .._model.model import Model
 from .._trees.nodes import LEAF, NodeArrays, category_splits

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._core.shap import Explainer
+from .._core.prediction.shap import Explainer
 from .._input.reading import RawTable
 from .._sums.sum_of_trees import SumOfTrees, Term
 from .._utils.types import Floats

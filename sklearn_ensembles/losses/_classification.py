@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._core.losses import Kernel
-from .._core.quantiles import leaf_quantiles
+from .._core.boosting.losses import Kernel
+from .._core.boosting.quantiles import leaf_quantiles
 from .._utils.types import Floats
 from ._links import HALF_LOGIT, LOGIT, MARGIN, SOFTMAX
 from ._objective import CompiledObjective, Leaves, Objective, Rows

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.losses import Kernel, evaluate
+from .._core.boosting.losses import Kernel, evaluate
 from .._utils.types import Floats, Ints
 from ._links import IDENTITY, Link
 

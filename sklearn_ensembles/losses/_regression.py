@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._core.losses import Kernel, evaluate
-from .._core.quantiles import leaf_quantiles
+from .._core.boosting.losses import Kernel, evaluate
+from .._core.boosting.quantiles import leaf_quantiles
 from .._utils.types import Floats
 from ._links import LOG
 from ._objective import CompiledObjective, Leaves, Objective, Rows

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from sklearn_ensembles._core.thresholds import choose_cuts
+from sklearn_ensembles._core.binning.thresholds import choose_cuts
 from sklearn_ensembles.dask import _edges, _sums
 
 

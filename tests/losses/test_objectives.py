@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import logsumexp
 from sklearn import metrics
 
-from sklearn_ensembles._core import simd
+from sklearn_ensembles._core.vector import simd
 from sklearn_ensembles.losses._classification import Exponential, Hinge, Logistic, Softmax
 from sklearn_ensembles.losses._objective import Leaves, Rows
 from sklearn_ensembles.losses._regression import Absolute, Huber, Quantile, Squared, Tweedie

@@ -10,7 +10,7 @@ from estimators import both_kinds, every_family, mixed_table, quick, scores, tar
 from numpy.testing import assert_array_equal
 from sklearn.exceptions import NotFittedError
 
-from sklearn_ensembles._core import simd
+from sklearn_ensembles._core.vector import simd
 
 pytestmark = every_family
 

@@ -12,8 +12,8 @@ import pytest
 from estimators import make
 from reference import view
 
-from sklearn_ensembles._core.binned import Bins, DenseMatrix
-from sklearn_ensembles._core.thresholds import choose_cuts
+from sklearn_ensembles._core.binning.binned import Bins, DenseMatrix
+from sklearn_ensembles._core.binning.thresholds import choose_cuts
 
 needs_timers = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs interval timers")
 

@@ -16,7 +16,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from random_problems import random_problem
 from sklearn.base import clone, is_classifier
 
-from sklearn_ensembles._core import simd
+from sklearn_ensembles._core.vector import simd
 
 SEEDS = range(*map(int, os.environ.get("PROPERTY_SEEDS", "0:12").split(":")))
 

@@ -1,6 +1,6 @@
 from libc.stdint cimport int32_t, uint16_t, uint64_t
 
-from ..binned cimport BinnedMatrix
+from ..binning.binned cimport BinnedMatrix
 from ..common cimport Sums, row_t
 from ..memory cimport Arena
 

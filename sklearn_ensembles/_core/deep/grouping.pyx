@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int16_t, int64_t
 
-from ..binned cimport SparseMatrix
+from ..binning.binned cimport SparseMatrix
 from ..common cimport MISSING_BIN, divide_up, minus, plus
 from ..draws cimport draw_below
 

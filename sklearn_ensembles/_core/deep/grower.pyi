@@ -1,7 +1,7 @@
 from collections.abc import Callable
 
 from ..._utils.types import Array, Floats, Ints
-from ..binned import BinnedMatrix
+from ..binning.binned import BinnedMatrix
 from .searching import Searcher
 
 class DeepGrower:

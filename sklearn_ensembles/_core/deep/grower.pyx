@@ -8,7 +8,7 @@ from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
 from libc.string cimport memcpy
 
-from ..binned cimport BinnedMatrix, SparseMatrix
+from ..binning.binned cimport BinnedMatrix, SparseMatrix
 from ..common cimport (
     Bounds,
     Rule,
@@ -25,12 +25,12 @@ from ..draws cimport draw, draw_below
 from ..heap cimport Entry, Heap, pop, push
 from ..interrupts cimport is_time_to_look
 from ..memory cimport Arena
-from ..simd cimport separate
 from ..threads cimport run_tasks, threads_for
+from ..vector.simd cimport separate
 from .grouping cimport NodeRows
 from .searching cimport Choice, Searcher, beats
 
-from ..partition import RULE
+from ..rules import RULE
 
 # Reading the clock after this many cells costs nothing that shows.
 cdef double WORK_BETWEEN_CLOCKS = 4000

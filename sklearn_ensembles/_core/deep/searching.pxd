@@ -1,6 +1,6 @@
 from libc.stdint cimport int8_t, int64_t, uint64_t
 
-from ..binned cimport Bins
+from ..binning.binned cimport Bins
 from ..common cimport Bounds, Rule, Sums, Units
 from ..memory cimport Arena
 from .criteria cimport Criterion

@@ -1,5 +1,5 @@
 from ..._utils.types import Ints
-from ..binned import BinnedMatrix
+from ..binning.binned import BinnedMatrix
 from .criteria import Criterion
 
 class Searcher:

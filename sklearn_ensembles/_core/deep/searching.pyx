@@ -5,7 +5,8 @@ import numpy as np
 from libc.math cimport INFINITY, fabs
 from libc.string cimport memset
 
-from ..binned cimport BinnedMatrix
+from ..binning.binned cimport BinnedMatrix
+from ..binning.thresholds cimport between
 from ..common cimport (
     CATEGORY_BINS,
     CATEGORY_SET_BYTES,
@@ -17,7 +18,6 @@ from ..common cimport (
     rows_of,
 )
 from ..draws cimport draw_below
-from ..thresholds cimport between
 
 
 cdef class Searcher:

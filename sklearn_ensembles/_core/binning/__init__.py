@@ -1,0 +1,1 @@
+"""From columns of any layout to tables of bin numbers."""

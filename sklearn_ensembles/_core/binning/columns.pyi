@@ -1,0 +1,11 @@
+from typing import Any
+
+from ..._utils.types import Array, Floats
+
+class Columns:
+    n_rows: int
+    n_columns: int
+    def __init__(
+        self, n_rows: int, n_columns: int, matrix: Any, vectors: dict[int, Array]
+    ) -> None: ...
+    def stored_values(self, column: int, out: Floats | None = None) -> Floats: ...

@@ -1,0 +1,1 @@
+"""Losses, and trees that grow on their gradients from histograms."""

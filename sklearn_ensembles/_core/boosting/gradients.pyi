@@ -1,0 +1,14 @@
+import numpy as np
+
+from ..._utils.types import Array, Floats, Ints
+
+MAX_ROWS: int
+SUMS: np.dtype[np.void]
+
+def measure(pairs: Floats, rows: Ints, n_threads: int) -> Floats: ...
+
+class Gradients:
+    def __init__(
+        self, pairs: Floats, rows: Ints, n_threads: int, sizes: Floats | None = None
+    ) -> None: ...
+    def decode(self, sums: Array) -> tuple[Floats, Floats, Ints]: ...

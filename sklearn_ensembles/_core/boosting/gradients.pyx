@@ -1,0 +1,124 @@
+"""Turns one tree's gradients and hessians into fixed-point numbers."""
+
+import numpy as np
+
+from libc.math cimport fabs, isfinite
+from libc.stdint cimport int64_t
+from libc.string cimport memcpy
+
+from ..common cimport divide_up, plus, scale_to_fit
+from ..threads cimport run_tasks, threads_for
+
+cdef enum:
+    # Fixed, so that the magnitudes are summed in the same order by any number of threads.
+    CHUNK_ROWS = 16384
+    # Sums this wide convert to doubles exactly, and cheaply in vectors.
+    SUM_BITS = 50
+
+# The row count shares 63 bits with the hessian, which still gets 8 steps per row at this size.
+MAX_ROWS = 2 ** 29 - 1
+
+SUMS = np.dtype([("gradient", np.int64), ("hessian_and_rows", np.int64)])
+
+
+cdef struct Measurement:
+    const double* pairs
+    const row_t* rows
+    Py_ssize_t n_rows
+    double* sizes  # a pair per chunk
+
+
+def measure(const double[:, ::1] pairs, const row_t[::1] rows, int n_threads):
+    """The sums of the absolute gradients and hessians, and the number of rows, as one array."""
+    if rows.shape[0] == 0:
+        return np.zeros(3)
+    cdef double[:, ::1] sizes = np.empty((divide_up(rows.shape[0], CHUNK_ROWS), 2))
+    cdef Measurement job = Measurement(&pairs[0, 0], &rows[0], rows.shape[0], &sizes[0, 0])
+    cdef double gradient_size = 0, hessian_size = 0
+    cdef Py_ssize_t chunk
+    with nogil:
+        run_tasks(measure_task, &job, sizes.shape[0], threads_for(job.n_rows, n_threads))
+        for chunk in range(sizes.shape[0]):
+            gradient_size += sizes[chunk, 0]
+            hessian_size += sizes[chunk, 1]
+    return np.array([gradient_size, hessian_size, job.n_rows])
+
+
+cdef Units units_for(sizes) except *:
+    """Scales as fine as lets the sums over all rows fit, from what `measure` returns.
+
+    They follow the sums and not the largest entry, so a few huge gradients leave precision for
+    the rest. Sums often lie at a power of two, where their rounding must not decide the scale.
+    """
+    cdef double gradient_size = 1.01 * sizes[0], hessian_size = 1.01 * sizes[1]
+    cdef int row_bits = int(sizes[2]).bit_length()
+    if not isfinite(gradient_size + hessian_size):
+        raise ValueError(
+            "The gradients of the loss are no longer finite. Lower learning_rate, or check "
+            "a custom loss for overflow."
+        )
+    return Units(
+        scale_to_fit(gradient_size, SUM_BITS),
+        scale_to_fit(hessian_size, min(<int>SUM_BITS, 62 - row_bits)),
+        row_bits,
+    )
+
+
+cdef class Gradients:
+    """Converts the given rows of an (n_rows, 2) array of gradients and hessians, in place.
+
+    Where these are only some of the tree's rows, `sizes` is the total of `measure` over all.
+    """
+
+    def __init__(self, double[:, ::1] pairs, const row_t[::1] rows, int n_threads, sizes=None):
+        cdef Py_ssize_t chunk, n_chunks = divide_up(rows.shape[0], CHUNK_ROWS)
+        self.pairs, self.rows = pairs, rows
+        if n_chunks > 0:
+            self.by_row = <Sums*>&pairs[0, 0]
+        self.chunk_totals = np.empty(n_chunks, SUMS)
+        self.units = units_for(measure(pairs, rows, n_threads) if sizes is None else sizes)
+        with nogil:
+            run_tasks(convert_task, <void*>self, n_chunks, threads_for(rows.shape[0], n_threads))
+            for chunk in range(n_chunks):
+                self.total = plus(self.total, self.chunk_totals[chunk])
+
+    def decode(self, sums):
+        """The gradients, hessians and row counts that an array of SUMS stands for."""
+        packed = sums["hessian_and_rows"]
+        return (
+            sums["gradient"] / self.units.gradient_scale,
+            (packed >> self.units.row_bits) / self.units.hessian_scale,
+            packed & (2 ** int(self.units.row_bits) - 1),
+        )
+
+    cdef void convert_chunk(self, Py_ssize_t chunk) noexcept nogil:
+        cdef const row_t* rows = &self.rows[0]
+        cdef double* pairs = &self.pairs[0, 0]
+        cdef Units units = self.units
+        cdef int64_t gradient, packed, total_gradient = 0, total_packed = 0
+        cdef double* pair
+        cdef Py_ssize_t i
+        for i in range(chunk * CHUNK_ROWS, min((chunk + 1) * CHUNK_ROWS, self.rows.shape[0])):
+            pair = pairs + 2 * <Py_ssize_t>rows[i]
+            # At least one step, so that no set of rows has a hessian of zero to divide by.
+            packed = max(1, <int64_t>(pair[1] * units.hessian_scale + 0.5)) << units.row_bits | 1
+            gradient = <int64_t>(pair[0] * units.gradient_scale)
+            memcpy(pair, &gradient, sizeof(int64_t))
+            memcpy(pair + 1, &packed, sizeof(int64_t))
+            total_gradient += gradient
+            total_packed += packed
+        self.chunk_totals[chunk] = Sums(total_gradient, total_packed)
+
+
+cdef void measure_task(void* context, Py_ssize_t chunk, int thread) noexcept nogil:
+    cdef const Measurement* job = <Measurement*>context
+    cdef double gradient_size = 0, hessian_size = 0
+    cdef Py_ssize_t i
+    for i in range(chunk * CHUNK_ROWS, min((chunk + 1) * CHUNK_ROWS, job.n_rows)):
+        gradient_size += fabs(job.pairs[2 * <Py_ssize_t>job.rows[i]])
+        hessian_size += fabs(job.pairs[2 * <Py_ssize_t>job.rows[i] + 1])
+    job.sizes[2 * chunk], job.sizes[2 * chunk + 1] = gradient_size, hessian_size
+
+
+cdef void convert_task(void* gradients, Py_ssize_t chunk, int thread) noexcept nogil:
+    (<Gradients>gradients).convert_chunk(chunk)

@@ -1,0 +1,21 @@
+from ..._utils.types import Array, Floats, Ints
+from .candidates import Candidates
+from .source import HistogramSource
+from .splitting import SplitFinder
+
+class Grower:
+    def __init__(
+        self,
+        source: HistogramSource,
+        finder: SplitFinder,
+        candidates: Candidates,
+        *,
+        max_leaves: int,
+        max_depth: int,
+        min_rows_to_split: int,
+        best_first: bool,
+        batch_size: int,
+        histogram_bytes: int = ...,
+    ) -> None: ...
+    def grow(self, key: int) -> tuple[Array, Floats, Floats, Ints]: ...
+    def leaves_of_parts(self) -> Ints: ...

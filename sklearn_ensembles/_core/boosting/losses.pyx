@@ -1,0 +1,282 @@
+"""The built-in losses with their first and second derivatives."""
+
+from libc.math cimport fabs
+
+from ..common cimport divide_up
+from ..interrupts cimport run_long_tasks
+from ..threads cimport threads_for
+from ..vector.simd cimport exp_in_place, log_in_place
+
+cdef enum:
+    BLOCK_ROWS = 256
+    TASK_ROWS = 16 * BLOCK_ROWS
+
+
+cpdef enum Kernel:
+    SQUARED, PINBALL, HUBER, POISSON, GAMMA, TWEEDIE, LOGISTIC, EXPONENTIAL, HINGE, SOFTMAX
+
+
+# One output of a few rows. Each kernel is a short loop over these arrays, which vectorises.
+cdef struct Block:
+    Py_ssize_t n
+    const double* y
+    const double* raw
+    double parameter
+    double loss[BLOCK_ROWS]
+    double gradient[BLOCK_ROWS]
+    double hessian[BLOCK_ROWS]
+    double log_total[BLOCK_ROWS]  # softmax only: log of the sum of exp(raw) over the outputs
+
+
+cdef struct Evaluation:
+    Kernel kernel
+    const double* parameters  # per output
+    Py_ssize_t n_outputs
+    Py_ssize_t n_rows
+    const double* y
+    const double* raw
+    const double* weight  # NULL for ones
+    double* losses
+    double* pairs  # NULL if only the losses are wanted
+
+
+def evaluate(
+    Kernel kernel,
+    const double[::1] parameters,
+    const double[:, ::1] y,
+    const double[:, ::1] raw,
+    const double[::1] weight,
+    double[::1] losses,
+    double[:, :, ::1] pairs,
+    int n_threads,
+):
+    """Write each row's weighted loss, and its weighted (gradient, hessian) pair per output.
+
+    `y` and `raw` have shape (n_outputs, n_rows). `weight` and `pairs` may be None.
+    """
+    cdef Evaluation job
+    if raw.shape[1] == 0:
+        return
+    job.kernel, job.parameters = kernel, &parameters[0]
+    job.n_outputs, job.n_rows = raw.shape[0], raw.shape[1]
+    job.y, job.raw, job.losses = &y[0, 0], &raw[0, 0], &losses[0]
+    job.weight = NULL
+    if weight is not None:
+        job.weight = &weight[0]
+    job.pairs = NULL if pairs is None else &pairs[0, 0, 0]
+    n_threads = threads_for(4.0 * job.n_rows * job.n_outputs, n_threads)
+    with nogil:
+        run_long_tasks(evaluate_task, &job, divide_up(job.n_rows, TASK_ROWS), n_threads)
+
+
+cdef void evaluate_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
+    cdef const Evaluation* job = <Evaluation*>context
+    cdef Py_ssize_t output, start = task * TASK_ROWS
+    cdef Block block
+    while start < min((task + 1) * TASK_ROWS, job.n_rows):
+        block.n = min(<Py_ssize_t>BLOCK_ROWS, job.n_rows - start)
+        if job.kernel == SOFTMAX:
+            log_sum_exp(job, start, &block)
+        for output in range(job.n_outputs):
+            block.y = job.y + output * job.n_rows + start
+            block.raw = job.raw + output * job.n_rows + start
+            block.parameter = job.parameters[output]
+            run_kernel(job.kernel, &block)
+            store(job, output, start, &block)
+        start += BLOCK_ROWS
+
+
+cdef void store(
+    const Evaluation* job, Py_ssize_t output, Py_ssize_t start, Block* block
+) noexcept nogil:
+    cdef double* losses = job.losses + start
+    cdef double* pairs
+    cdef Py_ssize_t i
+    if job.weight != NULL:
+        for i in range(block.n):
+            block.loss[i] *= job.weight[start + i]
+            block.gradient[i] *= job.weight[start + i]
+            block.hessian[i] *= job.weight[start + i]
+    for i in range(block.n):
+        losses[i] = block.loss[i] if output == 0 else losses[i] + block.loss[i]
+    if job.pairs != NULL:
+        pairs = job.pairs + 2 * (output * job.n_rows + start)
+        for i in range(block.n):
+            pairs[2 * i], pairs[2 * i + 1] = block.gradient[i], block.hessian[i]
+
+
+cdef void run_kernel(Kernel kernel, Block* block) noexcept nogil:
+    if kernel == SQUARED:
+        squared(block)
+    elif kernel == PINBALL:
+        pinball(block)
+    elif kernel == HUBER:
+        huber(block)
+    elif kernel == POISSON:
+        poisson(block)
+    elif kernel == GAMMA:
+        gamma(block)
+    elif kernel == TWEEDIE:
+        tweedie(block)
+    elif kernel == LOGISTIC:
+        logistic(block)
+    elif kernel == EXPONENTIAL:
+        exponential(block)
+    elif kernel == HINGE:
+        hinge(block)
+    else:
+        softmax(block)
+
+
+cdef inline void exp_of_raw(const Block* block, double factor, double* out) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(block.n):
+        out[i] = factor * block.raw[i]
+    exp_in_place(out, block.n)
+
+
+cdef inline void log_of_y(const Block* block, double* out) noexcept nogil:
+    """log(y), finite at zero, where the callers multiply it by zero or raise it to nothing."""
+    cdef Py_ssize_t i
+    for i in range(block.n):
+        out[i] = max(block.y[i], 1e-300)
+    log_in_place(out, block.n)
+
+
+cdef void squared(Block* block) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef double error
+    for i in range(block.n):
+        error = block.raw[i] - block.y[i]
+        block.loss[i], block.gradient[i], block.hessian[i] = error * error / 2, error, 1
+
+
+cdef void pinball(Block* block) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef double error, slope, level = block.parameter
+    for i in range(block.n):
+        error = block.raw[i] - block.y[i]
+        slope = (1 - level if error > 0 else 0) - (level if error < 0 else 0)
+        block.loss[i], block.gradient[i], block.hessian[i] = slope * error, slope, 1
+
+
+cdef void huber(Block* block) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef double error, slope, delta = block.parameter
+    for i in range(block.n):
+        error = block.raw[i] - block.y[i]
+        slope = min(max(error, -delta), delta)
+        block.loss[i], block.gradient[i], block.hessian[i] = slope * (error - slope / 2), slope, 1
+
+
+cdef void poisson(Block* block) noexcept nogil:
+    cdef Py_ssize_t i
+    exp_of_raw(block, 1, block.hessian)
+    log_of_y(block, block.loss)
+    for i in range(block.n):
+        block.gradient[i] = block.hessian[i] - block.y[i]
+        block.loss[i] = block.y[i] * (block.loss[i] - block.raw[i]) + block.gradient[i]
+
+
+cdef void gamma(Block* block) noexcept nogil:
+    cdef Py_ssize_t i
+    exp_of_raw(block, -1, block.hessian)
+    log_of_y(block, block.loss)
+    for i in range(block.n):
+        block.hessian[i] *= block.y[i]
+        block.gradient[i] = 1 - block.hessian[i]
+        block.loss[i] = block.raw[i] - block.loss[i] - block.gradient[i]
+
+
+cdef void tweedie(Block* block) noexcept nogil:
+    """For a power strictly between 1 and 2."""
+    cdef double a = 1 - block.parameter, b = 2 - block.parameter
+    cdef double observed, expected
+    cdef Py_ssize_t i
+    exp_of_raw(block, a, block.gradient)
+    exp_of_raw(block, b, block.hessian)
+    log_of_y(block, block.loss)
+    for i in range(block.n):
+        block.loss[i] *= b
+    exp_in_place(block.loss, block.n)
+    for i in range(block.n):
+        observed, expected = block.y[i] * block.gradient[i], block.hessian[i]
+        block.loss[i] = (
+            (block.loss[i] / (a * b) if block.y[i] > 0 else 0) - observed / a + expected / b
+        )
+        block.gradient[i], block.hessian[i] = expected - observed, b * expected - a * observed
+
+
+cdef void logistic(Block* block) noexcept nogil:
+    """Written in exp(-|raw|), which cannot overflow."""
+    cdef Py_ssize_t i
+    cdef double raw, likelier, rarer
+    for i in range(block.n):
+        block.hessian[i] = -fabs(block.raw[i])
+    exp_in_place(block.hessian, block.n)
+    for i in range(block.n):
+        block.loss[i] = 1 + block.hessian[i]
+    log_in_place(block.loss, block.n)
+    for i in range(block.n):
+        raw = block.raw[i]
+        likelier = 1 / (1 + block.hessian[i])
+        rarer = block.hessian[i] * likelier
+        block.loss[i] += (raw if raw > 0 else 0) - block.y[i] * raw
+        block.gradient[i] = (1 - block.y[i]) - rarer if raw > 0 else rarer - block.y[i]
+        block.hessian[i] = likelier * rarer
+
+
+cdef void exponential(Block* block) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(block.n):
+        block.loss[i] = (1 - 2 * block.y[i]) * block.raw[i]
+    exp_in_place(block.loss, block.n)
+    for i in range(block.n):
+        block.gradient[i], block.hessian[i] = (1 - 2 * block.y[i]) * block.loss[i], block.loss[i]
+
+
+cdef void hinge(Block* block) noexcept nogil:
+    """The gradient fades as a row nears its margin.
+
+    Shrunken steps approach the margin without reaching it. The true gradient would therefore
+    never change, and every round would grow the same tree.
+    """
+    cdef Py_ssize_t i
+    cdef double sign
+    for i in range(block.n):
+        sign = 2 * block.y[i] - 1
+        block.loss[i] = max(1 - sign * block.raw[i], 0.0)
+        block.gradient[i], block.hessian[i] = -sign * min(block.loss[i], 1.0), 1
+
+
+cdef void log_sum_exp(const Evaluation* job, Py_ssize_t start, Block* block) noexcept nogil:
+    cdef double[BLOCK_ROWS] top, terms
+    cdef const double* raw = job.raw + start
+    cdef Py_ssize_t i, output
+    for i in range(block.n):
+        top[i], block.log_total[i] = raw[i], 0
+    for output in range(1, job.n_outputs):
+        for i in range(block.n):
+            top[i] = max(top[i], raw[output * job.n_rows + i])
+    for output in range(job.n_outputs):
+        for i in range(block.n):
+            terms[i] = raw[output * job.n_rows + i] - top[i]
+        exp_in_place(terms, block.n)
+        for i in range(block.n):
+            block.log_total[i] += terms[i]
+    log_in_place(block.log_total, block.n)
+    for i in range(block.n):
+        block.log_total[i] += top[i]
+
+
+cdef void softmax(Block* block) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef double probability
+    for i in range(block.n):
+        block.gradient[i] = block.raw[i] - block.log_total[i]
+        block.loss[i] = -block.y[i] * block.gradient[i]
+    exp_in_place(block.gradient, block.n)
+    for i in range(block.n):
+        probability = block.gradient[i]
+        block.gradient[i] = probability - block.y[i]
+        block.hessian[i] = probability * (1 - probability)

@@ -1,0 +1,183 @@
+"""Keeps track of which rows are in which leaf."""
+
+import numpy as np
+
+from libc.string cimport memcpy
+
+from ..binning.columns cimport first_at_least
+from ..common cimport divide_up
+from ..threads cimport run_tasks, threads_for
+from ..vector.simd cimport separate
+
+cdef enum:
+    CHUNK_ROWS = 16384
+    # Leaf values are added one window of row numbers at a time, which stays in one core's cache.
+    WINDOW_ROWS = 32768
+
+
+cdef struct Addition:
+    const Span* leaves
+    Py_ssize_t n_leaves
+    const double* leaf_values
+    Py_ssize_t width
+    double* scores
+    Py_ssize_t n_rows
+
+
+cdef class Partition:
+    def __init__(self, BinnedMatrix matrix, Py_ssize_t max_leaves, int n_threads):
+        self.matrix, self.max_leaves, self.n_threads = matrix, max_leaves, n_threads
+        self.arena = Arena()
+        self.buffers = <row_t*>self.arena.allocate(2 * matrix.n_rows + 1, sizeof(row_t))
+        self.leaves = <Span*>self.arena.allocate(max_leaves, sizeof(Span))
+        self.flags = <uint16_t*>self.arena.allocate(matrix.n_rows, sizeof(uint16_t))
+        self.chunks = <Chunk*>self.arena.allocate(
+            matrix.n_rows // CHUNK_ROWS + 2 * max_leaves + n_threads, sizeof(Chunk)
+        )
+
+    def reset(self, const row_t[::1] rows):
+        """Start a tree, with these ascending rows in its only leaf."""
+        if rows.shape[0] > 0:
+            memcpy(self.buffers, &rows[0], rows.shape[0] * sizeof(row_t))
+        self.n_leaves, self.leaves[0] = 1, Span(self.buffers, rows.shape[0])
+
+    def follow(self, const row_t[::1] rows, const Rule[::1] rules):
+        """Send these rows down a finished tree."""
+        self.reset(rows)
+        self.divide(rules)
+
+    def divide(self, const Rule[::1] rules):
+        """Apply further rules, in turn."""
+        cdef Py_ssize_t i
+        if self.n_leaves + rules.shape[0] > self.max_leaves:
+            raise ValueError(f"The tree has more than {self.max_leaves} leaves.")
+        with nogil:
+            for i in range(rules.shape[0]):
+                self.apply(&rules[i], 1)
+
+    def label_rows(self):
+        """The leaf of each row of the matrix, or -1 for a row that takes no part."""
+        cdef int64_t[::1] labels = np.full(self.matrix.n_rows, -1, np.int64)
+        cdef Py_ssize_t leaf, i
+        with nogil:
+            for leaf in range(self.n_leaves):
+                for i in range(self.leaves[leaf].n_rows):
+                    labels[self.leaves[leaf].rows[i]] = leaf
+        return labels.base
+
+    def sum_by_leaf(self, const double[:] values):
+        """The total of one value per row over each leaf."""
+        cdef double[::1] totals = np.empty(self.n_leaves)
+        cdef Py_ssize_t leaf, i
+        cdef double total
+        with nogil:
+            for leaf in range(self.n_leaves):
+                total = 0
+                for i in range(self.leaves[leaf].n_rows):
+                    total += values[self.leaves[leaf].rows[i]]
+                totals[leaf] = total
+        return totals.base
+
+    def add_leaf_values(self, const double[:, ::1] values, double[:, ::1] scores):
+        """Add `values`, of shape (n_leaves, width), to `scores`, of shape (width, n_rows)."""
+        cdef Py_ssize_t width = scores.shape[0], n_rows = scores.shape[1]
+        if n_rows == 0:
+            return
+        cdef Addition job = Addition(
+            self.leaves, self.n_leaves, &values[0, 0], width, &scores[0, 0], n_rows
+        )
+        cdef Py_ssize_t n_tasks = width * divide_up(n_rows, WINDOW_ROWS)
+        if n_tasks == 1:  # too quick to hand over the GIL for
+            add_task(&job, 0, 0)
+            return
+        with nogil:
+            run_tasks(add_task, &job, n_tasks, threads_for(width * n_rows, self.n_threads))
+
+    cdef void apply(self, const Rule* rules, Py_ssize_t n_rules) noexcept nogil:
+        """Split several leaves, keeping the order of the rows on either side.
+
+        one buffer    | chunk 0       | chunk 1       |    each chunk is marked and counted,
+        the other     | left 0 left 1 |right 0 right 1|    and then copied to its places
+        """
+        cdef Py_ssize_t i, n_rows = 0, n_chunks = self.cut_into_chunks(rules, n_rules)
+        cdef Chunk* chunk = self.chunks
+        for i in range(n_rules):
+            n_rows += self.leaves[rules[i].leaf].n_rows
+        cdef int n_threads = threads_for(3 * n_rows, self.n_threads)
+        run_tasks(mark_task, <void*>self, n_chunks, n_threads)
+        for i in range(n_rules):
+            chunk = self.assign_places(chunk, &rules[i])
+        run_tasks(move_task, self.chunks, n_chunks, n_threads)
+
+    cdef Py_ssize_t cut_into_chunks(self, const Rule* rules, Py_ssize_t n_rules) noexcept nogil:
+        cdef Py_ssize_t i, start, size
+        cdef Chunk* chunk = self.chunks
+        cdef uint16_t* flags = self.flags
+        cdef Span leaf
+        for i in range(n_rules):
+            leaf, start = self.leaves[rules[i].leaf], 0
+            size = divide_up(leaf.n_rows, 1 if n_rules > 1 else self.n_threads)
+            size = min(size, <Py_ssize_t>CHUNK_ROWS)
+            while start < leaf.n_rows:
+                chunk.rule, chunk.goes_right = &rules[i], flags + start
+                chunk.span = Span(leaf.rows + start, min(size, leaf.n_rows - start))
+                start += size
+                chunk += 1
+            flags += leaf.n_rows
+        chunk.rule = NULL
+        return chunk - self.chunks
+
+    cdef Chunk* assign_places(self, Chunk* first, const Rule* rule) noexcept nogil:
+        """For the chunks of one rule. Returns the first chunk of the next."""
+        cdef Span* leaf = &self.leaves[rule.leaf]
+        cdef Py_ssize_t size = self.matrix.n_rows
+        cdef Chunk* chunk = first
+        leaf.rows += size if leaf.rows < self.buffers + size else -size
+        cdef row_t* place = leaf.rows
+        while chunk.rule == rule:
+            chunk.left = place
+            place += chunk.n_left
+            chunk += 1
+        self.leaves[self.n_leaves] = Span(place, leaf.rows + leaf.n_rows - place)
+        self.n_leaves += 1
+        leaf.n_rows = place - leaf.rows
+        while first < chunk:
+            first.right = place
+            place += first.span.n_rows - first.n_left
+            first += 1
+        return chunk
+
+
+cdef void mark_task(void* partition, Py_ssize_t index, int thread) noexcept nogil:
+    cdef Chunk* chunk = &(<Partition>partition).chunks[index]
+    cdef const uint16_t* goes_right = chunk.goes_right
+    cdef uint16_t n_right = 0
+    cdef Py_ssize_t i
+    (<Partition>partition).matrix.mark_right(
+        chunk.rule, chunk.span.rows, chunk.span.n_rows, chunk.goes_right
+    )
+    for i in range(chunk.span.n_rows):
+        n_right += goes_right[i]
+    chunk.n_left = chunk.span.n_rows - n_right
+
+
+cdef void move_task(void* chunks, Py_ssize_t index, int thread) noexcept nogil:
+    cdef const Chunk* chunk = <Chunk*>chunks + index
+    separate(
+        chunk.span.rows, chunk.goes_right, chunk.span.n_rows, chunk.left, chunk.n_left, chunk.right
+    )
+
+
+cdef void add_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
+    cdef const Addition* addition = <Addition*>context
+    cdef Py_ssize_t output = index % addition.width, window = index // addition.width
+    cdef double* scores = addition.scores + output * addition.n_rows
+    cdef Py_ssize_t leaf, i
+    cdef double value
+    cdef Span span
+    for leaf in range(addition.n_leaves):
+        span, value = addition.leaves[leaf], addition.leaf_values[leaf * addition.width + output]
+        i = first_at_least(span.rows, span.n_rows, window * WINDOW_ROWS)
+        while i < span.n_rows and span.rows[i] < (window + 1) * WINDOW_ROWS:
+            scores[span.rows[i]] += value
+            i += 1

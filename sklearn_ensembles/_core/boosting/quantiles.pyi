@@ -1,0 +1,5 @@
+from ..._utils.types import Floats, Ints
+
+def leaf_quantiles(
+    values: Floats, weight: Floats | None, leaf: Ints, levels: Floats, n_threads: int
+) -> tuple[Floats, Floats]: ...

@@ -1,0 +1,12 @@
+from collections.abc import Callable
+
+from ..._utils.types import Array, Floats
+from ..binning.binned import Bins
+from .source import HistogramSource
+
+class RemoteSource(HistogramSource):
+    def __init__(
+        self, bins: Bins, fetch: Callable[[Array, list[int]], Array], most_bytes: int
+    ) -> None: ...
+    def start_tree(self, sizes: Floats) -> None: ...
+    def take_rules(self) -> Array: ...

@@ -1,0 +1,4 @@
+from ..binning.binned import Bins
+
+class HistogramSource:
+    bins: Bins

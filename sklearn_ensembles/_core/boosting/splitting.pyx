@@ -1,0 +1,352 @@
+"""Finds a node's best split from its histogram.
+
+Giving rows with gradient G and hessian H the step v changes the loss by about
+G v + (H + l2) v**2 / 2 + l1 |v|. Their score is -2 times the least such change, which is
+G**2 / (H + l2) without l1 and bounds. The best split has the highest score over both sides.
+"""
+
+import numpy as np
+
+from libc.math cimport INFINITY, copysign, fabs
+from libc.string cimport memcpy, memset
+
+from ..common cimport (
+    CATEGORY_BINS,
+    CATEGORY_SET_BYTES,
+    MISSING_BIN,
+    add_category,
+    hessian_of,
+    minus,
+    plus,
+    rows_of,
+)
+from ..draws cimport draw, draw_below
+from ..vector.simd cimport SCAN_STEP, ScanLimits, skip_cuts
+from .candidates cimport PASSED_OVER, SAMPLED
+
+cdef enum:
+    # Scores that agree but for these low bits are a tie, which the first feature and bin win.
+    # Rounding, such as from rescaling y or the weights, then does not change the tree.
+    TIE_BITS = 16
+
+# Categories are ranked as if each had this many more rows of gradient zero, so that the rare
+# ones do not end up at the extremes by chance.
+cdef double CATEGORY_PRIOR_ROWS = 1
+
+
+# One pass over bins in a fixed order, moving them to the left side one by one.
+cdef struct Scan:
+    const Objective* objective
+    const Search* search
+    int direction
+    bint is_random
+    uint64_t key
+    double score  # the best so far
+    Sums left  # of the best so far
+
+
+cdef class SplitFinder:
+    def __init__(
+        self,
+        Bins bins,
+        *,
+        direction,
+        double l1,
+        double l2,
+        double min_gain,
+        int64_t min_rows,
+        double min_hessian_share,
+        bint random_cuts,
+        int n_threads,
+    ):
+        self.bins, self.random_cuts, self.n_threads = bins, random_cuts, n_threads
+        self.direction = np.asarray(direction, np.int8)
+        self.l1, self.l2, self.min_gain = l1, l2, min_gain
+        self.min_rows, self.min_hessian_share = min_rows, min_hessian_share
+        self.arena = Arena()
+        self.findings = <Findings*>self.arena.allocate(n_threads * MAX_SEARCHES, sizeof(Findings))
+
+    cdef void start_tree(self, Units units, Sums total) noexcept nogil:
+        self.objective = Objective(
+            units,
+            self.l1 * units.gradient_scale,
+            self.l2 * units.hessian_scale,
+            self.min_gain * units.gradient_scale / units.hessian_scale * units.gradient_scale,
+            self.min_rows,
+            self.min_hessian_share * hessian_of(total, units.row_bits),
+        )
+
+    cdef double step(self, Sums sums, Bounds bounds) noexcept nogil:
+        return best_step(&self.objective, sums, bounds)
+
+    cdef void begin(self, Search* search, Py_ssize_t place) noexcept nogil:
+        cdef Split none
+        cdef Py_ssize_t thread
+        memset(&none, 0, sizeof(Split))
+        none.rule.feature = -1
+        # A split must beat the node itself by more than a tie.
+        none.score = rounded(score_of(&self.objective, search.total, search.bounds) * (1 + 1e-10))
+        search.place = place
+        for thread in range(self.n_threads):
+            self.findings[thread * MAX_SEARCHES + place] = Findings(none, none)
+
+    cdef void search_block(
+        self,
+        const Search* search,
+        const Sums* histogram,
+        Py_ssize_t first,
+        Py_ssize_t end,
+        int thread,
+    ) noexcept nogil:
+        """Search features `first` to `end`. A thread must take its blocks in ascending order."""
+        cdef Findings* findings = &self.findings[thread * MAX_SEARCHES + search.place]
+        self.improve_on(&findings.sampled, search, histogram, first, end, SAMPLED)
+        # The histogram may be gone by the time it is known that no block had a split.
+        if search.standings != NULL and not self.qualifies(&findings.sampled, search):
+            self.improve_on(&findings.passed_over, search, histogram, first, end, PASSED_OVER)
+
+    cdef void conclude(self, Search* search) noexcept nogil:
+        """Set the best split, once all features have been searched."""
+        cdef Findings all = self.findings[search.place]
+        cdef Units units = self.objective.units
+        cdef Split* best = &search.best
+        cdef const Findings* other
+        cdef Py_ssize_t thread
+        for thread in range(1, self.n_threads):
+            other = &self.findings[thread * MAX_SEARCHES + search.place]
+            keep_better(&all.sampled, &other.sampled)
+            keep_better(&all.passed_over, &other.passed_over)
+        best[0] = all.sampled if self.qualifies(&all.sampled, search) else all.passed_over
+        if not self.qualifies(best, search):
+            best.rule.feature = -1
+        best.gain = best.score - score_of(&self.objective, search.total, search.bounds)
+        best.gain *= units.hessian_scale / units.gradient_scale
+        best.gain /= units.gradient_scale
+
+    cdef void improve_on(
+        self,
+        Split* best,
+        const Search* search,
+        const Sums* histogram,
+        Py_ssize_t first,
+        Py_ssize_t end,
+        Standing standing,
+    ) noexcept nogil:
+        cdef Scan scan = Scan(
+            &self.objective, search, 0, self.random_cuts, 0, best.score, best.left
+        )
+        cdef Py_ssize_t feature, n_bins
+        cdef const Sums* bins
+        for feature in range(first, end):
+            if search.standings != NULL and search.standings[feature] != standing:
+                continue
+            bins = histogram + self.bins.offset[feature]
+            n_bins = self.bins.offset[feature + 1] - self.bins.offset[feature]
+            scan.direction, scan.key = self.direction[feature], draw(search.key, feature)
+            if self.bins.is_categorical[feature]:
+                if improve_by_categories(&scan, bins, n_bins, &best.rule):
+                    best.rule.feature = feature
+            elif improve_by_threshold(&scan, bins, n_bins, &best.rule):
+                best.rule.feature = feature
+        best.score, best.left = scan.score, scan.left
+
+    cdef bint qualifies(self, const Split* split, const Search* search) noexcept nogil:
+        cdef double own_score = score_of(&self.objective, search.total, search.bounds)
+        return split.rule.feature >= 0 and split.score - own_score >= self.objective.min_gain
+
+
+cdef inline void keep_better(Split* best, const Split* other) noexcept nogil:
+    if other.score > best.score or (
+        other.score == best.score and other.rule.feature < best.rule.feature
+    ):
+        best[0] = other[0]
+
+
+cdef bint improve_by_threshold(
+    Scan* scan, const Sums* bins, Py_ssize_t n_bins, Rule* rule
+) noexcept nogil:
+    """Try every threshold with the missing rows on either side. True if one is the new best."""
+    cdef bint has_missing = bins[MISSING_BIN].hessian_and_rows != 0
+    cdef Py_ssize_t last = 1 + best_cut(scan, Sums(0, 0), bins + 1, n_bins - 1)
+    cdef Py_ssize_t other = 0
+    if has_missing:
+        other = 1 + best_cut(scan, bins[MISSING_BIN], bins + 1, n_bins - 1)
+    if last == 0 and other == 0:
+        return False
+    rule.missing_left = other > 0 if has_missing else left_is_larger(scan)
+    last = other or last
+    memset(rule.right_categories, 0, CATEGORY_SET_BYTES)
+
+    # Bins that are empty in this node are shared between the sides.
+    cdef Py_ssize_t following = last + 1
+    while following < n_bins and bins[following].hessian_and_rows == 0:
+        following += 1
+    rule.last_left_bin = n_bins - 1 if following == n_bins else (last + following - 1) // 2
+    return True
+
+
+cdef bint improve_by_categories(
+    Scan* scan, const Sums* bins, Py_ssize_t n_bins, Rule* rule
+) noexcept nogil:
+    """Rank the categories by their step, and try every cut of that order (Fisher, 1958)."""
+    cdef double[CATEGORY_BINS] ranks
+    cdef uint8_t[CATEGORY_BINS] order
+    cdef Sums[CATEGORY_BINS] ordered
+    cdef int row_bits = scan.objective.units.row_bits
+    cdef Sums total = scan.search.total
+    cdef double mean = total.gradient / hessian_of(total, row_bits)
+    cdef double prior = CATEGORY_PRIOR_ROWS * hessian_of(total, row_bits) / rows_of(total, row_bits)
+    cdef Py_ssize_t bin, i, n_present = 0
+    cdef double rank
+    for bin in range(n_bins):
+        if bins[bin].hessian_and_rows == 0:
+            continue
+        rank = (bins[bin].gradient + mean * prior) / (hessian_of(bins[bin], row_bits) + prior)
+        rank = rounded(rank)
+        i = n_present
+        while i > 0 and ranks[i - 1] > rank:
+            ranks[i], order[i] = ranks[i - 1], order[i - 1]
+            i -= 1
+        ranks[i], order[i] = rank, bin
+        n_present += 1
+    for i in range(n_present):
+        ordered[i] = bins[order[i]]
+
+    cdef Py_ssize_t last = best_cut(scan, Sums(0, 0), ordered, n_present)
+    if last < 0:
+        return False
+    rule.missing_left = left_is_larger(scan)
+    for i in range(n_present):
+        if order[i] == MISSING_BIN:
+            rule.missing_left = i <= last
+    # Categories that this node has not seen go where missing values go.
+    memset(rule.right_categories, 0, CATEGORY_SET_BYTES)
+    for i in range(last + 1, n_present):
+        add_category(rule.right_categories, order[i])
+    for bin in range(n_bins):
+        if bins[bin].hessian_and_rows == 0 and not rule.missing_left:
+            add_category(rule.right_categories, bin)
+    rule.last_left_bin = 0
+    return True
+
+
+cdef inline bint left_is_larger(const Scan* scan) noexcept nogil:
+    cdef int row_bits = scan.objective.units.row_bits
+    return 2 * rows_of(scan.left, row_bits) >= rows_of(scan.search.total, row_bits)
+
+
+cdef inline Py_ssize_t best_cut(
+    Scan* scan, Sums left, const Sums* bins, Py_ssize_t n_bins
+) noexcept nogil:
+    """The last bin on the left of the best cut, if that beats the scan's best, or else -1."""
+    if scan.is_random:
+        return random_prefix(scan, left, bins, n_bins)
+    return best_prefix(scan, left, bins, n_bins)
+
+
+cdef Py_ssize_t random_prefix(
+    Scan* scan, Sums left, const Sums* bins, Py_ssize_t n_bins
+) noexcept nogil:
+    """Try one cut between the first and the last occupied bin."""
+    cdef Py_ssize_t bin, first = 0, last = n_bins - 1
+    while first < last and bins[first].hessian_and_rows == 0:
+        first += 1
+    while first < last and bins[last].hessian_and_rows == 0:
+        last -= 1
+    last = first + draw_below(scan.key, 0, last - first)
+    while first < last and bins[last].hessian_and_rows == 0:
+        last -= 1
+    for bin in range(first, last):
+        left = plus(left, bins[bin])
+    return last if best_prefix(scan, left, bins + last, 1) == 0 else -1
+
+
+cdef Py_ssize_t best_prefix(
+    Scan* scan, Sums left, const Sums* bins, Py_ssize_t n_bins
+) noexcept nogil:
+    cdef int row_bits = scan.objective.units.row_bits
+    cdef Sums total = scan.search.total
+    cdef ScanLimits limits = ScanLimits(
+        total.gradient,
+        hessian_of(total, row_bits),
+        scan.objective.l2,
+        scan.score,
+        scan.objective.min_rows,
+        rows_of(total, row_bits) - scan.objective.min_rows,
+        row_bits,
+    )
+    cdef Py_ssize_t bin, start = 0, best_bin = -1
+    cdef Sums skipped
+    while start < n_bins:
+        if start + SCAN_STEP <= n_bins:
+            skipped = left  # a copy, so that `left` can stay in registers
+            start += skip_cuts(bins + start, n_bins - start, &skipped, &limits)
+            left = skipped
+        for bin in range(start, min(start + 2 * SCAN_STEP, n_bins)):
+            left = plus(left, bins[bin])
+            if may_beat(left, &limits) and bins[bin].hessian_and_rows != 0:
+                if improve(scan, left, minus(total, left)):
+                    limits.bar, best_bin = scan.score, bin
+        start += 2 * SCAN_STEP
+    return best_bin
+
+
+cdef inline bint may_beat(Sums left, const ScanLimits* limits) noexcept nogil:
+    """Penalties and constraints only lower a score, so the plain one rules out nearly every cut."""
+    cdef double left_gradient = left.gradient, hessian = hessian_of(left, limits.row_bits)
+    cdef double right_gradient = limits.total_gradient - left_gradient
+    cdef double left_hessian = hessian + limits.l2
+    cdef double right_hessian = (limits.total_hessian - hessian) + limits.l2
+    return (
+        left_gradient * left_gradient * right_hessian
+        + right_gradient * right_gradient * left_hessian
+        > limits.bar * left_hessian * right_hessian  # multiplied out, to spare the divisions
+        and limits.min_rows <= rows_of(left, limits.row_bits) <= limits.max_rows
+    )
+
+
+cdef bint improve(Scan* scan, Sums left, Sums right) noexcept nogil:
+    """Make this cut the scan's best, if it is allowed and better."""
+    cdef const Objective* objective = scan.objective
+    cdef Bounds bounds = scan.search.bounds
+    cdef int row_bits = objective.units.row_bits
+    if min(hessian_of(left, row_bits), hessian_of(right, row_bits)) < objective.min_hessian:
+        return False
+    if scan.direction != 0 and scan.direction * (
+        best_step(objective, right, bounds) - best_step(objective, left, bounds)
+    ) < 0:
+        return False
+    cdef double score = rounded(
+        score_of(objective, left, bounds) + score_of(objective, right, bounds)
+    )
+    if score <= scan.score:
+        return False
+    scan.score, scan.left = score, left
+    return True
+
+
+cdef inline double shrunk_gradient(const Objective* objective, Sums sums) noexcept nogil:
+    return copysign(max(fabs(<double>sums.gradient) - objective.l1, 0.0), <double>sums.gradient)
+
+
+cdef inline double best_step(const Objective* objective, Sums sums, Bounds bounds) noexcept nogil:
+    cdef double hessian = hessian_of(sums, objective.units.row_bits) + objective.l2
+    return min(max(-shrunk_gradient(objective, sums) / hessian, bounds.lower), bounds.upper)
+
+
+cdef inline double score_of(const Objective* objective, Sums sums, Bounds bounds) noexcept nogil:
+    cdef double hessian = hessian_of(sums, objective.units.row_bits) + objective.l2
+    cdef double gradient, step
+    if bounds.lower == -INFINITY and bounds.upper == INFINITY:
+        gradient = shrunk_gradient(objective, sums)
+        return gradient * gradient / hessian
+    step = best_step(objective, sums, bounds)
+    return -(2 * (sums.gradient * step + objective.l1 * fabs(step)) + hessian * step * step)
+
+
+cdef inline double rounded(double value) noexcept nogil:
+    cdef uint64_t bits
+    memcpy(&bits, &value, sizeof(double))
+    bits = (bits + (1 << (TIE_BITS - 1))) >> TIE_BITS << TIE_BITS
+    memcpy(&value, &bits, sizeof(double))
+    return value

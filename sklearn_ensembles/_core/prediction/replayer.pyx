@@ -1,0 +1,117 @@
+"""The fast prediction engine for small trees; replay.h has the idea."""
+
+import numpy as np
+
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
+
+from ..binning.columns cimport Columns
+from ..binning.thresholds cimport category_bin, find_bins
+from ..memory cimport Arena
+from ..vector.simd cimport REPLAY_ROWS, ReplayStep, replay
+from .engine cimport Engine, Job, deliver
+
+cdef enum:
+    # With the missing bin and the bin above the last threshold, these fill a byte.
+    PLANE_THRESHOLDS = 254
+
+MAX_SPLITS_PER_TREE = 255
+
+
+cdef class Replayer(Engine):
+    """Bins each block of rows against the thresholds that the model uses, into byte planes.
+
+    A feature with too many thresholds for one byte gets several planes.
+    """
+
+    cdef const double[::1] thresholds  # distinct, by feature and then ascending
+    cdef const int64_t[::1] plane_start  # in thresholds; one more closes the last
+    cdef const int32_t[::1] plane_feature
+    cdef const uint8_t[::1] is_categorical  # per feature
+    cdef Arena arena
+    cdef ReplayStep* steps  # one per split
+
+    def __init__(self, trees, features):
+        super().__init__(trees, features)
+        self.is_categorical = features.is_categorical.view(np.uint8)
+        self.arena = Arena()
+        self.steps = <ReplayStep*>self.arena.allocate(len(trees.split_leaf), sizeof(ReplayStep))
+        self.assign_planes(trees)
+
+    cdef assign_planes(self, trees):
+        cdef const int32_t[::1] feature = trees.split_feature, leaf = trees.split_leaf
+        cdef const uint8_t[::1] missing_left = trees.split_missing_left.view(np.uint8)
+        is_set = np.asarray(self.is_categorical, bool)[trees.split_feature]
+        cdef const int64_t[::1] category_set = np.where(is_set, is_set.cumsum() - 1, -1)
+        cdef const double[::1] threshold = np.where(is_set, 0.0, trees.split_threshold)
+        cdef Py_ssize_t split, previous = -1, in_plane = 0
+        cdef int wraps
+        thresholds, plane_start, plane_feature = [], [], []
+
+        for split in np.lexsort((threshold, feature)):
+            is_new_feature = previous < 0 or feature[split] != feature[previous]
+            if is_new_feature or threshold[split] != threshold[previous]:
+                if is_new_feature or in_plane == PLANE_THRESHOLDS:
+                    plane_start.append(len(thresholds))
+                    plane_feature.append(feature[split])
+                    in_plane = 0
+                thresholds.append(threshold[split])
+                in_plane += 1
+            previous = split
+            # Bins above `in_plane` go right. Vector compares are signed, hence the 128.
+            wraps = not missing_left[split]
+            self.steps[split] = ReplayStep(
+                len(plane_start) - 1,
+                category_set[split],
+                leaf[split],
+                128 - wraps,
+                in_plane - 128 - wraps,
+            )
+        self.thresholds = np.array(thresholds, np.float64)
+        self.plane_start = np.array([*plane_start, len(thresholds)], np.int64)
+        self.plane_feature = np.array(plane_feature, np.int32)
+
+    cdef Py_ssize_t block_rows(self, Py_ssize_t n_rows, int n_threads) noexcept:
+        return REPLAY_ROWS
+
+    cdef Py_ssize_t scratch_bytes(self, Py_ssize_t block_rows) noexcept:
+        return self.plane_feature.shape[0] * REPLAY_ROWS
+
+    cdef void run_block(
+        self, const Job* job, Py_ssize_t start, Py_ssize_t n, char* scratch
+    ) noexcept nogil:
+        cdef uint8_t[REPLAY_ROWS] leaves
+        cdef const uint8_t* category_sets = NULL
+        cdef Py_ssize_t tree
+        if self.category_sets.shape[0]:
+            category_sets = &self.category_sets[0, 0]
+        self.fill_planes(<Columns>job.columns, start, n, <uint8_t*>scratch)
+        for tree in range(job.first_tree, job.end_tree):
+            replay(
+                self.steps + self.tree_start[tree],
+                self.tree_start[tree + 1] - self.tree_start[tree],
+                <uint8_t*>scratch,
+                category_sets,
+                leaves,
+            )
+            deliver(self, job, tree, start, n, &leaves[0])
+
+    cdef void fill_planes(
+        self, Columns columns, Py_ssize_t start, Py_ssize_t n, uint8_t* planes
+    ) noexcept nogil:
+        cdef double[REPLAY_ROWS] values
+        cdef uint16_t[REPLAY_ROWS] bins
+        cdef Py_ssize_t plane, first, i, feature = -1
+        for plane in range(self.plane_feature.shape[0]):
+            if self.plane_feature[plane] != feature:
+                feature = self.plane_feature[plane]
+                self.read_feature(columns, feature, start, n, values)
+            if self.is_categorical[feature]:
+                for i in range(n):
+                    bins[i] = category_bin(values[i])
+            else:
+                first = self.plane_start[plane]
+                find_bins(
+                    &self.thresholds[first], self.plane_start[plane + 1] - first, values, n, bins
+                )
+            for i in range(n):
+                planes[plane * REPLAY_ROWS + i] = <uint8_t>bins[i]

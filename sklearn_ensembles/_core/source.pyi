@@ -1,4 +1,0 @@
-from .binned import Bins
-
-class HistogramSource:
-    bins: Bins

@@ -1,0 +1,1 @@
+"""C headers for vector instructions, and the choice between their variants."""
