@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 import sklearn_ensembles as se
+from sklearn_ensembles._base.saving import _checksum
 from sklearn_ensembles.losses import Loss
 
 
@@ -139,7 +140,7 @@ def chain(depth, n_columns):
         "leaf_rows": np.ones(depth + 1, np.int32),
         "leaf_impurity": np.zeros(depth + 1),
     }
-    model.__setstate__(state | {"_checksum": None})
+    model.__setstate__(state | {"_checksum": _checksum(state["_model"])})
     return model
 
 

@@ -38,7 +38,7 @@ def load(state: Mapping[str, Any]) -> dict[str, Any]:
     model = Model.load(arrays, schema.width)
     _check_categories(model, schema)
     _check_outputs(model, attributes)
-    require(checksum in (None, _checksum(arrays)), "its arrays are not those that were saved")
+    require(checksum == _checksum(arrays), "its arrays are not those that were saved")
     return attributes | {"_schema": schema, "_model": model}
 
 

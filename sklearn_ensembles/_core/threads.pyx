@@ -17,7 +17,9 @@ cdef extern from *:
         return limit > 0 ? limit : 1 << 16;
     }
     #endif
+    #define take_next(counter) __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED)
     """
+    Py_ssize_t take_next(Py_ssize_t*) noexcept nogil
     int omp_get_max_threads() noexcept nogil
 
 
@@ -52,8 +54,11 @@ cdef int threads_for(double nanoseconds, int n_threads) noexcept nogil:
 
 
 cdef void run_tasks(Task task, void* context, Py_ssize_t n_tasks, int n_threads) noexcept nogil:
-    """Call `task` once per index. Its `thread` is below `n_threads`, to pick scratch space."""
-    cdef Py_ssize_t index
+    """Call `task` once per index, ascending within a thread.
+
+    Its `thread` is below `n_threads`, to pick scratch space.
+    """
+    cdef Py_ssize_t index, n_taken = 0
     if n_threads == 1 or n_tasks <= 1 or is_forked_child:
         for index in range(n_tasks):
             task(context, index, 0)
@@ -62,5 +67,15 @@ cdef void run_tasks(Task task, void* context, Py_ssize_t n_tasks, int n_threads)
         for index in prange(n_tasks, num_threads=n_threads, schedule="static"):
             task(context, index, threadid())
     else:
-        for index in prange(n_tasks, num_threads=n_threads, schedule="dynamic"):
-            task(context, index, threadid())
+        for index in prange(n_threads, num_threads=n_threads, schedule="static"):
+            take_tasks(task, context, n_tasks, &n_taken, threadid())
+
+
+cdef void take_tasks(
+    Task task, void* context, Py_ssize_t n_tasks, Py_ssize_t* n_taken, int thread
+) noexcept nogil:
+    """OpenMP's own dynamic schedule may hand them out in any order."""
+    cdef Py_ssize_t index = take_next(n_taken)
+    while index < n_tasks:
+        task(context, index, thread)
+        index = take_next(n_taken)

@@ -120,12 +120,12 @@ def find_classes(y: Array, name: str) -> Array:
     return classes
 
 
-def learn_classes(y: Array, name: str) -> Array:
-    """Like `find_classes`, for the labels of training rows."""
-    classes = find_classes(y, name)
-    if len(classes) > max(MAX_CLASSES_OF_LONE_ROWS, len(y) / 2):
+def learn_classes(y: Array, name: str, n_rows: int | None = None) -> Array:
+    """Like `find_classes`, for the labels of training rows. `y` may be a summary of `n_rows`."""
+    classes, n_rows = find_classes(y, name), n_rows or len(y)
+    if len(classes) > max(MAX_CLASSES_OF_LONE_ROWS, n_rows / 2):
         raise ValueError(
-            f"{name} has {len(classes):,} classes in {len(y):,} rows; with over "
+            f"{name} has {len(classes):,} classes in {n_rows:,} rows; with over "
             f"{MAX_CLASSES_OF_LONE_ROWS:,} classes, the limit is one per two rows. If it is a "
             "quantity, use a regressor."
         )

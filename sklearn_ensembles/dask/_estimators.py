@@ -73,7 +73,7 @@ class DaskGradientBoostingClassifier(BaseDaskBoosting, GradientBoostingClassifie
 
     def _learn_targets(self, given: Spread, is_new: bool) -> Spread:
         if is_new:
-            self.classes_ = _reading.learn_classes(given)
+            self.classes_ = _reading.classes_of(given)
             self.n_classes_ = len(self.classes_)
         class_weight = self.get_params(deep=False)["class_weight"]
         if class_weight is None:

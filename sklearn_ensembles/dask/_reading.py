@@ -9,7 +9,7 @@ from .._core.boosting.gradients import MAX_ROWS
 from .._input.dataset import Dataset, Given
 from .._input.reading import read_table
 from .._input.schema import Schema
-from .._input.targets import find_classes, match_classes, regression_targets
+from .._input.targets import find_classes, learn_classes, match_classes, regression_targets
 from .._utils.types import Array, Floats
 from ..losses._objective import Objective
 from ._crew import Crew, Piece
@@ -33,8 +33,9 @@ def count_outputs(given: Spread) -> int:
     return max(given.collect(_count_outputs).values())
 
 
-def learn_classes(given: Spread) -> Array:
-    return find_classes(np.concatenate(list(given.collect(_find_classes).values())), "y")
+def classes_of(given: Spread) -> Array:
+    labels = np.concatenate(list(given.collect(_find_classes).values()))
+    return learn_classes(labels, "y", given.n_rows)
 
 
 def encode(given: Spread, schema: Schema, classes: Array | None, estimator_name: str) -> Spread:

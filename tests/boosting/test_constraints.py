@@ -100,3 +100,12 @@ def test_setting_one_limit_lifts_the_others_default(limits, n_leaves):
 def test_settings_that_do_not_suit_the_data_are_named(settings, message, rng):
     with pytest.raises(ValueError, match=message):
         GradientBoostingClassifier(**settings).fit(mixed_table(rng)[0], np.arange(600) % 3)
+
+
+def test_a_node_held_at_its_bound_is_not_split_for_nothing(rng):
+    X = rng.normal(size=(3000, 4))
+    y = X[:, 0] + 2 * np.sin(3 * X[:, 1]) + X[:, 2] * X[:, 0] + rng.normal(size=3000)
+    model = GradientBoostingRegressor(
+        n_estimators=10, max_depth=20, min_samples_leaf=5, monotonic_cst=[1, 0, 0, 0]
+    )
+    assert model.fit(X, y)._model.trees.split_gain.min() > 1e-8

@@ -16,6 +16,7 @@ from estimators import mixed_table, quick
 from random_problems import pick
 from sklearn.base import is_classifier
 
+from sklearn_ensembles._base import saving
 from sklearn_ensembles.export import to_onnx
 from sklearn_ensembles.inspection import shap_values, tree_table, tree_text
 
@@ -110,7 +111,14 @@ def test_any_change_to_the_arrays_is_refused(name, rng):
                 load(name, state)
 
 
+@pytest.fixture
+def blind_checksum(monkeypatch):
+    """It then matches a state that has none, and leaves all to the other checks."""
+    monkeypatch.setattr(saving, "_checksum", lambda arrays: None)
+
+
 @every_model
+@pytest.mark.usefixtures("blind_checksum")
 def test_damage_that_no_checksum_shows_is_refused_or_harmless(name):
     n_loaded = 0
     for seed in SEEDS:
@@ -174,6 +182,7 @@ def test_parts_that_do_not_suit_each_other_are_named(damage, problem):
 
 
 @pytest.mark.parametrize("key", ["leaf_weight", "lookup_value"])
+@pytest.mark.usefixtures("blind_checksum")
 def test_numbers_that_kernels_read_are_checked_too(key):
     state = state_of("tree") | {"_checksum": None}
     state["_model"][key] = np.full(len(state["_model"][key]), np.nan)

@@ -85,7 +85,8 @@ cdef class SplitFinder:
         memset(&none, 0, sizeof(Split))
         none.rule.feature = -1
         # A split must beat the node itself by more than a tie.
-        none.score = rounded(score_of(&self.objective, search.total, search.bounds) * (1 + 1e-10))
+        none.score = score_of(&self.objective, search.total, search.bounds)
+        none.score = rounded(none.score + 1e-10 * fabs(none.score))  # bounds can make it negative
         search.place = place
         for thread in range(self.n_threads):
             self.findings[thread * MAX_SEARCHES + place] = Findings(none, none)
