@@ -58,7 +58,7 @@ cdef void run_tasks(Task task, void* context, Py_ssize_t n_tasks, int n_threads)
 
     Its `thread` is below `n_threads`, to pick scratch space.
     """
-    cdef Py_ssize_t index, n_taken = 0
+    cdef Py_ssize_t _, index, n_taken = 0
     if n_threads == 1 or n_tasks <= 1 or is_forked_child:
         for index in range(n_tasks):
             task(context, index, 0)
@@ -67,7 +67,7 @@ cdef void run_tasks(Task task, void* context, Py_ssize_t n_tasks, int n_threads)
         for index in prange(n_tasks, num_threads=n_threads, schedule="static"):
             task(context, index, threadid())
     else:
-        for index in prange(n_threads, num_threads=n_threads, schedule="static"):
+        for _ in prange(n_threads, num_threads=n_threads, schedule="static"):
             take_tasks(task, context, n_tasks, &n_taken, threadid())
 
 

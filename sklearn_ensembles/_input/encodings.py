@@ -82,11 +82,12 @@ def learn_encoding(
     if not column.has_text():
         return Encoding("numbered categories", sorted(present))
     texts: list[Level] = sorted({as_text(level) for level in present})
+    is_mixed = not all(isinstance(level, str) for level in present)
     if not is_declared:
-        check_text(texts, n_filled or column.count_filled(), name)
+        check_text(texts, n_filled or column.count_filled(), name, is_mixed)
     # A CSV reader turns a batch of "1", "2" and "3+" into numbers if it lacks the last.
     may_become_numbers = is_listed and any(str(level).isdecimal() for level in present)
-    only_text = all(isinstance(level, str) for level in present) and not may_become_numbers
+    only_text = not is_mixed and not may_become_numbers
     return Encoding("text" if only_text else "text and numbers", texts)
 
 

@@ -22,12 +22,16 @@ PLAIN_NUMBER_OR_DATE = re.compile(r"[-+$€£]?\d[\d.,]*%?|\d+([./-])\d+\1\d+([ 
 GAP = re.compile(r"|n/a|nan|null|#.*[!?]|#n/a", re.IGNORECASE)
 
 
-def check_text(levels: list[Level], n_filled: int, name: str) -> None:
-    """`levels` are the distinct values of the column's `n_filled` cells that are not missing."""
+def check_text(levels: list[Level], n_filled: int, name: str, is_mixed: bool) -> None:
+    """`levels` are the distinct values of the column's `n_filled` cells that are not missing.
+
+    A mixed column has real numbers among its text, so it was not misread as a whole.
+    """
     if len(levels) < MANY_LEVELS:
         filled = [v for v in map(str, levels) if not GAP.fullmatch(v) and v not in ("NA", "-", "?")]
-        if len(filled) > 2 and all(map(PLAIN_NUMBER_OR_DATE.fullmatch, filled)):
-            gaps = [level for level in levels if level not in filled]
+        gaps = [level for level in levels if level not in filled]
+        are_numbers = len(filled) > 2 and all(map(PLAIN_NUMBER_OR_DATE.fullmatch, filled))
+        if are_numbers and (gaps or not is_mixed):
             _warn(name, "looks like numbers or dates", [*gaps, *filled])
         return
     strays = [level for level in levels if not _is_number(level)]
