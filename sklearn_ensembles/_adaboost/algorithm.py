@@ -41,9 +41,9 @@ class Rule(NamedTuple):
     # Whether an exact member may just have learnt its rows by heart. A bootstrap then tells.
     is_suspect: Callable[[Any], bool] = lambda member: False
 
-    def row_losses(self, predicted: Array, y: Array) -> Array:
+    def row_losses(self, predicted: Array, y: Array) -> Floats:
         if self.loss == "miss":
-            return predicted != y
+            return (predicted != y).astype(np.float64)
         distance = abs(predicted - y)
         if distance.max() <= TOLERANCE * np.ptp(y):
             return np.zeros(len(y))
@@ -56,10 +56,11 @@ class Rule(NamedTuple):
         error = min(max(error, TOLERANCE), 1 - TOLERANCE)
         return self.learning_rate * math.log((1 - error) / error * (self.n_classes - 1))
 
-    def reweigh(self, weight: Floats, losses: Array, member_weight: float) -> Floats:
+    def reweigh(self, weight: Floats, losses: Floats, member_weight: float) -> Floats:
         """Times exp(member_weight * losses), scaled so that no learning rate can overflow."""
         if self.loss == "miss":  # two factors serve all rows
-            factors = np.exp(np.array([0, member_weight]) - max(member_weight, 0)).take(losses)
+            raised = losses if member_weight > 0 else 1 - losses
+            factors = np.maximum(raised, math.exp(-abs(member_weight)))
         else:
             factors = np.exp(member_weight * (losses - losses.max()))
         factors *= weight
@@ -77,14 +78,15 @@ def boost(
         key = derive_key(key, 0)
         member, predicted = learner.fit(weight, resample, derive_key(key, 1))
         losses = rule.row_losses(predicted, y)
-        is_exact = not losses.any() if rule.loss == "miss" else np.mean(losses < TOLERANCE) > 0.9
+        is_perfect = losses.max() == 0
+        is_exact = is_perfect if rule.loss == "miss" else np.mean(losses < TOLERANCE) > 0.9
         if is_exact and not resample and rule.is_suspect(member):
             resample = True
             continue
-        error = float((weight * losses).mean())
+        error = float(np.einsum("i,i", weight, losses)) / len(y)
         member_weight = rule.member_weight(error)
 
-        if not losses.any() or (can_be_inverted and losses.all()):
+        if is_perfect or (can_be_inverted and error > 0.5 and losses.all()):
             # A perfect member, or its opposite, must outvote all before it.
             yield Round(member, member_weight + math.copysign(total, member_weight), error, True)
             return

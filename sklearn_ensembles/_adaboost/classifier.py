@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import softmax
 from sklearn.metrics import accuracy_score
 
 from .._base.parameters import with_tree_docs
@@ -152,11 +151,14 @@ class AdaBoostClassifier(ClassTarget, BaseAdaBoost):
         return self.classes_[votes.argmax(axis=1)]
 
     def _probabilities(self, votes: Floats) -> Floats:
-        probabilities = np.ascontiguousarray(softmax(votes / self.temperature_, axis=1))
+        odds = np.exp((votes - votes.max(axis=1, keepdims=True)) / self.temperature_)
+        totals = odds.sum(axis=1)
+        probabilities = np.column_stack([own / totals for own in odds.T])
         # Votes that differ in their last bits can round to equal probabilities.
-        top = votes.argmax(axis=1)
-        tied = np.flatnonzero(probabilities.argmax(axis=1) != top)
-        probabilities[tied, top[tied]] = np.nextafter(probabilities[tied].max(axis=1), 1)
+        if np.count_nonzero(odds > 1 - 1e-12) > len(odds):
+            top = votes.argmax(axis=1)
+            tied = np.flatnonzero(probabilities.argmax(axis=1) != top)
+            probabilities[tied, top[tied]] = np.nextafter(probabilities[tied].max(axis=1), 1)
         return probabilities
 
     def _margins(self, votes: Floats, n_members: int) -> Floats:

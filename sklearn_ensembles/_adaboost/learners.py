@@ -39,7 +39,7 @@ class TreeLearner:
     def fit(self, weight: Floats, resample: bool, key: int) -> tuple[Trees, Array]:
         if not resample:
             tree, leaves = self._planter.grow(weight, key)
-            return tree, self._of_leaves(tree)[leaves]
+            return tree, self._of_leaves(tree).take(leaves)
         tree, _ = self._planter.grow(_bootstrap(weight, key).astype(np.float64), key)
         as_trained = self._training.as_trained(self.model([tree]))
         leaves = as_trained.find_leaves(self._training.table.view(), self._n_threads)

@@ -5,6 +5,7 @@ from queue import SimpleQueue
 import numpy as np
 
 from .._core.binning.binned import BinnedMatrix, DenseMatrix, SparseMatrix
+from .._core.binning.columns import Columns
 from .._core.binning.thresholds import choose_cuts
 from .._model.features import Feature, Features
 from .._model.model import Model
@@ -68,8 +69,7 @@ class TrainingFeatures:
                 return category_cuts(n_levels[features.column[feature]])
             buffer, counts = scratch.get()
             try:
-                values = view.stored_values(self._layout.source[feature], buffer)
-                values.sort()
+                values = _sorted_values(view, self._layout.source[feature], buffer, counts)
                 most_bins = max_bins
                 if coarsen_rare:
                     most_bins = bins_if_rare(_count_not_zero(values), n_rows, max_bins)
@@ -102,6 +102,18 @@ class TrainingFeatures:
                 features.append(Feature(j, lookup=lookup.tobytes()))
                 derived.append(values)
         return features, derived
+
+
+def _sorted_values(view: Columns, column: int, buffer: Floats, spare: Array) -> Floats:
+    values = view.stored_values(column, buffer)
+    if view.fits_single(column):  # which sorts twice as fast
+        narrow = spare[: len(values)].view(np.float32)
+        narrow[:] = values
+        narrow.sort()
+        values[:] = narrow
+    else:
+        values.sort()
+    return values
 
 
 def _count_not_zero(ascending: Floats) -> int:

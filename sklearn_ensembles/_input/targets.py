@@ -170,7 +170,8 @@ def weights_of_classes(class_weight: Any, classes: Array, totals: Floats) -> Flo
 
 def _distinct(y: Array, name: str) -> Array:
     if y.dtype != object:
-        distinct = np.unique(y)
+        ascending = np.sort(y, axis=None)  # several times as fast as np.unique's hashing
+        distinct = ascending[np.append(True, ascending[1:] != ascending[:-1])]
         if not is_missing(distinct[-1]):
             return distinct
     elif not any(map(is_missing, labels := set(y.tolist()))):

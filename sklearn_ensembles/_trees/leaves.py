@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import xlogy
 
-from .._utils.types import Floats, Ints
+from .._core.deep.tallies import class_weights
+from .._utils.types import Floats
 from ..losses._objective import Leaves
 from ..losses._regression import quantiles
 
@@ -22,8 +23,7 @@ def describe_classes(
     """The share of each class, output after output."""
     shares = []
     for own_codes, n in zip(codes, n_classes, strict=True):
-        cell: Ints = leaves.of_row * n + own_codes.astype(np.intp)
-        totals = np.bincount(cell, weight, leaves.n_leaves * n).reshape(-1, n)
+        totals = class_weights(leaves.of_row, own_codes, weight, leaves.n_leaves, n)
         leaf_weight = np.einsum("ij->i", totals)  # faster than sum over so short an axis
         shares.append(totals / leaf_weight[:, None])
     values = np.hstack(shares)

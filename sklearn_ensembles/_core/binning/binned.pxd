@@ -30,6 +30,7 @@ cdef class BinnedMatrix:
     cdef void gather(
         self, Py_ssize_t feature, const row_t* rows, Py_ssize_t n, uint16_t* out
     ) noexcept nogil
+    cdef bint cache_rows(self, const row_t* rows, Py_ssize_t n) noexcept nogil
     cdef void mark_right(
         self, const Rule* rule, const row_t* rows, Py_ssize_t n, uint16_t* out
     ) noexcept nogil

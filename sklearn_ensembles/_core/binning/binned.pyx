@@ -8,7 +8,13 @@ from ..threads cimport threads_for
 from .columns cimport first_at_least
 from .thresholds cimport between, category_bin, find_bins
 
+
+cdef extern from "accumulate.h":
+    void prefetch_for_later(const void*) noexcept nogil
+
+
 cdef enum:
+    CACHE_LINE = 64
     BLOCK_ROWS = 512
     CACHED_CELLS = 131072
 
@@ -56,6 +62,10 @@ cdef class BinnedMatrix:
         self, Py_ssize_t feature, const row_t* rows, Py_ssize_t n, uint16_t* out
     ) noexcept nogil:
         """Write one feature's bins for `n` > 0 ascending rows."""
+
+    cdef bint cache_rows(self, const row_t* rows, Py_ssize_t n) noexcept nogil:
+        """Start to fetch all cells of these rows, if they are few enough for that to pay."""
+        return True
 
     cdef void mark_right(
         self, const Rule* rule, const row_t* rows, Py_ssize_t n, uint16_t* out
@@ -119,6 +129,15 @@ cdef class DenseMatrix(BinnedMatrix):
             take(first, 1, rows, n, out)
         else:
             take(first, stride, rows, n, out)
+
+    cdef bint cache_rows(self, const row_t* rows, Py_ssize_t n) noexcept nogil:
+        cdef Py_ssize_t i, line, row_bytes = self.row_stride << self.is_wide
+        if n * self.bins.n_features > CACHED_CELLS:
+            return False
+        for i in range(n if row_bytes > CACHE_LINE else 0):
+            for line in range(divide_up(row_bytes, CACHE_LINE)):
+                prefetch_for_later(self.by_row + rows[i] * row_bytes + line * CACHE_LINE)
+        return True
 
 
 cdef inline void take(

@@ -127,6 +127,10 @@ cdef class Columns:
         else:
             widen(<const uint64_t*>data, stride, n, out)
 
+    def fits_single(self, Py_ssize_t column):
+        """Whether float32 holds every value of the column's type."""
+        return self.columns[column].type in (FLOAT32, INT8, INT16, UINT8, UINT16)
+
     def stored_values(self, Py_ssize_t column, out=None):
         """A float64 copy of one column, without a sparse column's absent zeros."""
         cdef Py_ssize_t n = self.columns[column].n_stored

@@ -190,21 +190,25 @@ cdef class ManySums(Criterion):
         cdef double* left = self.scratch
         cdef const double* total = self.total
         cdef const double* line
-        cdef double per_weight = 1 / self.weight_of(self.node.total), share, right_weight
+        cdef double weight = self.weight_of(self.node.total), left_weight, right_weight
+        cdef double share, excess, squares
         cdef Py_ssize_t i, slot, width = self.width
         cdef Sums left_sums = Sums(0, 0)
         memset(left, 0, width * sizeof(double))
         for i in range(n_groups - 1):
             line = self.table + self.line_of_bin[groups[i].bin]
             left_sums = plus(left_sums, groups[i].sums)
-            share = self.weight_of(left_sums) * per_weight
+            left_weight = self.weight_of(left_sums)
             right_weight = self.weight_of(minus(self.node.total, left_sums))
+            share, squares = left_weight / weight, 0
             for slot in range(width):
                 left[slot] += line[slot]
+                excess = left[slot] - share * total[slot]
+                squares += excess * excess
             if self.impurity == GINI or self.impurity == SQUARED_ERROR:
-                gains[i] = squared_excess(left, total, share, width) / (share * right_weight)
+                gains[i] = squares / (share * right_weight)
             else:
-                gains[i] = self.likelihood_gain(left, share, right_weight * per_weight)
+                gains[i] = self.likelihood_gain(left, share, right_weight / weight)
 
     cdef double likelihood_gain(
         self, const double* left, double left_share, double right_share
@@ -225,21 +229,6 @@ cdef class ManySums(Criterion):
 
     cdef double gain_unit(self) noexcept nogil:
         return 1 / (self.n_outputs * (M_LN2 if self.impurity == ENTROPY else 1.0))
-
-
-cdef inline double squared_excess(
-    const double* left, const double* total, double share, Py_ssize_t n
-) noexcept nogil:
-    cdef double even = 0, odd = 0  # two chains of sums take half the time of one
-    cdef Py_ssize_t i
-    for i in range(0, n - 1, 2):
-        even += square(left[i] - share * total[i])
-        odd += square(left[i + 1] - share * total[i + 1])
-    return even + odd + (square(left[n - 1] - share * total[n - 1]) if n & 1 else 0)
-
-
-cdef inline double square(double value) noexcept nogil:
-    return value * value
 
 
 cdef inline double dot(const double* a, const double* b, Py_ssize_t n) noexcept nogil:

@@ -42,6 +42,7 @@ cdef struct Leaf:
     Sums total
     Bounds bounds
     Py_ssize_t choice  # where its best split waits
+    bint is_cached  # its rows were fetched whole, for it or an ancestor
 
 
 cdef class DeepGrower:
@@ -180,7 +181,7 @@ cdef class DeepGrower:
             total_packed += sums[i].hessian_and_rows
 
         cdef Sums total = Sums(total_gradient, total_packed)
-        self.leaves[0] = Leaf(0, 0, total, Bounds(-INFINITY, INFINITY), 0)
+        self.leaves[0] = Leaf(0, 0, total, Bounds(-INFINITY, INFINITY), 0, False)
         self.key, self.row_bits = key, units.row_bits
         self.n_draws = self.n_splits = self.n_choices = self.waiting.size = 0
         for i in range(self.n_threads):
@@ -206,6 +207,8 @@ cdef class DeepGrower:
             self.rows + leaf.start, self.sums + leaf.start, n, leaf.total, leaf.start, self.position
         )
         self.bounds = leaf.bounds
+        if not leaf.is_cached:
+            leaf.is_cached = self.matrix.cache_rows(self.node.rows, n)
         cdef Choice* best = &self.choices[self.n_choices]
         self.search(best)
         if best.gain >= 0 and best.gain * self.gain_unit >= self.min_gain:
