@@ -50,11 +50,6 @@ def both_trees(kind, data, **settings):
     ]
 
 
-def flat_scores(model, X):
-    found = scores(model, X)
-    return np.hstack(found) if isinstance(found, list) else found
-
-
 @every_task
 @pytest.mark.parametrize("n_values", [20, 3000])
 def test_the_node_arrays_equal_scikit_learns(kind, criterion, outputs, n_values, rng):
