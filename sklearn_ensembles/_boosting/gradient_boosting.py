@@ -93,9 +93,11 @@ ATTRIBUTES = f"""settings_ : dict
     n_folds_ : int
         The number of models that are averaged. Loss curves are their means.
     n_trees_per_iteration_ : int
-        For each of those, one per output. For more than two classes, see ``shared_trees``.
+        The trees of one round, in all of those models. Each has one per output, one for two
+        classes, and for more classes as many as ``shared_trees`` says.
     estimators_ : ndarray of DecisionTreeRegressor
-        The trees, a row per round, made on demand. They predict steps before shrinkage.
+        The trees, a row per round, made on demand. They predict steps before shrinkage; a shared
+        tree predicts one for every class.
     {shared.ROUND_ATTRIBUTES}
     feature_importances_ : ndarray of shape (n_features_in_,)
         Each column's share of the gain of all splits.
