@@ -10,7 +10,10 @@ WEIGHT_EQUIVALENCE = dict.fromkeys(
 KINDS = ("Classifier", "Regressor")
 AS_THEY_COME = [make(family, kind) for family in FAMILIES for kind in KINDS]
 WITHOUT_COUNTING_ROWS = [
-    *(quick("GradientBoosting", kind, n_estimators=30, min_samples_leaf=1) for kind in KINDS),
+    *(
+        quick("GradientBoosting", kind, n_estimators=30, min_samples_leaf=1, l2_regularization=0)
+        for kind in KINDS
+    ),
     *(quick("RandomForest", kind, bootstrap=False) for kind in KINDS),
     quick("ExtraTrees", "Classifier", bootstrap=False),
 ]

@@ -68,7 +68,7 @@ PARAMETERS = f"""n_estimators : int or "auto", default="auto"
         Shrinks each leaf's sum of gradients towards zero by this much.
     l2_regularization : float or "auto", default="auto"
         Is added to each leaf's sum of hessians. For the losses that are not smooth, both
-        penalties act on the choice of splits only. Plain: 0.
+        penalties act on the choice of splits only. Plain: 1 for more than two classes, else 0.
     max_bins : int, default=255
         The most bins for the values of a numeric feature, up to 65,535.
     {{categorical_features}}

@@ -18,6 +18,7 @@ from .._input.pairing import with_pairs
 from .._input.schema import Schema
 from .._input.splits import Split
 from .._utils.stopping import EarlyStopping, default_patience
+from .._utils.types import Array
 from ..losses._objective import Objective
 from .folds import Fold, mean_losses
 from .reporting import Keep, Reporter
@@ -54,12 +55,13 @@ CHOSEN = (
 )
 
 
-def plain(given: Settings, n_rows: int) -> Settings:
+def plain(given: Settings, n_rows: int, classes: Array | None) -> Settings:
     """For one model whose rounds the user sets or stops."""
     defaults = {
         "learning_rate": 0.1,
         "min_samples_leaf": min(max(n_rows // 40, 1), 20),
-        "l2_regularization": 0.0,
+        # Each of many classes has little hessian, and unchecked steps make it overconfident.
+        "l2_regularization": 1.0 if classes is not None and len(classes) > 2 else 0.0,
         **SHARP,
     }
     return _fill(given, defaults, n_rows)

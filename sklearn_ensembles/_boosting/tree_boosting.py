@@ -80,7 +80,7 @@ class BaseGradientBoosting(MemberSequence, BaseBoosting, TreeModelEstimator):
             self._fit_by_recipe(objective, given, train, splits, reporter)
             return
 
-        parameters = recipe.plain(given, len(train))
+        parameters = recipe.plain(given, len(train), self._classes)
         if start is None:
             self._schema, train = with_pairs(self._schema, train, parameters)
             if validation is not None:
@@ -141,7 +141,7 @@ class BaseGradientBoosting(MemberSequence, BaseBoosting, TreeModelEstimator):
             splits = recipe.default_splits(data, self._key)
         are_folds = self.cv == "auto" or is_integer(self.cv) or is_partition(splits, len(data))
         if not (splits := self._learnable(splits, data)):
-            parameters = recipe.plain(given | {"n_estimators": 100}, len(data))
+            parameters = recipe.plain(given | {"n_estimators": 100}, len(data), self._classes)
             self._fit_one(objective, parameters, data, None, None, reporter)
             return
         self._require_memory(data, n_models=len(splits))

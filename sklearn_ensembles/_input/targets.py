@@ -15,6 +15,7 @@ from .text import check_text_labels
 MAX_CLASSES = 10_000
 # Past this many classes, labels that are mostly distinct are taken for a quantity or for ids.
 MAX_CLASSES_OF_LONE_ROWS = 1_000
+MANY_CLASSES = 20  # from which they get a warning
 # Squared errors of larger targets, summed over the rows, could overflow.
 MAX_TARGET = 1e140
 
@@ -128,6 +129,13 @@ def learn_classes(y: Array, name: str, n_rows: int | None = None) -> Array:
             f"{name} has {len(classes):,} classes in {n_rows:,} rows; with over "
             f"{MAX_CLASSES_OF_LONE_ROWS:,} classes, the limit is one per two rows. If it is a "
             "quantity, use a regressor."
+        )
+    if len(classes) > max(MANY_CLASSES, n_rows / 2):
+        warnings.warn(
+            f"{name} has {len(classes):,} classes in {n_rows:,} rows, such as "
+            f"{classes.tolist()[0]!r}. If it is a quantity, make it numbers and use a regressor.",
+            UserWarning,
+            stacklevel=2,
         )
     return classes
 

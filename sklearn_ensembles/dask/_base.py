@@ -143,9 +143,9 @@ class BaseDaskBoosting(BaseGradientBoosting):
 
         given = self.get_params(deep=False)
         if not is_automatic:
-            parameters = recipe.plain(given, n_rows)
+            parameters = recipe.plain(given, n_rows, self._classes)
         elif validation is None:
-            parameters = recipe.plain(given | {"n_estimators": 100}, n_rows)
+            parameters = recipe.plain(given | {"n_estimators": 100}, n_rows, self._classes)
         else:
             n_classes = 1 if self._classes is None else len(self._classes)
             unit = objective.hessian_unit(means, None)

@@ -106,7 +106,7 @@ class ClusterRun(Run):
     def _shared_steps(self, leaf_of_part: Ints, n_leaves: int) -> Floats:
         by_part = self._add(Share.sum_pairs, self._scale)
         sums = np.zeros((len(by_part), n_leaves, 2), np.int64)
-        np.add.at(sums, (slice(None), leaf_of_part), by_part)
+        np.add.at(sums.swapaxes(0, 1), leaf_of_part, by_part.swapaxes(0, 1))
         return sharing.newton_steps(sums, self._scale, *self.grown.settings.penalties)
 
     def _fetch(self, rules: Array, parts: list[int]) -> Array:

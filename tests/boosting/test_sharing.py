@@ -89,3 +89,16 @@ def test_directions_are_unit_contrasts_that_favour_no_class():
     assert_allclose(directions.sum(axis=1), 0, atol=1e-12)
     assert_allclose(np.linalg.norm(directions, axis=1), 1)
     assert_allclose(directions.mean(axis=0), 0, atol=0.03)
+
+
+def test_a_plain_fit_of_many_noisy_classes_is_less_overconfident_than_without_a_penalty(rng):
+    X = rng.normal(size=(2000, 10))
+    y = (X + rng.normal(size=X.shape)).argmax(axis=1)
+    default, unchecked = (
+        log_loss(y[1::2], model.fit(X[::2], y[::2]).predict_proba(X[1::2]))
+        for penalty in ("auto", 0)
+        for model in [
+            GradientBoostingClassifier(n_estimators=100, l2_regularization=penalty, random_state=0)
+        ]
+    )
+    assert default < 0.9 * unchecked

@@ -94,3 +94,9 @@ def test_a_word_for_a_gap_among_labels_is_named(fit, table):
     table.loc[5, "sold"] = "N/A"
     with pytest.warns(UserWarning, match="label 'N/A', which looks like a missing value"):
         fit(table.to_csv(index=False))
+
+
+def test_a_quantity_with_decimal_commas_is_named_as_a_target_of_a_classifier(fit, table):
+    table["sold"] = table.pop("price")
+    with pytest.warns(UserWarning, match=r"y has \d+ classes in 200 rows, such as '\d+,\d+'"):
+        fit(table[["town", "sold"]].to_csv(index=False, sep=";", decimal=","), ";")
