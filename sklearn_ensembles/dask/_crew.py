@@ -11,6 +11,7 @@ from distributed import Client, Future, wait
 from distributed.protocol.pickle import dumps, loads
 
 from .._utils.threads import count_threads
+from ._signals import ctrl_c_delayed
 
 Result = TypeVar("Result")
 # All that one worker keeps for the fit, by name: its "n_threads", and a list of pieces per table.
@@ -96,7 +97,8 @@ class Crew:
         """`function(shelf, *arguments)` from each worker, in one round trip."""
         orders, self._posted = dumps([*self._posted, Order(function, arguments)]), []
         with self._watching_for_losses():
-            calls = deque(actor.carry_out(orders) for actor in self._actors)
+            with ctrl_c_delayed():
+                calls = deque(actor.carry_out(orders) for actor in self._actors)
             # Each call is dropped with its bytes, so that no reply is held twice for long.
             replies = [loads(self._wait_for(calls.popleft().result)) for _ in self._actors]
         for reply in replies:
@@ -174,7 +176,8 @@ class Crew:
     def _wait_for(self, result: Callable[..., Result]) -> Result:
         while True:
             try:
-                return result(timeout=PATIENCE_SECONDS)
+                with ctrl_c_delayed():
+                    return result(timeout=PATIENCE_SECONDS)
             except TimeoutError:
                 self._check_workers()
                 # A worker that retires hands its data on, and so loses no future.
