@@ -51,12 +51,10 @@ class TreeRun(LocalRun):
     def add_member(self, number: int, key: int) -> None:
         scores, partition, weight = self.scores, self._rows.builder.partition, self.train.weight
         if self.plan.n_shared_trees:
-            output, (rules, gain, steps, n_rows) = 0, self._grow_shared(number, key)
+            output, tree = 0, self._grow_shared(number, key)
         else:
-            output, (rules, gain, steps, n_rows) = (
-                number,
-                self._grow(number, scores.pairs[number], key),
-            )
+            output, tree = number, self._grow(number, scores.pairs[number], key)
+        rules, gain, steps, n_rows = tree
         values = self.grown.leaf_values(rules, steps)
         leaf_weight = n_rows if weight is None else partition.sum_by_leaf(weight)
         self.grown.append(GrownTree(output, rules, gain, values, leaf_weight, n_rows))
