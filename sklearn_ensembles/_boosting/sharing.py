@@ -12,6 +12,7 @@ from .._core.draws import derive_key
 from .._utils.types import Floats, Ints
 from ..losses._classification import Softmax
 from ..losses._objective import Objective
+from .tree_settings import TreeSettings
 
 # With fewer, a tree per class is as accurate.
 FEWEST_CLASSES = 4
@@ -43,7 +44,7 @@ def scale_for(n_rows: int) -> float:
     return 2.0 ** (61 - n_rows.bit_length())
 
 
-def newton_steps(sums: Ints, scale: float, l1: float, l2: float) -> Floats:
+def newton_steps(sums: Ints, scale: float, settings: TreeSettings) -> Floats:
     """From `sum_pairs`, with shape (n_leaves, n_classes)."""
     gradient, hessian = np.ascontiguousarray(sums.T) / scale
-    return (gradient.clip(-l1, l1) - gradient) / np.maximum(hessian + l2, LEAST_HESSIAN)
+    return settings.newton_steps(gradient, hessian, LEAST_HESSIAN)

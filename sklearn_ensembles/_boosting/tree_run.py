@@ -66,7 +66,7 @@ class TreeRun(LocalRun):
         rules, gain, _, leaf_rows = self._grow(0, pairs, key)
         scale, partition = sharing.scale_for(n_rows), self._rows.builder.partition
         sums = sum_pairs(partition, self.scores.pairs, scale, self.plan.n_threads)
-        return rules, gain, sharing.newton_steps(sums, scale, *self.settings.penalties), leaf_rows
+        return rules, gain, sharing.newton_steps(sums, scale, self.settings), leaf_rows
 
     def _grow(self, output: int, pairs: Floats, key: int) -> tuple[Array, Floats, Floats, Ints]:
         """The rules and gains of one tree, and the step and row count of each leaf."""
@@ -89,7 +89,7 @@ class TreeRun(LocalRun):
         l1, l2 = self.settings.penalties
         if original is not None:
             gradient, hessian = map(partition.sum_by_leaf, original.T)
-            steps = (gradient.clip(-l1, l1) - gradient) / np.maximum(hessian + l2, 1e-150)
+            steps = self.settings.newton_steps(gradient, hessian, 1e-150)
         if objective.needs_line_search or objective.may_overshoot:
             leaves = Leaves(partition.label_rows(), len(n_rows), output, l1, l2, n_threads)
             if objective.needs_line_search:

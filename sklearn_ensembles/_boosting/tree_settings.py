@@ -17,7 +17,7 @@ from .._input.constraints import (
     most_leaves,
 )
 from .._input.schema import Schema
-from .._utils.types import Ints
+from .._utils.types import Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,11 @@ class TreeSettings:
     @property
     def penalties(self) -> tuple[float, float]:
         return self["l1_regularization"], self["l2_regularization"]
+
+    def newton_steps(self, gradient: Floats, hessian: Floats, least_hessian: float) -> Floats:
+        """From the sums over each leaf, under both penalties."""
+        l1, l2 = self.penalties
+        return (gradient.clip(-l1, l1) - gradient) / np.maximum(hessian + l2, least_hessian)
 
     def directions(self) -> Ints:
         """Per column, the pairs of categories included."""

@@ -107,7 +107,7 @@ class ClusterRun(Run):
         by_part = self._add(Share.sum_pairs, self._scale)
         sums = np.zeros((len(by_part), n_leaves, 2), np.int64)
         np.add.at(sums.swapaxes(0, 1), leaf_of_part, by_part.swapaxes(0, 1))
-        return sharing.newton_steps(sums, self._scale, *self.grown.settings.penalties)
+        return sharing.newton_steps(sums, self._scale, self.grown.settings)
 
     def _fetch(self, rules: Array, parts: list[int]) -> Array:
         return self._add(Share.histograms, rules, parts).view(SUMS)
