@@ -1,5 +1,9 @@
-"""Fits under a rising limit on memory until the fit succeeds. It needs a process of its own."""
+"""Fits under a rising limit on memory until the fit succeeds. It needs a process of its own.
 
+Start it with `NO_RESERVES` of robustness/test_memory.py in the environment.
+"""
+
+import gc
 import resource
 import sys
 from pathlib import Path
@@ -30,6 +34,7 @@ def main(n_jobs=1):
         if family != "DecisionTree":
             model.set_params(n_estimators=2, n_jobs=n_jobs)
         expected = model.fit(X[:99], y[:99]).predict_proba(X[:99])
+        gc.collect()  # what earlier fits left would count as in use, and then make room
         n_bytes = 2**18
         while not fits_within(n_bytes, model, X, y):
             assert_array_equal(model.predict_proba(X[:99]), expected)

@@ -11,6 +11,10 @@ import pytest
 from estimators import FAMILIES, quick, scores
 from scipy import sparse
 
+# The limit is on address space, so glibc must hold none in reserve. By default it keeps freed
+# arrays in its heap and reserves 64 MB per thread, and a whole fit can run in either.
+NO_RESERVES = {"MALLOC_MMAP_THRESHOLD_": str(2**16), "MALLOC_ARENA_MAX": "1"}
+
 
 def test_a_thousand_fits_do_not_grow_memory(rng):
     """The kernels allocate through NumPy only, so whatever leaks is or has a Python object."""
@@ -40,7 +44,11 @@ def test_a_thousand_fits_do_not_grow_memory(rng):
 def test_a_failed_allocation_is_a_memory_error_and_leaves_the_last_fit(n_jobs):
     script = Path(__file__).parents[1] / "short_of_memory.py"
     run = subprocess.run(
-        [sys.executable, script, n_jobs], capture_output=True, text=True, timeout=600
+        [sys.executable, script, n_jobs],
+        env=os.environ | NO_RESERVES,
+        capture_output=True,
+        text=True,
+        timeout=600,
     )
     assert (run.returncode, run.stderr) == (0, "")
     assert run.stdout.split() == FAMILIES
