@@ -62,7 +62,7 @@ class BaseCascade(ClassifierMixin, MemberEnsemble, ABC):
         Parameters
         ----------
         X, y : as for ``fit``
-            Rows that no stage was trained on. The guarantee is then exact.
+            Rows that no stage was trained on.
         sample_weight : array-like of shape (n_samples,), default=None
             Rows of weight zero are left out. The others count alike.
         groups : array-like of shape (n_samples,), default=None
@@ -80,7 +80,6 @@ class BaseCascade(ClassifierMixin, MemberEnsemble, ABC):
         weight = read_weights(sample_weight, n_rows, "sample_weight")
         data = replace(data, weight=weight, groups=read_groups(groups, n_rows))
         with all_or_nothing(self, keep_fit=True):
-            self.guarantee_ = "exact"
             self._calibrate(data, counted_rows(data), split_key(self.random_state))
         return self
 
@@ -90,7 +89,7 @@ class BaseCascade(ClassifierMixin, MemberEnsemble, ABC):
 
     @abstractmethod
     def _calibrate(self, data: TrainingData, rows: Ints, key: int) -> None:
-        """Set the thresholds from what the fitted stages say of these rows."""
+        """Set the thresholds and `guarantee_` from what the fitted stages say of these rows."""
 
 
 def gather(exits: Iterable[Exits], classes: Array) -> Bunch:

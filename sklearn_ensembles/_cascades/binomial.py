@@ -1,4 +1,4 @@
-"""The exact binomial test behind every guarantee, and the rows that it may count."""
+"""The exact binomial test behind every guarantee."""
 
 import math
 from typing import Any
@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import bdtr
 
-from .._members.data import TrainingData
-from .._utils.types import Floats, Ints
+from .._utils.types import Floats
 
 
 def p_value(n_mistakes: Any, n_rows: Any, max_rate: float) -> Floats:
@@ -23,14 +22,3 @@ def rows_needed(max_rate: float, level: float) -> int:
 def mistakes_allowed(n_rows: int, max_rate: float, level: float) -> int:
     """The most mistakes that pass the test at this level, or -1 if the rows are too few."""
     return int((p_value(np.arange(n_rows), n_rows, max_rate) <= level).sum()) - 1
-
-
-def independent_rows(rows: Ints, data: TrainingData, key: int, per_class: bool) -> Ints:
-    """In random order. Rows of a group may be alike, so each group gives one, or one per class."""
-    rows = np.random.default_rng(key).permutation(rows)
-    if data.groups is None:
-        return rows
-    units = np.unique_inverse(data.groups[rows]).inverse_indices
-    if per_class:
-        units = units * (int(data.targets.max()) + 1) + data.targets[rows]
-    return rows[np.sort(np.unique(units, return_index=True)[1])]

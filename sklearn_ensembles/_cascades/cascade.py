@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterator
-from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -15,7 +14,6 @@ from .._members.docs import with_docs
 from .._members.ensemble import NAMED_LIST, SHARED_RULES, is_dropped
 from .._members.fitter import Fitter
 from .._members.fitting import Task
-from .._members.folds import Fold
 from .._members.libraries import is_frozen, requesting_weights
 from .._members.member import Member, members_of, unite_classes
 from .._members.rows import count_rows, take_rows
@@ -32,10 +30,16 @@ from .._utils.parameters import COLLECTION, Rules, number
 from .._utils.state import all_or_nothing, store_parameters
 from .._utils.types import Floats, Ints
 from .base import BaseCascade, Exits, rows_left
-from .binomial import independent_rows
-from .rehearsal import Rehearsal, is_enough, sample_of_all
+from .certifying import Demand, certifying_split, independent_rows, read_cv
+from .rehearsal import Rehearsal, sample_of_all
 from .risk import Evidence, RiskBound
 from .thresholds import BY_LABEL, NEVER, PROBABILITY, is_sure, per_class, per_stage
+
+# Weak early stages cost only time, so they may give up most rows. A weak last stage costs accuracy.
+MOST_HELD_OUT = 0.9
+MOST_HELD_OUT_OF_LAST_STAGE = 2 / 3
+# How many times `rows_needed_` are worth holding out. "error" counts only the rows that leave.
+MARGINS = {"excess": 1, "miss": 2, "error": 8}
 
 
 @with_docs()
@@ -58,16 +62,19 @@ class CascadeClassifier(BaseCascade):
         What ``"auto"`` bounds. ``"excess"``: for each class, the share of its rows that an early
         stage gets wrong and the last stage would get right. ``"error"``: the error among the
         rows settled early. ``"miss"``: for each class, the share of its rows settled early as
-        another.
+        another. Where ``"excess"`` would cost the last stage over two thirds of its rows, that
+        stage learns from all, and the stricter ``"miss"`` is certified.
     max_risk : float, default=0.02
         The bound.
     confidence : float, default=0.95
         The probability that the bound holds, over the draw of the held-out rows.
-    cv : "auto", int, splitter or list of (train, test), default="auto"
-        The rows on which thresholds are chosen. With one split, no stage ever learns from its
-        test rows. With several, the stages are then fitted on all rows. ``"auto"`` holds out a
-        quarter, or takes five folds if a quarter is too few.
-        {cv}
+    cv : "auto", None, int, splitter or list of (train, test), default="auto"
+        The rows on which thresholds are certified. No stage that the risk depends on learns from
+        them, unless no row may leave early. ``"auto"`` and ``None`` hold out a quarter, or up to
+        nine tenths if that is too few. A number, or an unshuffled ``KFold`` or
+        ``StratifiedKFold``, starts from one row in that many, drawn at random. Of other splits
+        the last is used, joined with those before it if its test rows are too few. With one
+        split, no stage ever learns from its test rows.
     train_on : "all" or "unsettled", default="all"
         ``"unsettled"`` trains a stage on the rows that earlier ones leave, judged out of fold.
         A class with fewer than five rows left keeps those that the stage before had. With
@@ -89,8 +96,9 @@ class CascadeClassifier(BaseCascade):
         The same by name.
     thresholds_ : list
         One per early stage, and one for the last if it has any. Infinity settles nothing.
-    guarantee_ : "exact", "approximate" or None
-        Whether the thresholds were chosen on held-out rows, out of fold, or by you.
+    guarantee_ : "exact" or None
+        ``"exact"`` if the bound holds for these stages and thresholds, as it does when no row
+        leaves early. ``None`` if you gave the thresholds.
     rows_needed_ : int
         The held-out rows that it takes to certify a stage that makes no mistakes: of each
         class, or in all for ``risk="error"``.
@@ -175,7 +183,7 @@ class CascadeClassifier(BaseCascade):
                     tasks = Rehearsal(fitter, folds, self.classes_).on_unsettled(
                         tasks, self.thresholds_
                     )
-                self._fit_stages(tasks, fitter)
+                self._keep(fitter.fit(tasks), data.classes)
         return self
 
     @classmethod
@@ -279,6 +287,12 @@ class CascadeClassifier(BaseCascade):
         n_early = len(self._templates()) - 1
         return RiskBound(self.risk, self.max_risk, self.confidence, n_early, len(self.classes_))
 
+    @property
+    def _demand(self) -> Demand:
+        bound = self._bound
+        shape = len(self.classes_) if bound.is_per_class else ()
+        return Demand(np.full(shape, bound.rows_needed), MARGINS[self.risk], MOST_HELD_OUT)
+
     def _keep_listed_stages(self) -> None:
         """New thresholds speak of the stages as they are listed now, so dropped ones go."""
         fitted = {member.name: member for member in members_of(self)}
@@ -301,53 +315,60 @@ class CascadeClassifier(BaseCascade):
             per_class(threshold, self.classes_)  # raises if it names other labels
         self.thresholds_, self.rows_needed_ = thresholds, self._bound.rows_needed
 
-    def _fit_stages(self, tasks: list[Task], fitter: Fitter) -> None:
-        self._keep(fitter.fit(tasks), fitter.data.classes)
-
     def _fit_and_certify(self, tasks: list[Task], fitter: Fitter, key: int) -> None:
+        """No stage that has a say in the risk learns from the certifying rows, then or later."""
         data, bound = fitter.data, self._bound
-        if all(is_frozen(task.estimator) for task in tasks):
-            folds = [Fold(np.empty(0, np.intp), counted_rows(data))]
-        else:
-            folds = choose_folds(self.cv, data, key, partial(is_enough, bound, data, key))
-        is_exact = len(folds) == 1
-        self.guarantee_ = "exact" if is_exact else "approximate"
+        offer = read_cv(self.cv, data, key)
+        if is_one_split := len(offer.folds) == 1:  # the user may have plans for its test rows
+            tasks = [task.within(offer.folds[0].train) for task in tasks]
+        train, test = certifying_split(offer, self._demand, data, key)
 
-        if is_exact:
-            tasks = [task.within(folds[0].train) for task in tasks]
-        chosen, first_pass = tasks, []
-        if self.train_on == "unsettled":
-            inner = folds_within(folds[0].train, data) if is_exact else folds
-            rehearsal = Rehearsal(fitter, inner, self.classes_)
-            # The thresholds depend on the later stages, so a stricter first pass stands in.
-            evidence = rehearsal.evidence(tasks[:-1], bound, key)
-            first_pass = bound.with_margin(is_exact).certify(evidence)
-            chosen = rehearsal.on_unsettled(tasks, first_pass, sample_of_all(len(data), key))
+        # Only "excess" depends on the last stage, and a bound on misses covers any last stage.
+        rows = counted_rows(data)
+        can_spare = len(train) >= (1 - MOST_HELD_OUT_OF_LAST_STAGE) * len(rows)
+        is_last_unseen = is_one_split or is_frozen(tasks[-1].estimator)
+        is_last_tested = self.risk == "excess" and (is_last_unseen or can_spare)
+        tested = tasks if is_last_tested else tasks[:-1]
+        if not is_one_split and all(is_frozen(task.estimator) for task in tested):
+            test = independent_rows(rows, data, key, bound.is_per_class)
 
-        self._fit_stages(chosen, fitter)
-        if is_exact:
-            self._keep_certified(self._fresh_evidence(data, folds[0].test, key))
-        else:
-            self._keep_certified(
-                Rehearsal(fitter, folds, self.classes_).evidence(chosen, bound, key)
-            )
-        if min(self.thresholds_[: len(tasks) - 1]) == NEVER > min(first_pass, default=NEVER):
-            self._fit_stages(tasks, fitter)  # no row leaves early after all
+        chosen = tasks
+        if is_enough := bound.is_enough(data.targets[test]):
+            chosen = [task.within(train) for task in tested] + tasks[len(tested) :]
+            if self.train_on == "unsettled":
+                chosen = self._narrowed(chosen, fitter, train, key)
+        members = fitter.fit(chosen)
+        evidence = self._evidence(members[: len(tested)] if is_enough else [], data, test)
+        early = (bound if is_last_tested else bound.for_any_last_stage()).certify(evidence)
+        if min(early) == NEVER:
+            # Where no row leaves early there is no risk, whatever the stages learn from.
+            again = [task for task, own in zip(tasks, chosen, strict=True) if own is not task]
+            refitted = {member.name: member for member in fitter.fit(again)} if again else {}
+            members = [refitted.get(member.name, member) for member in members]
+        self._keep(members, data.classes)
+        self._keep_certified(early, evidence.truth)
 
-    def _fresh_evidence(self, data: TrainingData, rows: Ints, key: int) -> Evidence:
-        """From the fitted stages, on rows that they have not seen."""
-        rows = independent_rows(rows, data, key, self._bound.is_per_class)
+    def _narrowed(self, tasks: list[Task], fitter: Fitter, train: Ints, key: int) -> list[Task]:
+        """To the unsettled rows. The thresholds are not yet known, so stricter ones stand in."""
+        rehearsal = Rehearsal(fitter, folds_within(train, fitter.data), self.classes_)
+        bound = self._bound.with_margin()
+        first_pass = bound.certify(rehearsal.evidence(tasks[:-1], bound, key))
+        return rehearsal.on_unsettled(tasks, first_pass, sample_of_all(len(fitter.data), key))
+
+    def _evidence(self, members: list[Member], data: TrainingData, rows: Ints) -> Evidence:
+        """On independent rows that these stages have not seen."""
         X = take_rows(data.X, rows)
-        outputs = [self._output(member, X) for member in members_of(self)]
-        return Evidence.of(data.targets[rows], outputs)
+        return Evidence.of(data.targets[rows], [self._output(member, X) for member in members])
 
     def _calibrate(self, data: TrainingData, rows: Ints, key: int) -> None:
         self._keep_listed_stages()
-        self._keep_certified(self._fresh_evidence(data, rows, key))
+        rows = independent_rows(rows, data, key, self._bound.is_per_class)
+        evidence = self._evidence(members_of(self), data, rows)
+        self._keep_certified(self._bound.certify(evidence), evidence.truth)
 
-    def _keep_certified(self, evidence: Evidence) -> None:
-        early = self._bound.certify(evidence)
+    def _keep_certified(self, early: list[float], truth: Ints) -> None:
+        self.guarantee_ = "exact"
         self._keep_thresholds(early + self._entries[len(early) :])
         names = self._templates()
         if idle := [name for name, own in zip(names, early, strict=False) if own == NEVER]:
-            warnings.warn(self._bound.explain(idle, evidence.truth, self.classes_), stacklevel=4)
+            warnings.warn(self._bound.explain(idle, truth, self.classes_), stacklevel=4)

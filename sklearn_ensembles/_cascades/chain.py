@@ -12,31 +12,28 @@ from .._members.asking import map_predictions
 from .._members.data import TrainingData
 from .._members.docs import with_docs
 from .._members.ensemble import SHARED_RULES
-from .._members.fitting import Task
 from .._members.folds import Fold
 from .._members.libraries import is_frozen, requesting_weights
 from .._members.member import members_of
 from .._members.questions import NOT_ASKED, Question
 from .._members.rows import count_rows, take_rows
-from .._members.validation import (
-    AUTO_CV,
-    choose_folds,
-    folds_within,
-    is_auto,
-    split_key,
-    tested_rows,
-)
+from .._members.validation import AUTO_CV, choose_folds, folds_within, is_auto, split_key
 from .._utils.parameters import COLLECTION, ESTIMATOR, Allowed, Rules, number
 from .._utils.state import store_parameters
-from .._utils.types import Bools, Floats, Ints
+from .._utils.types import Floats, Ints
 from .base import BaseCascade, Exits, rows_left
-from .binomial import independent_rows, rows_needed
+from .binomial import rows_needed
+from .certifying import Demand, certifying_split, independent_rows, read_cv
 from .links import Links, read_order, score
 from .operating_points import Aim, read_aims, set_links
 
 AIMS = ("thresholds", "target_recall", "target_specificity")
 # How far the class that thresholds choose is lifted above a more likely one.
 LEAD = 1e-9
+# Every link has a say in the targets, so all give up the rows that certify them.
+MOST_HELD_OUT = 0.6
+# How many times the fewest rows are worth holding out, since earlier links take some.
+MARGIN = 3
 
 
 def _per_link(interval: str) -> list[Allowed | None]:
@@ -74,11 +71,11 @@ class OneVsRestCascadeClassifier(BaseCascade):
         Sets it so that the link passes on this share of the other rows that reach it.
     confidence : float, default=0.95
         The probability that a link meets its target, over the draw of the held-out rows.
-    cv : "auto", int, splitter or list of (train, test), default="auto"
-        The rows on which the order is learnt and targets are met. With targets and one split,
-        no link learns from its test rows. ``"auto"`` holds out a quarter, or takes five folds if
-        a quarter is too few.
-        {cv}
+    cv : "auto", None, int, splitter or list of (train, test), default="auto"
+        With targets, the rows that certify them: no link learns from those, and they have no say
+        in the order. ``"auto"`` and ``None`` hold out a quarter, or up to three fifths if that
+        is too few. Other values mean what they do in ``CascadeClassifier``. Without targets, the
+        folds on which the order is learnt.
     {n_jobs}
     {memory}
     random_state : int or RandomState, default=None
@@ -97,8 +94,8 @@ class OneVsRestCascadeClassifier(BaseCascade):
         The same by the text of their labels.
     thresholds_ : ndarray of shape (n_classes - 1,) or None
         One per link.
-    guarantee_ : "exact", "approximate" or None
-        Whether the targets were certified on held-out rows, out of fold, or not all of them.
+    guarantee_ : "exact" or None
+        ``"exact"`` if there are targets, and all were certified.
     {features}
 
     Examples
@@ -171,22 +168,22 @@ class OneVsRestCascadeClassifier(BaseCascade):
             data = fitter.data
             self.classes_, key = data.classes, split_key(self.random_state)
             links = Links(self._tasks(data, fit_params)["estimator"], fitter, self.classes_)
-            folds = self._folds(data, key)
-            is_exact = bool(self._targets) and len(folds) == 1
-            self.guarantee_ = "exact" if is_exact else "approximate"
-
-            # Rows that certify the targets must have no say in the order.
-            order_folds = folds_within(folds[0].train, data) if is_exact else folds
-            self.order_ = self.classes_[self._find_order(links, order_folds)]
+            rows = np.arange(len(data))
+            if self._targets:
+                demand = self._demand(self._find_order(links, rows, []))
+                split = certifying_split(read_cv(self.cv, data, key), demand, data, key)
+                # Rows that certify the targets must have no say in the order.
+                rows, folds = split.train, folds_within(split.train, data)
+            else:
+                split = Fold(rows, rows[:0])
+                is_needed = is_auto(self.order) and len(self.classes_) > 2
+                folds = choose_folds(self.cv, data, key) if is_needed else []
+            self.order_ = self.classes_[self._find_order(links, rows, folds)]
             self._aims()  # raises before the links are fitted
             tasks = [links.task(*pair) for pair in self._questions().items()]
-            chosen = [task.within(folds[0].train) for task in tasks] if is_exact else tasks
+            chosen = [task.within(rows) for task in tasks] if self._targets else tasks
             self._keep(fitter.fit(chosen), data.classes)
-
-            if is_exact:
-                self._calibrate(data, folds[0].test, key)
-            else:
-                self._calibrate_out_of_fold(links, tasks, folds if self._targets else [], key)
+            self._calibrate(data, split.test, key)
         return self
 
     def predict_proba(self, X: Any) -> Floats:
@@ -264,62 +261,42 @@ class OneVsRestCascadeClassifier(BaseCascade):
             for link, label in enumerate(self.order_[:-1].tolist())
         }
 
-    def _folds(self, data: TrainingData, key: int) -> list[Fold]:
-        if not self._targets:
-            is_needed = is_auto(self.order) and len(self.classes_) > 2
-            return choose_folds(self.cv, data, key) if is_needed else []
-        highest = max(
-            np.max(list(value.values()) if isinstance(value, Mapping) else value, initial=0.5)
-            for value in self._targets.values()
-        )
-        needed = rows_needed(1 - highest, 1 - self.confidence)
+    def _demand(self, order: Ints) -> Demand:
+        """For a guess at the order. A specificity can count on the rows of the last class only."""
+        needed = np.zeros(len(order), np.intp)
+        aims = read_aims(self._settings, self.classes_[order].tolist())
+        for code, aim in zip(order, aims, strict=False):
+            if aim.parameter != "thresholds":
+                code = code if aim.parameter == "target_recall" else order[-1]
+                needed[code] = max(needed[code], rows_needed(1 - aim.value, 1 - self.confidence))
+        return Demand(needed, MARGIN, MOST_HELD_OUT)
 
-        def is_enough(rows: Ints) -> bool:
-            truth = data.targets[independent_rows(rows, data, key, per_class=True)]
-            return int(np.bincount(truth, minlength=len(self.classes_)).min()) >= needed
-
-        return choose_folds(self.cv, data, key, is_enough)
-
-    def _find_order(self, links: Links, folds: list[Fold]) -> Ints:
+    def _find_order(self, links: Links, rows: Ints, folds: list[Fold]) -> Ints:
         """As positions in `classes_`."""
         labels = self.classes_.tolist()
         if not is_auto(self.order):
             return read_order(self.order, labels)
         dicts = [value for value in self._settings.values() if isinstance(value, Mapping)]
-        return links.easy_first(folds, [any(label in own for own in dicts) for label in labels])
-
-    def _calibrate_out_of_fold(
-        self, links: Links, tasks: list[Task], folds: list[Fold], key: int
-    ) -> None:
-        data = links.fitter.data
-        rows, is_witness = _witnesses(tested_rows(folds), data, key)
-        self._set_thresholds(links.out_of_fold(tasks, folds, rows), data.targets[rows], is_witness)
+        is_named = [any(label in own for own in dicts) for label in labels]
+        return links.easy_first(rows, folds, is_named)
 
     def _calibrate(self, data: TrainingData, rows: Ints, key: int) -> None:
-        rows, is_witness = _witnesses(rows, data, key)
+        # A row per group and class. A witness is the one drawn from its whole group.
+        rows = independent_rows(rows, data, key, per_class=True)
+        is_witness = np.isin(rows, independent_rows(rows, data, key, per_class=False))
         X = take_rows(data.X, rows)
         scores = np.array([score(member, X) for member in members_of(self)])
-        self._set_thresholds(scores, data.targets[rows], is_witness)
-
-    def _set_thresholds(self, scores: Floats, truth: Ints, is_witness: Bools) -> None:
-        aims, places = self._aims(), self._places[truth]
+        aims, places = self._aims(), self._places[data.targets[rows]]
         thresholds, faults = set_links(aims, scores, places, is_witness, self.confidence)
         self.thresholds_ = thresholds if self._settings else None
-        if faults or not self._targets:
-            self.guarantee_ = None
+        self.guarantee_ = "exact" if self._targets and not faults else None
         for link, fault in faults.items():
             warnings.warn(
                 f"{aims[link].parameter}={aims[link].value} cannot be certified for the link of "
                 f"{self.order_.tolist()[link]!r}: {fault}. The link is set to come as close as "
                 "it can. Pass more rows, lower the target, or put the class earlier in order.",
-                stacklevel=4,
+                stacklevel=3,
             )
-
-
-def _witnesses(rows: Ints, data: TrainingData, key: int) -> tuple[Ints, Bools]:
-    """A row per group and class, and which of them is the one drawn from its whole group."""
-    per_class = independent_rows(rows, data, key, per_class=True)
-    return per_class, np.isin(per_class, independent_rows(rows, data, key, per_class=False))
 
 
 def _with_top_class(probabilities: Floats, codes: Ints) -> Floats:

@@ -35,17 +35,11 @@ class Links:
         task = replace(question.put_to(self.template, name, data), kind="link")
         return carry_class_weights(task, self.classes, data.targets)
 
-    def out_of_fold(self, tasks: list[Task], folds: list[Fold], rows: Ints) -> Floats:
-        """The scores of these rows, with shape (n_tasks, n_rows)."""
-        if not folds:
-            return np.empty((len(tasks), 0))
-        held_out = predict_out_of_fold(tasks, self.fitter, folds, score)
-        return np.array([own.outputs[rows] for own in held_out])
-
-    def easy_first(self, folds: list[Fold], is_named: list[bool]) -> Ints:
+    def easy_first(self, rows: Ints, folds: list[Fold], is_named: list[bool]) -> Ints:
         """Positions in `classes`: the named ones first, then the easy ones, then the rare ones."""
         data = self.fitter.data
-        size = np.bincount(data.targets, data.weight, len(self.classes))
+        weight = None if data.weight is None else data.weight[rows]
+        size = np.bincount(data.targets[rows], weight, len(self.classes))
         return np.lexsort((size, -self._ease(folds), ~np.array(is_named)))
 
     def _ease(self, folds: list[Fold]) -> Floats:
@@ -57,8 +51,10 @@ class Links:
             return ease
         tasks = [self.task(str(self.classes[c]), Question(1 * (codes == c))) for c in tested]
         weight = None if data.weight is None else data.weight[rows]
-        for code, scores in zip(tested, self.out_of_fold(tasks, folds, rows), strict=True):
-            ease[code] = roc_auc_score(data.targets[rows] == code, scores, sample_weight=weight)
+        held_out = predict_out_of_fold(tasks, self.fitter, folds, score)
+        for code, own in zip(tested, held_out, strict=True):
+            is_own = data.targets[rows] == code
+            ease[code] = roc_auc_score(is_own, own.outputs[rows], sample_weight=weight)
         return ease
 
 

@@ -51,10 +51,12 @@ def set_links(
     thresholds, faults = np.empty(len(aims)), {}
     reaches = np.ones(len(places), bool)
     for link, (aim, score) in enumerate(zip(aims, scores, strict=True)):
-        is_own, fault = places == link, None
+        is_own, fault, at_cut = places == link, None, np.empty(0, np.intp)
         if aim.parameter == "target_recall":
             n_lost = int((is_own & ~reaches).sum())
             thresholds[link], fault = _cut(score[is_own & reaches], n_lost, aim, confidence)
+            # The row that sets the cut is taken by construction, so later links count it as missed.
+            at_cut = np.flatnonzero(is_own & reaches & (score == thresholds[link]))[:1]
         elif aim.parameter == "target_specificity":
             # Specificity is the recall of the other classes, from the other end of the scores.
             others = np.flatnonzero(~is_own & reaches & is_witness)
@@ -69,6 +71,7 @@ def set_links(
         if fault:
             faults[link] = fault
         reaches &= score < thresholds[link]
+        reaches[at_cut] = True
     return thresholds, faults
 
 

@@ -1,4 +1,4 @@
-"""Tries a cascade's stages on rows that they have not learnt from."""
+"""Chooses the rows for `train_on="unsettled"`, from the out-of-fold predictions of the stages."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from .._members.data import TrainingData
 from .._members.fitter import Fitter
 from .._members.fitting import Task
 from .._members.folds import DEFAULT_FOLDS, Fold, predict_out_of_fold
 from .._members.member import Member
 from .._members.validation import tested_rows
-from .._utils.types import Array, Bools, Floats, Ints
-from .binomial import independent_rows
+from .._utils.types import Array, Bools, Floats
+from .certifying import independent_rows
 from .risk import Evidence, RiskBound
 from .thresholds import NEVER, is_sure
 
@@ -57,11 +56,6 @@ class Rehearsal:
     def _probabilities(self, tasks: list[Task]) -> list[Floats]:
         output = partial(Member.votes, classes=self.classes)
         return [own.outputs for own in predict_out_of_fold(tasks, self.fitter, self.folds, output)]
-
-
-def is_enough(bound: RiskBound, data: TrainingData, key: int, rows: Ints) -> bool:
-    """Whether holding out these rows could certify anything."""
-    return bound.is_enough(data.targets[independent_rows(rows, data, key, bound.is_per_class)])
 
 
 def sample_of_all(n_rows: int, key: int) -> Bools:

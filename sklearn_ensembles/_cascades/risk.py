@@ -82,13 +82,16 @@ class RiskBound:
                 best, most_saved = np.where(is_in_team, GRID[place], np.inf), int(saved)
         return best.tolist()
 
-    def with_margin(self, is_exact: bool) -> Self:
+    def with_margin(self) -> Self:
         """A stricter bound, whose thresholds this one's will seldom exceed.
 
-        It does not depend on the last stage, and leaves room for the luck of other rows.
+        It leaves room for the luck of other rows.
         """
-        risk = "miss" if self.is_per_class else self.risk
-        return replace(self, risk=risk, max_risk=self.max_risk / 2 if is_exact else self.max_risk)
+        return replace(self.for_any_last_stage(), max_risk=self.max_risk / 2)
+
+    def for_any_last_stage(self) -> Self:
+        """A bound that implies this one whatever the last stage says: each excess is a miss."""
+        return replace(self, risk="miss") if self.risk == "excess" else self
 
     def explain(self, stages: list[str], truth: Ints, classes: Array) -> str:
         """Why these stages settle nothing."""

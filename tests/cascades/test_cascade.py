@@ -7,7 +7,15 @@ from member_stubs import blobs
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.model_selection import GroupKFold, ShuffleSplit, cross_val_predict
+from sklearn.model_selection import (
+    GroupKFold,
+    KFold,
+    RepeatedStratifiedKFold,
+    ShuffleSplit,
+    StratifiedKFold,
+    TimeSeriesSplit,
+    cross_val_predict,
+)
 from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
@@ -19,6 +27,12 @@ TWO_ROWS = np.full((2, 4), 0.5), ["fine", "fraud"]
 
 def trained(n_stages):
     return [Reader(column).fit(*TWO_ROWS) for column in range(n_stages)]
+
+
+def even_opinions(n_rows):
+    X, y = opinions(2 * n_rows)
+    rows = np.sort([np.flatnonzero(y == label)[: n_rows // 2] for label in (0, 1)], axis=None)
+    return X[rows], y[rows]
 
 
 def test_a_row_leaves_at_the_first_sure_stage_and_later_ones_never_see_it():
@@ -72,20 +86,120 @@ def test_many_rows_give_an_exact_guarantee_on_rows_that_no_stage_learnt_from():
         assert not row_set(stage.X_) & row_set(stage.asked_[0])
 
 
-def test_few_rows_give_an_approximate_guarantee_and_stages_fitted_on_all():
-    X, y = opinions(500)
-    cascade = CascadeClassifier(readers()).fit(X, y)
+@pytest.mark.parametrize("cv", ["auto", None, 5])
+def test_few_rows_are_held_out_of_the_early_stages_only(cv):
+    X, y = opinions(420)
+    cascade = CascadeClassifier(readers(), cv=cv).fit(X, y)
+    first, last = cascade.estimators_
 
-    assert cascade.guarantee_ == "approximate"
+    assert (cascade.guarantee_, len(last.X_), last.asked_) == ("exact", 420, [])
+    assert not row_set(first.X_) & row_set(first.asked_[0])
     assert (cascade.decide(X).stage == 0).mean() > 0.2
-    assert [len(stage.X_) for stage in cascade.estimators_] == [500, 500]
+
+
+@pytest.mark.filterwarnings("ignore:No row will leave")
+def test_a_last_stage_that_saw_the_held_out_rows_cannot_excuse_mistakes():
+    X, y = opinions(420, gaps=(0.5,))
+    twins = [("first", Reader()), ("last", Reader())]  # so there is no excess, but many a miss
+    cascade = CascadeClassifier(twins).fit(X, y)
+
+    assert (cascade.decide(X).stage == 0).mean() < 0.1
+
+
+def test_a_last_stage_that_keeps_a_third_of_the_rows_excuses_the_mistakes_that_it_shares():
+    X, y = opinions(500, gaps=(0.5,))
+    cascade = CascadeClassifier([("first", Reader()), ("last", Reader())]).fit(X, y)
+
+    assert not row_set(cascade.estimators_[1].X_) & row_set(cascade.estimators_[1].asked_[0])
+    assert (cascade.decide(X).stage == 0).all()
+
+
+@pytest.mark.parametrize("risk", ["miss", "error"])
+def test_the_last_stage_learns_from_all_rows_if_the_risk_does_not_depend_on_it(risk):
+    first, last = CascadeClassifier(readers(), risk=risk).fit(*opinions(8000)).estimators_
+
+    assert (len(first.X_), len(last.X_)) == (6000, 8000)
+
+
+def test_the_rows_held_out_follow_the_size_of_the_table_without_a_jump():
+    sizes = np.arange(340, 1400, 40)
+    cascades = [CascadeClassifier(readers()).fit(*even_opinions(size)) for size in sizes]
+    held_out = [len(cascade.estimators_[0].asked_[0]) for cascade in cascades]
+
+    assert_allclose(held_out, np.maximum(2 * 149, sizes / 4), atol=1)
 
 
 @pytest.mark.parametrize(
-    ("cv", "guarantee"), [(3, "approximate"), (ShuffleSplit(1, test_size=0.5), "exact")]
+    ("cv", "n_held_out"),
+    [
+        (KFold(3, shuffle=True, random_state=0), 666),
+        (KFold(10, shuffle=True, random_state=0), 400),
+        (ShuffleSplit(1, test_size=0.5, random_state=0), 1000),
+        (RepeatedStratifiedKFold(n_splits=10, n_repeats=2, random_state=0), 400),
+    ],
 )
-def test_the_guarantee_follows_cv(cv, guarantee):
-    assert CascadeClassifier(readers(), cv=cv).fit(*opinions(2000)).guarantee_ == guarantee
+def test_the_last_splits_of_cv_certify_the_stages_that_are_kept(cv, n_held_out):
+    cascade = CascadeClassifier(readers(), cv=cv).fit(*opinions(2000))
+
+    assert cascade.guarantee_ == "exact"
+    for stage in cascade.estimators_:
+        assert (len(stage.X_), len(stage.asked_[0])) == (2000 - n_held_out, n_held_out)
+        assert not row_set(stage.X_) & row_set(stage.asked_[0])
+
+
+@pytest.mark.parametrize("cv", [5, KFold(5), StratifiedKFold(5)])
+def test_unshuffled_folds_do_not_certify_on_the_easy_end_of_a_sorted_table(cv):
+    X, y = opinions(8000)
+    rows = np.argsort(abs(X[:, 0] - 0.5))
+    cascade = CascadeClassifier(readers(), risk="miss", cv=cv).fit(X[rows], y[rows])
+    n_learnt, decision = len(cascade.estimators_[0].X_), cascade.decide(X)
+
+    assert n_learnt == pytest.approx(6400, rel=0.03)
+    assert 0 < np.mean((decision.stage == 0) & (decision.label != y)) < 0.02
+
+
+def test_splits_are_not_joined_until_one_class_is_left_to_learn_from():
+    X, y = opinions(2000)
+    X, y = X[y.argsort()], np.sort(y)
+    with pytest.warns(UserWarning, match="class 0 has 0"):
+        cascade = CascadeClassifier(readers(), cv=list(KFold(5).split(X))).fit(X, y)
+
+    assert (cascade.decide(X).stage == 1).all()
+
+
+def test_a_split_that_tests_only_rows_of_weight_zero_is_refused():
+    cascade = CascadeClassifier(readers(), cv=[(np.arange(50), np.arange(50, 100))])
+    with pytest.raises(ValueError, match="only rows of weight zero"):
+        cascade.fit(*opinions(100), sample_weight=np.arange(100) < 50)
+
+
+@pytest.mark.parametrize(("n_splits", "start"), [(3, 1500), (9, 1600)])
+def test_a_time_splitter_certifies_on_the_latest_rows_and_keeps_its_gap(n_splits, start):
+    X, y = opinions(2000)
+    cascade = CascadeClassifier(readers(), cv=TimeSeriesSplit(n_splits, gap=50)).fit(X, y)
+
+    for stage in cascade.estimators_:
+        assert_array_equal(stage.X_, X[: start - 50])
+        assert row_set(stage.asked_[0]) == row_set(X[start:])
+
+
+def test_the_error_is_certified_on_classes_too_rare_to_stratify():
+    X, y = opinions(2000, gaps=(9, 9))
+    y[::20] = np.arange(100) + 2  # a class each, which no stage can get right
+    stages = [("tree", DecisionTreeClassifier(max_depth=1)), ("last", GaussianNB())]
+    with pytest.warns(UserWarning, match="wrong too often"):
+        CascadeClassifier(stages, risk="error").fit(X, y)
+
+
+@pytest.mark.parametrize("cv", ["auto", 3])
+def test_if_nothing_is_certified_all_stages_learn_from_all_rows(cv):
+    X, y = opinions(2000)
+    X[:, 0] = 1 - y
+    with pytest.warns(UserWarning, match="wrong too often"):
+        cascade = CascadeClassifier(readers(), cv=cv).fit(X, y)
+
+    assert [len(stage.X_) for stage in cascade.estimators_] == [2000, 2000]
+    assert (cascade.decide(X).stage == 1).all()
 
 
 @pytest.mark.parametrize("n_rows", [4, 100])
@@ -131,6 +245,15 @@ def test_held_out_rows_keep_groups_whole():
     stage = CascadeClassifier(readers()).fit(X, y, groups=np.arange(4000) // 2).estimators_[0]
 
     assert not row_set(stage.X_) & row_set(stage.asked_[0])
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(6000) // 3], ids=["found", "given"])
+def test_no_stage_learns_from_copies_of_the_held_out_rows_even_if_cv_parts_them(groups):
+    X, y = (np.repeat(part, 3, axis=0) for part in opinions(2000))
+    cv = list(KFold(4, shuffle=True, random_state=0).split(X))
+    for stage in CascadeClassifier(readers(), cv=cv).fit(X, y, groups=groups).estimators_:
+        assert len(stage.asked_[0]) == len(row_set(stage.asked_[0])) > 400
+        assert not row_set(stage.X_) & row_set(stage.asked_[0])
 
 
 def test_a_group_splitter_needs_groups():
@@ -179,6 +302,28 @@ def test_frozen_stages_are_certified_on_all_rows():
     assert len(stages[0][1].asked_[0]) == 400
 
 
+def test_frozen_stages_are_certified_on_the_test_rows_of_a_single_split():
+    X, y = opinions(1000)
+    stages = [(name, FrozenEstimator(stage.fit(X[:500], y[:500]))) for name, stage in readers()]
+    CascadeClassifier(stages, cv=[(np.arange(500), np.arange(500, 1000))]).fit(X, y)
+
+    assert row_set(stages[0][1].asked_[0]) == row_set(X[500:])
+
+
+@pytest.mark.parametrize(
+    ("frozen", "risk", "n_learnt", "n_held_out"),
+    [(0, "excess", 1500, 500), (0, "miss", 2000, 2000), (1, "excess", 1500, 500)],
+)
+def test_beside_a_frozen_stage_another_gives_up_rows_if_the_risk_depends_on_it(
+    frozen, risk, n_learnt, n_held_out
+):
+    stages = readers()
+    stages[frozen] = "frozen", FrozenEstimator(Reader(frozen).fit(*opinions(10, seed=1)))
+    fitted = CascadeClassifier(stages, risk=risk).fit(*opinions(2000)).estimators_
+
+    assert (len(fitted[1 - frozen].X_), len(fitted[0].asked_[0])) == (n_learnt, n_held_out)
+
+
 def test_later_stages_can_learn_from_the_rows_left_out_of_fold():
     X, y = blobs((0, 1), 300, spread=2)
     stages = [("first", GaussianNB()), ("last", Spy())]
@@ -204,6 +349,17 @@ def test_training_on_unsettled_rows_keeps_the_guarantee_exact():
     assert cascade.guarantee_ == "exact"
     assert row_set(last.X_) < row_set(first.X_)
     assert not row_set(first.X_) & row_set(last.asked_[0])
+
+
+def test_no_early_stage_or_fold_model_for_unsettled_rows_learns_from_the_held_out_ones():
+    X, y = blobs((0, 1), 4000, spread=1.5)
+    stages = [("first", Spy()), ("second", Spy()), ("last", GaussianNB())]
+    Spy.fits.clear()
+    cascade = CascadeClassifier(stages, risk="miss", train_on="unsettled").fit(X, y)
+    first, second, _ = cascade.estimators_
+
+    assert len(second.X_) < len(first.X_)
+    assert not row_set(np.vstack(Spy.fits)) & row_set(first.asked_[0])
 
 
 @pytest.mark.parametrize("seed", [3, 5, 7, 9])

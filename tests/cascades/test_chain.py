@@ -6,8 +6,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import recall_score
+from sklearn.model_selection import RepeatedStratifiedKFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import LinearSVC
+from sklearn.tree import DecisionTreeClassifier
 
 from sklearn_ensembles import OneVsRestCascadeClassifier as Chain
 from sklearn_ensembles._cascades.operating_points import Aim, set_links
@@ -66,8 +68,8 @@ def test_of_two_classes_the_rarer_gets_the_link():
     assert Chain(GaussianNB()).fit(X, y).order_.tolist() == ["fraud", "fine"]
 
 
-@pytest.mark.parametrize(("cv", "guarantee"), [("auto", "exact"), (3, "approximate")])
-def test_target_recalls_are_met_on_fresh_rows_as_often_as_promised(cv, guarantee):
+@pytest.mark.parametrize("cv", ["auto", 3])
+def test_target_recalls_are_met_on_fresh_rows_as_often_as_promised(cv):
     chain = Chain(GaussianNB(), order=[2, 0, 1], target_recall=0.85, confidence=0.98, cv=cv)
     X, y = blobs(n_rows=6000, spread=1.5, seed=100)
     recalls = []
@@ -75,7 +77,7 @@ def test_target_recalls_are_met_on_fresh_rows_as_often_as_promised(cv, guarantee
         chain.fit(*blobs(n_rows=3000, spread=1.5, seed=seed))
         recalls.append(np.bincount(y, chain.predict(X) == y)[[2, 0]] / 2000)
 
-    assert chain.guarantee_ == guarantee
+    assert chain.guarantee_ == "exact"
     assert np.min(recalls) > 0.85
     assert np.mean(recalls) < 0.96
 
@@ -109,6 +111,41 @@ def test_a_recall_after_a_specificity_is_met_as_often_as_promised(rng):
     assert n_short < 70  # 50, and three standard deviations
 
 
+def test_a_specificity_after_a_recall_is_met_as_often_as_promised(rng):
+    aims = [Aim("target_recall", 0.9), Aim("target_specificity", 0.95)]
+    places, n_short = np.repeat([0, 2], [29, 100]), 0
+    for _ in range(1000):
+        # The second link takes whatever the first misses of its class.
+        scores = rng.random((2, 129)) + np.array([-1 * (places == 2), places == 0])
+        (first, second), faults = set_links(aims, scores, places, places >= 0, 0.95)
+        n_short += not faults and 100 * second / (100 + 29 * first) < 0.95
+
+    assert n_short < 70  # 50, and three standard deviations
+
+
+@pytest.mark.parametrize("cv", [None, RepeatedStratifiedKFold(n_repeats=2, random_state=0)])
+def test_a_coarse_link_on_a_small_table_meets_its_recall_as_often_as_promised(cv):
+    tree = DecisionTreeClassifier(max_depth=4, random_state=0)
+    chain = Chain(tree, order=[1, 0], target_recall=0.8, confidence=0.9, cv=cv)
+    X, y = blobs((0, 1), 4000, spread=2, seed=100)
+    recalls = [
+        chain.fit(*blobs((0, 1), 100, spread=2, seed=seed)).predict(X[y == 1]).mean()
+        for seed in range(50)
+    ]
+
+    assert chain.guarantee_ == "exact"
+    assert np.less(recalls, 0.8).sum() <= 9  # 5, and two standard deviations
+
+
+@pytest.mark.parametrize("aim", [{"target_recall": {0: 0.95}}, {"target_specificity": {2: 0.95}}])
+def test_a_rare_class_that_no_target_counts_does_not_cost_the_links_more_rows(aim):
+    X, y = blobs((0, 1), 2000, spread=1)
+    y[:20] = 2
+    chain = Chain(Spy(), **aim).fit(X, y)
+
+    assert (chain.guarantee_, len(chain.estimators_[0].X_)) == ("exact", 1500)
+
+
 def test_a_specificity_is_that_of_a_random_row_of_a_random_group(rng):
     y = np.tile([0] * 9 + [1], 1000)
     groups = np.arange(len(y)) // 10
@@ -121,9 +158,10 @@ def test_a_specificity_is_that_of_a_random_row_of_a_random_group(rng):
     assert np.average(chain.predict(X)[y == 0] == 0, weights=share_of_group[y == 0]) > 0.93
 
 
-def test_rows_that_certify_targets_train_no_link_and_do_not_choose_the_order():
+@pytest.mark.parametrize(("cv", "n_rows"), [("auto", 600), ("auto", 120), (5, 600), (5, 120)])
+def test_rows_that_certify_targets_train_no_link_and_do_not_choose_the_order(cv, n_rows):
     Spy.fits.clear()
-    chain = Chain(Spy(), target_recall=0.8).fit(*blobs(n_rows=600, spread=1))
+    chain = Chain(Spy(), target_recall=0.8, cv=cv).fit(*blobs(n_rows=n_rows, spread=1))
 
     assert chain.guarantee_ == "exact"
     assert not row_set(np.vstack(Spy.fits)) & row_set(chain.estimators_[0].asked_[0])
@@ -133,7 +171,7 @@ def test_rows_that_certify_targets_train_no_link_and_do_not_choose_the_order():
     ("n_rows", "settings", "message"),
     [
         (6, {}, "takes 29 held-out rows, and has 0"),
-        (60, {}, "takes 29 held-out rows, and has 20"),
+        (60, {}, "takes 29 held-out rows, and has 10"),
         (600, {"thresholds": {0: 0.01}}, "earlier links take"),
     ],
 )

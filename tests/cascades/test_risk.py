@@ -3,6 +3,9 @@ import pytest
 from cascade_stubs import opinions, readers
 from scipy.special import logit
 from scipy.stats import binom, binomtest, norm
+from sklearn.model_selection import RepeatedStratifiedKFold
+from sklearn.naive_bayes import GaussianNB
+from sklearn.tree import DecisionTreeClassifier
 
 from sklearn_ensembles import CascadeClassifier
 from sklearn_ensembles._cascades.binomial import mistakes_allowed, rows_needed
@@ -31,6 +34,41 @@ def test_the_bound_holds_as_often_as_promised_and_most_rows_still_leave(risk, cv
     assert all_risks.max() > 0.1  # so the bound binds
     assert (risks > 0.05).mean() <= 0.1
     assert coverages.mean() > 0.8 * all_coverages[all_risks <= 0.05].max()
+
+
+def overlapping(n_rows, seed):
+    random = np.random.default_rng(seed)
+    y = (random.random(n_rows) < 0.3).astype(int)
+    return random.normal(size=(n_rows, 6)) + 0.9 * y[:, None], y
+
+
+@pytest.mark.filterwarnings("ignore:No row will leave")
+@pytest.mark.parametrize(
+    ("risk", "max_risk", "n_rows"),
+    [("excess", 0.05, 700), ("error", 0.18, 700), ("miss", 0.1, 350)],
+)
+@pytest.mark.parametrize("cv", [None, RepeatedStratifiedKFold(n_repeats=2, random_state=0)])
+def test_the_bound_holds_for_a_shallow_tree_that_changes_with_its_rows(risk, max_risk, n_rows, cv):
+    stages = [
+        ("tree", DecisionTreeClassifier(max_depth=3, random_state=0)),
+        ("bayes", GaussianNB()),
+    ]
+    cascade = CascadeClassifier(stages, risk=risk, max_risk=max_risk, cv=cv, random_state=0)
+    (X, y), risks, coverages = overlapping(10_000, seed=100), [], []
+    for seed in range(N_RUNS):
+        decision = cascade.fit(*overlapping(n_rows, seed)).decide(X)
+        is_early = decision.stage == 0
+        is_mistake = is_early & (decision.label != y)
+        if risk == "excess":
+            is_mistake &= cascade.estimators_[-1].predict(X) == y
+        by_class = np.bincount(y, is_mistake) / np.bincount(y)
+        risks.append(
+            is_mistake.sum() / max(is_early.sum(), 1) if risk == "error" else max(by_class)
+        )
+        coverages.append(is_early.mean())
+
+    assert np.greater(risks, max_risk).sum() <= 6  # 3, and two standard deviations
+    assert np.mean(coverages) > 0.02
 
 
 @pytest.mark.parametrize("risk", ["excess", "miss"])
