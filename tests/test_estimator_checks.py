@@ -3,6 +3,8 @@ from estimators import FAMILIES, both_kinds, every_family, make, quick
 from sklearn.base import is_classifier
 from sklearn.utils import estimator_checks
 
+from sklearn_ensembles import AdaBoostClassifier
+
 WEIGHT_EQUIVALENCE = dict.fromkeys(
     [f"check_sample_weight_equivalence_on_{layout}_data" for layout in ("dense", "sparse")],
     "Rows are held out, sampled or counted. The estimator's own tests show equivalence without.",
@@ -16,12 +18,15 @@ WITHOUT_COUNTING_ROWS = [
     ),
     *(quick("RandomForest", kind, bootstrap=False) for kind in KINDS),
     quick("ExtraTrees", "Classifier", bootstrap=False),
+    make("AdaBoost", "Classifier", calibrate=False),
 ]
 
 
 def expected_failures(estimator):
     parameters = estimator.get_params()
-    holds_rows_out = parameters.get("n_estimators") == "auto"
+    holds_rows_out = parameters.get("n_estimators") == "auto" or (
+        isinstance(estimator, AdaBoostClassifier) and estimator.calibrate
+    )
     return WEIGHT_EQUIVALENCE if holds_rows_out or parameters.get("bootstrap") else {}
 
 

@@ -26,7 +26,7 @@ def small(name):
         model = estimator()
     wanted = {
         "n_estimators": 2,
-        "max_risk": 0.2,
+        "max_risk": 0.25,
         "category_pairs": True,
         "store_targets": True,
         "random_state": 0,

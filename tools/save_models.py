@@ -127,11 +127,6 @@ def cases():
         "cascade_exact": Case(
             se.CascadeClassifier(classifiers, max_risk=0.25), "two", expect={"guarantee_": "exact"}
         ),
-        "cascade_approximate": Case(
-            se.CascadeClassifier(classifiers, max_risk=0.1, cv=3),
-            "two",
-            expect={"guarantee_": "approximate"},
-        ),
         "chain_with_a_target": Case(
             se.OneVsRestCascadeClassifier(class_tree, target_specificity=0.6),
             expect={"guarantee_": "exact"},

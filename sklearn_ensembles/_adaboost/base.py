@@ -134,6 +134,8 @@ class BaseAdaBoost(MemberSequence, WithCallbacks, TreeModelEstimator):
         check_parameters(self, self._rules)
         with all_or_nothing(self), watching(self, X, y, sample_weight=sample_weight) as progress:
             data, key = self._read_rows(X, y, sample_weight, groups, is_new=True), self._draw_key()
+            if self.n_iter_no_change is not None or getattr(self, "calibrate", False):
+                data = data.with_related_rows()
             self.estimator_ = self._template(len(data))
             self._boost(data, key, progress)
             self._finish(data, derive_key(key, 2), progress)
@@ -237,7 +239,7 @@ class BaseAdaBoost(MemberSequence, WithCallbacks, TreeModelEstimator):
     def _boost(self, data: Dataset, key: int, progress: Progress) -> None:
         train, held_out, stopping, loss_name = data, None, None, "member's error"
         if self.n_iter_no_change is not None:
-            if not (splits := data.hold_out(self.validation_fraction, 1, key)):
+            if not (splits := data.splitter.hold_out(self.validation_fraction, 1, key)):
                 raise nothing_to_hold_out("n_iter_no_change")
             train, held_out = map(data.take, splits[0])
             stopping, loss_name = EarlyStopping(self.n_iter_no_change, self.tol), "held-out error"

@@ -1,5 +1,6 @@
 """AdaBoost for classes: SAMME."""
 
+import math
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
@@ -9,6 +10,7 @@ from sklearn.metrics import accuracy_score
 from .._base.parameters import with_tree_docs
 from .._base.targets import ClassTarget
 from .._input.dataset import Dataset
+from .._input.held_out import Split, sample_by_class
 from .._input.targets import one_class_error
 from .._members.tally import Ballot
 from .._model.model import Model
@@ -22,10 +24,11 @@ from .base import ATTRIBUTES, PARAMETERS, RULES, BaseAdaBoost
 from .learners import top_class
 from .temperature import fit_temperature
 
-# The side fit for the temperature holds out a share of the rows, and takes at most so many.
+# A side fit for the temperature holds out a share of the rows, and takes at most so many.
 HELD_OUT_SHARE = 0.25
 MOST_SIDE_ROWS = 8_000
-MIN_SIDE_ROWS = 40
+# Small tables get up to four side fits, to hold out this many rows in all.
+WANTED_ROWS = 100
 
 
 class VoteTally:
@@ -171,34 +174,45 @@ class AdaBoostClassifier(ClassTarget, BaseAdaBoost):
         self.temperature_ = 1.0
 
     def _finish(self, data: Dataset, key: int, progress: Progress) -> None:
-        """Members fit their training rows too well to judge them, hence the side fit."""
+        """Members fit their training rows too well to judge them, hence the side fits."""
         is_kernel = self.__sklearn_tags__().input_tags.pairwise  # whose columns are its rows
-        if self.calibrate and len(data) >= MIN_SIDE_ROWS and not is_kernel:
-            for split in data.hold_out(HELD_OUT_SHARE, 1, key):
-                try:
-                    self.temperature_ = self._side_fit(data, split, key, progress)
-                except ValueError as error:
-                    error.add_note(
-                        "This was in a side fit on fewer rows; calibrate=False skips it."
-                    )
-                    raise
+        if not self.calibrate or is_kernel:
+            return
+        n_splits = min(4, math.ceil(WANTED_ROWS / (HELD_OUT_SHARE * len(data))))
+        splits = data.splitter.hold_out(HELD_OUT_SHARE, n_splits, key)
+        try:
+            results = [self._side_fit(data, split, key, progress) for split in splits]
+        except ValueError as error:
+            error.add_note("This was in a side fit on fewer rows; calibrate=False skips it.")
+            raise
+        if results:
+            self.temperature_ = fit_temperature(*map(np.concatenate, zip(*results, strict=True)))
 
     def _side_fit(
-        self, data: Dataset, split: tuple[Ints, Ints], key: int, progress: Progress
-    ) -> float:
+        self, data: Dataset, split: Split, key: int, progress: Progress
+    ) -> tuple[Floats, Ints, Floats]:
+        """The votes, classes and weights of its held-out rows."""
         codes, share = data.targets[0].astype(np.intp), min(1.0, MOST_SIDE_ROWS / len(data))
-        train, held_out = (_thin(rows, codes, share, key) for rows in split)
+        train = _thin(split.train, codes, share, key)
+        sample, weight = sample_by_class(codes[split.test], math.ceil(share * len(split.test)), key)
+        held_out = split.test[sample]
         learner, rounds = self._rounds(data.take(train), data.take(held_out), key)
-        tally = self._new_tally(len(held_out))
+        tally, total = self._new_tally(len(held_out)), 0.0
         # It cannot be stopped: the temperature of fewer rounds would not suit the model.
         with progress.stage("Calibrating", "side round", len(self.estimator_weights_)) as stage:
             for done in stage.follow(rounds):
                 tally.add(Ballot(learner.predict_held_out(done.member), done.weight))
+                total += abs(done.weight)
                 stage.end_step()
                 if done.is_last:
                     break
-        weight = None if data.weight is None else data.weight[held_out]
-        return fit_temperature(tally.result(), codes[held_out], weight)
+        # On few rows a perfect member may end one fit and not another, so their scales differ.
+        votes = tally.result() * (abs(self.estimator_weights_).sum() / total)
+        return (
+            votes,
+            codes[held_out],
+            weight * (1 if data.weight is None else data.weight[held_out]),
+        )
 
     def _rule(self) -> Rule:
         if self.n_classes_ < 2:

@@ -7,7 +7,7 @@ from scipy.special import log_softmax
 from .._utils.types import Floats, Ints
 
 
-def fit_temperature(votes: Floats, codes: Ints, weight: Floats | None) -> float:
+def fit_temperature(votes: Floats, codes: Ints, weight: Floats) -> float:
     """The one of least log loss on held-out rows, with shape (n_rows, n_classes).
 
     The labels are smoothed by one row's worth, or flawless votes would call for a temperature of 0.
@@ -15,8 +15,7 @@ def fit_temperature(votes: Floats, codes: Ints, weight: Floats | None) -> float:
     n_rows, n_classes = votes.shape
     wanted = np.full(votes.shape, 1 / (n_classes * (n_rows + 1)))
     wanted[np.arange(n_rows), codes] += n_rows / (n_rows + 1)
-    if weight is not None:
-        wanted *= weight[:, None] / weight.mean()
+    wanted *= weight[:, None] / weight.mean()
     # The search is over multiples of the votes' usual spread, whatever the learning rate.
     spread = np.ptp(votes, axis=1).mean() or 1.0
 

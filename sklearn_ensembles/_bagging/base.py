@@ -151,7 +151,8 @@ class BaseBagging(MemberSequence, MemberEnsemble):
             replace=self.bootstrap,
             weight=data.weight,
             balance=data.targets if getattr(self, "balanced", False) else None,
-            groups=data.groups,
+            related=data.splitter.related,
+            key=self._seed,
         )
 
     def _sampled_tasks(

@@ -10,8 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._base.supervised import Supervised
 from .._core.draws import derive_key
 from .._input.dataset import Dataset
-from .._input.held_out import nothing_to_hold_out
-from .._input.splits import Split
+from .._input.held_out import Split, nothing_to_hold_out
 from .._utils.callbacks import WithCallbacks
 from .._utils.memory import require_memory
 from .._utils.parameters import check_parameters
@@ -172,7 +171,8 @@ class BaseBoosting(WithCallbacks, Supervised):
         """The rows to train on, and those to stop early on."""
         if given is not None or self.n_iter_no_change is None:
             return data, given
-        splits = data.hold_out(self.validation_fraction, 3, derive_key(self._key, Draws.HELD_OUT))
+        data, key = data.with_related_rows(), derive_key(self._key, Draws.HELD_OUT)
+        splits = data.splitter.hold_out(self.validation_fraction, 3, key)
         if not (splits := self._learnable(splits, data)):
             raise nothing_to_hold_out("n_iter_no_change")
         return data.take(splits[0][0]), data.take(splits[0][1])

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._core.draws import derive_key
 from .._input.dataset import Dataset
-from .._input.splits import Split
+from .._input.held_out import Split
 from .._model.model import Model
 from .._utils.threads import map_on_threads
 from .run import Draws, Plan, RoundLosses

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 from .._base.parameters import GROWTH_RULES, INPUT_RULES, with_tree_docs
-from .._input.splits import SPLITTER
+from .._input.held_out import CV
 from .._utils.parameters import BOOLEAN, COLLECTION, N_JOBS, Rules, integer, number
 from .._utils.state import store_parameters
 from ..losses import Loss
@@ -21,7 +21,7 @@ RULES: Rules = {
     **GROWTH_RULES,
     **shared.ROUND_RULES,
     "n_estimators": ["auto", integer(1)],
-    "cv": ["auto", integer(2), SPLITTER],
+    "cv": CV,
     "learning_rate": ["auto", number("[0, inf)")],
     "max_features": ["auto", *GROWTH_RULES["max_features"]],
     "splitter": ["auto", "best", "random"],
@@ -38,9 +38,9 @@ PARAMETERS = f"""n_estimators : int or "auto", default="auto"
         The number of rounds. ``"auto"`` finds it by cross-validation, chooses the other settings
         that are on ``"auto"``, and averages the fold models. An integer, ``n_iter_no_change`` or
         ``X_val`` means one plain model, for which ``"auto"`` has the values given below.
-    cv : int, splitter, list of splits or "auto", default="auto"
-        How rows are held out. A number gives shuffled folds that spread the classes and keep
-        groups whole. ``n_iter_no_change`` uses the last split.
+    cv : int, splitter, list of splits, "auto" or None, default="auto"
+        How rows are held out. A number gives that many folds, which spread the classes and keep
+        groups or related rows together. ``n_iter_no_change`` uses the last split.
     learning_rate : float or "auto", default="auto"
         Each tree's step is multiplied by this. Plain: 0.1.
     max_features : int, float, "sqrt", "log2", None or "auto", default="auto"

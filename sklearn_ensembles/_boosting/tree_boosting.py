@@ -10,9 +10,8 @@ from .._base.estimator import TreeModelEstimator
 from .._core.draws import derive_key
 from .._input.constraints import count_columns
 from .._input.dataset import Dataset
-from .._input.held_out import nothing_to_hold_out
+from .._input.held_out import Split, is_default, is_partition, nothing_to_hold_out
 from .._input.pairing import with_pairs
-from .._input.splits import Split, is_partition, read_splits, with_blocks_of
 from .._members.sequence import MemberSequence
 from .._model.model import Model
 from .._trees.base import fitted_copies
@@ -27,6 +26,7 @@ from .folds import Fold, average
 from .grown import GrownTrees
 from .reporting import Reporter
 from .run import Draws, RoundLosses, Run, Start
+from .splits import given_splits, with_blocks_of
 from .tree_run import TreeRun
 from .tree_settings import TreeSettings
 
@@ -73,7 +73,9 @@ class BaseGradientBoosting(MemberSequence, BaseBoosting, TreeModelEstimator):
         reporter: Reporter,
     ) -> None:
         given = self.get_params(deep=False)
-        splits = None if self.cv == "auto" else self._splits(train)
+        if is_integer(self.cv):
+            train = train.with_related_rows()
+        splits = None if is_default(self.cv) else self._splits(train)
         if splits and not is_integer(self.cv):
             train = with_blocks_of(splits, train)
         if self.n_estimators == "auto" and validation is None and self.n_iter_no_change is None:
@@ -137,13 +139,16 @@ class BaseGradientBoosting(MemberSequence, BaseBoosting, TreeModelEstimator):
         splits: list[Split] | None,
         reporter: Reporter,
     ) -> None:
+        data = data.with_related_rows()
         if splits is None:
             splits = recipe.default_splits(data, self._key)
-        are_folds = self.cv == "auto" or is_integer(self.cv) or is_partition(splits, len(data))
+        are_folds = is_default(self.cv) or is_integer(self.cv) or is_partition(splits, len(data))
         if not (splits := self._learnable(splits, data)):
-            parameters = recipe.plain(given | {"n_estimators": 100}, len(data), self._classes)
+            parameters = recipe.unvalidated(given, len(data), self._classes)
             self._fit_one(objective, parameters, data, None, None, reporter)
             return
+        if not are_folds:
+            splits = recipe.representative(splits)
         self._require_memory(data, n_models=len(splits))
         plan = self._plan(objective, 0.0, count_threads(self.n_jobs))
         trial, self.candidates_ = recipe.choose(plan, given, self._schema, data, splits, reporter)
@@ -168,6 +173,8 @@ class BaseGradientBoosting(MemberSequence, BaseBoosting, TreeModelEstimator):
             return
         parameters = trial.settings.parameters | {"n_estimators": len(trial.history)}
         self._fit_one(objective, parameters, trial.data, None, None, reporter)
+        curve = [losses.validation for losses in trial.history[: self.n_estimators_]]
+        self.validation_score_ = np.array(curve)
 
     def _keep_folds(self, folds: list[Fold], history: list[RoundLosses]) -> None:
         run = folds[0].run
@@ -187,8 +194,8 @@ class BaseGradientBoosting(MemberSequence, BaseBoosting, TreeModelEstimator):
 
     def _splits(self, data: Dataset) -> list[Split]:
         if not is_integer(self.cv):
-            return read_splits(self.cv, data)
-        splits = data.hold_out(1 / self.cv, self.cv, derive_key(self._key, Draws.HELD_OUT))
+            return given_splits(self.cv, data)
+        splits = data.splitter.folds(self.cv, derive_key(self._key, Draws.HELD_OUT))
         if not splits:
             raise nothing_to_hold_out("cv")
         return splits

@@ -30,8 +30,8 @@ from .out_of_bag import tally_out_of_bag
 from .planting import Grown, Planting
 from .spreading import grow_on_cluster
 
-# Given a stride, the tally of every stride-th row's out-of-bag leaves after each tree.
-OutOfBag = Callable[[int], Iterator[MeanTally]]
+# Given some ascending rows or None for all, the tally of their out-of-bag leaves after each tree.
+OutOfBag = Callable[[Ints | None], Iterator[MeanTally]]
 
 
 class BaseForest(MemberSequence, WithCallbacks, TreeModelEstimator):
@@ -72,7 +72,7 @@ class BaseForest(MemberSequence, WithCallbacks, TreeModelEstimator):
             all_or_nothing(self, keep_fit=not is_new),
             watching(self, X, y, sample_weight=sample_weight) as progress,
         ):
-            data = self._read_rows(X, y, sample_weight, groups, is_new=is_new)
+            data = self._read_rows(X, y, sample_weight, groups, is_new=is_new).with_related_rows()
             batch = self._plan_batch(data, is_new)
             self._keep(data, batch, self._grow(batch, data, progress))
         return self
@@ -192,7 +192,7 @@ class BaseForest(MemberSequence, WithCallbacks, TreeModelEstimator):
 
     def _score_out_of_bag(self, data: Dataset, out_of_bag: OutOfBag) -> None:
         curve = []
-        for tally in out_of_bag(1):
+        for tally in out_of_bag(None):
             means = tally.result()
             rows = covered_rows(means)
             if len(rows) < 2:

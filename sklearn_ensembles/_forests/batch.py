@@ -28,7 +28,12 @@ class Batch:
         cls, trees: range, key: int, data: Dataset, max_samples: float | None, bootstrap: bool
     ) -> Self:
         sampler = RowSampler.of(
-            len(data), max_samples, replace=bootstrap, weight=data.weight, groups=data.groups
+            len(data),
+            max_samples,
+            replace=bootstrap,
+            weight=data.weight,
+            related=data.related,
+            key=key,
         )
         return cls(trees.start, trees.stop, key, vars(sampler), data.rows, fingerprint_of(data))
 

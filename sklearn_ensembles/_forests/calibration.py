@@ -11,13 +11,36 @@ MOST_ROWS = 20_000
 # Where few rows say otherwise, log(e) and log(w) stay near these: hardly any change.
 PRIOR = np.array([np.log(0.01), 0.0])
 PRIOR_SPREAD = np.array([2.0, 0.5])
-# w stays clear of zero, where all classes would tie.
-BOUNDS = [(np.log(1e-6), np.log(10)), (np.log(0.05), np.log(20))]
+# Next to no calibration, but with a finite loss.
+UNCALIBRATED = np.array([np.log(0.001), 0.0])
+MOST_LOSS_RATIO = 1.1
 
 
-def fit_calibration(shares: Floats, codes: Ints, weight: Floats) -> Floats:
-    """The e and w of least log loss. `shares` has shape (n_classes, n_rows)."""
+def fit_calibration(shares: Floats, codes: Ints, weight: Floats, checks: Floats) -> Floats:
+    """The e and w of least log loss. `shares` has shape (n_classes, n_rows).
+
+    Each row of `checks` is another way to weigh the rows. The result is drawn back towards no
+    calibration until it costs little under any of them.
+    """
+    found, rows = _minimize_loss(shares, codes, weight), np.arange(len(codes))
+
+    def losses(logs: Floats) -> Floats:
+        e, w = np.exp(logs)
+        return -(checks * log_softmax(w * np.log(shares + e), axis=0)[codes, rows]).sum(axis=1)
+
+    limits = MOST_LOSS_RATIO * losses(UNCALIBRATED)
+    steps = np.linspace(found, UNCALIBRATED, 11)
+    # Rounded, so that the optimiser's last wobbles do not show in the model.
+    return np.exp(next(logs for logs in steps if (losses(logs) <= limits).all()).round(3))
+
+
+def calibrated(shares: Floats, e: float, w: float) -> Floats:
+    return softmax(w * np.log(shares + e), axis=0)
+
+
+def _minimize_loss(shares: Floats, codes: Ints, weight: Floats) -> Floats:
     rows = np.arange(len(codes))
+    weight = weight * len(rows) / (weight.sum() or 1)
 
     def loss_and_gradient(logs: Floats) -> tuple[float, Floats]:
         e, w = np.exp(logs)
@@ -31,11 +54,8 @@ def fit_calibration(shares: Floats, codes: Ints, weight: Floats) -> Floats:
         gradient = np.array([(errors * e / (shares + e)).sum(), (errors * log_shares).sum()])
         return loss / (1 + len(rows)), (gradient + distance / PRIOR_SPREAD) / (1 + len(rows))
 
+    # At w = 0 all classes would tie. A w above the limit gains next to nothing on honest rows, and
+    # is what near copies in the trees' samples ask for.
+    bounds = np.log([(1e-6, 10), (0.05, 2 if len(shares) == 2 else 5)])
     options = {"ftol": 1e-12, "gtol": 1e-7}
-    found = minimize(loss_and_gradient, PRIOR, jac=True, bounds=BOUNDS, options=options)
-    # Rounded, so that the optimiser's last wobbles do not show in the model.
-    return np.exp(found.x.round(3))
-
-
-def calibrated(shares: Floats, e: float, w: float) -> Floats:
-    return softmax(w * np.log(shares + e), axis=0)
+    return minimize(loss_and_gradient, PRIOR, jac=True, bounds=bounds, options=options).x

@@ -5,6 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from .._input.dataset import Dataset
+from .._input.held_out import sample_by_class
 from .._members.tally import covered_rows
 from .._trees.averaging import AveragingClassifier
 from .._trees.estimators import DecisionTreeClassifier
@@ -40,14 +41,18 @@ class ForestClassifier(AveragingClassifier, BaseForest):
         if 2 * n_voting < batch.end_tree:  # a few new trees do not speak for the whole forest
             self.calibration_ = earlier
             return
-        stride = 1 + (len(data) - 1) // MOST_ROWS
-        *_, tally = out_of_bag(stride)
+        sample, n_rows = sample_by_class(data.targets[0].astype(np.intp), MOST_ROWS, batch.key)
+        *_, tally = out_of_bag(sample)
         means = tally.result()
-        rows = covered_rows(means)
-        weight = np.ones(len(rows)) if data.weight is None else data.weight[rows * stride]
-        codes = data.targets[:, rows * stride].astype(np.intp)
-        outputs = zip(self._shares(np.ascontiguousarray(means[rows].T)), codes, strict=True)
-        self.calibration_ = np.array([fit_calibration(*output, weight) for output in outputs])
+        covered = covered_rows(means)
+        rows, n_rows = sample[covered], n_rows[covered]
+        weight = n_rows if data.weight is None else n_rows * data.weight[rows]
+        # Users judge it without the weights too, and on known ids or new ones alone.
+        is_new = data.splitter.related.take(rows).has_new_id(batch.key)
+        checks = np.array([n_rows, n_rows * is_new, n_rows * ~is_new])
+        shares = self._shares(np.ascontiguousarray(means[covered].T))
+        outputs = zip(shares, data.targets[:, rows].astype(np.intp), strict=True)
+        self.calibration_ = np.array([fit_calibration(*own, weight, checks) for own in outputs])
 
     def _probabilities(self, means: Floats) -> list[Floats]:
         if self.calibration_ is None:

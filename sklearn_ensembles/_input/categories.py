@@ -5,13 +5,15 @@ import numpy as np
 from .._core.binning.statistics import N_FOLDS, target_means
 from .._utils.types import Floats, Ints
 from .dataset import Dataset
+from .held_out import RelatedRows
+from .table import MAX_NATIVE_LEVELS
 
-# Free choice among more levels than this fits noise, so they get target statistics instead.
-MAX_NATIVE_LEVELS = 16
 # With more classes or outputs, only the most frequent classes or the first outputs get one.
 MAX_STATISTICS = 16
 # A level's mean is drawn towards the overall one, as if by this many rows.
 PRIOR_ROWS = 10.0
+# Training hides fewer ids than validation does, since the trees must learn known ones too.
+MASKED_IDS = 0.6
 
 
 class CategoryStatistics:
@@ -22,22 +24,25 @@ class CategoryStatistics:
         self._data = data
         if self.columns:
             self._targets = data.as_quantities(MAX_STATISTICS)[:MAX_STATISTICS]
-            self._unit = np.arange(len(data)) if data.groups is None else data.groups
+            self._related = with_masked_ids(data.splitter.related)
             self._counts = {j: self._count(j) for j in self.columns}
 
     def counts(self, column: int) -> tuple[Floats, Floats]:
         """By code and by row."""
-        counts = self._counts[column]
+        counts = self._counts[column] * shows_counts(self._related, column)
         return known_only(counts, counts), counts[self._codes(column)]
 
     def draw_folds(self, key: int) -> Ints:
-        """Groups stay whole, and rows in time order form consecutive blocks."""
+        """Related rows stay together, and rows in time order form consecutive blocks.
+
+        A level that lies within one fold has no mean in training, just like one never seen.
+        """
         if self._data.is_in_time_order:
             return (np.arange(len(self._data)) * N_FOLDS // len(self._data)).astype(np.uint8)
-        unit = np.unique_inverse(self._unit)[1] if self._data.groups is not None else self._unit
-        return (np.random.default_rng(key).permutation(unit.max() + 1) % N_FOLDS).astype(np.uint8)[
-            unit
-        ]
+        block = self._related.blocks(key)
+        n_blocks = len(self._data) if block is None else block.max() + 1
+        fold = (np.random.default_rng(key).permutation(n_blocks) % N_FOLDS).astype(np.uint8)
+        return fold if block is None else fold[block]
 
     def means(self, column: int, weight: Floats | None, fold: Ints) -> list[tuple[Floats, Floats]]:
         """For each target: by code, and by row without the row's fold."""
@@ -52,6 +57,17 @@ class CategoryStatistics:
 
     def _count(self, column: int) -> Floats:
         return np.bincount(self._codes(column), minlength=self.columns[column] + 1).astype(float)
+
+
+def with_masked_ids(related: RelatedRows) -> RelatedRows:
+    """For the folds of target encoding, which hide the mean of each id that they treat as new."""
+    fraction = related.relations.new_id_fraction if related.relations else 0.0
+    return related.with_new_ids(MASKED_IDS * fraction)
+
+
+def shows_counts(related: RelatedRows, column: int) -> bool:
+    """Not for an identifier: new ids would all be taken for the few with the fewest rows."""
+    return related.relations is None or related.relations.id_column != column
 
 
 def large_columns(n_levels: dict[int, int]) -> dict[int, int]:

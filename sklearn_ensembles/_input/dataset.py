@@ -6,8 +6,9 @@ from typing import Any, Self
 import numpy as np
 
 from .._utils.types import Array, Floats, Ints
-from .held_out import hold_out
+from .held_out import RelatedRows, Splitter
 from .reading import RawTable
+from .skimming import skim_table
 from .table import Table
 from .targets import read_groups, read_weights, read_y, relative_weights
 
@@ -72,6 +73,7 @@ class Dataset:
     n_classes: list[int] | None  # per output
     weight: Floats | None  # positive with mean 1; None if all are equal
     groups: Ints | None
+    related: RelatedRows | None = None  # see `with_related_rows`
     is_in_time_order: bool = False  # then a row's target statistics come from earlier rows only
 
     def __len__(self) -> int:
@@ -95,8 +97,22 @@ class Dataset:
             indicators.append(codes == indicated_classes(counts, most_per_output)[:, None])
         return np.concatenate(indicators, dtype=np.float64)
 
-    def hold_out(self, fraction: float, n_splits: int, key: int) -> list[tuple[Ints, Ints]]:
-        return hold_out(len(self), self.classes, self.groups, fraction, n_splits, key)
+    def with_related_rows(self) -> Self:
+        """Fits that hold nothing out never ask. Those that ask more than once keep the result."""
+        return self if self.related is not None else replace(self, related=self.splitter.related)
+
+    @property
+    def splitter(self) -> Splitter:
+        related = self.related
+        if related is None and self.groups is not None:
+            related = RelatedRows(self.groups)
+        elif related is None:
+            # The table is empty where the members read X themselves.
+            table = (
+                self.table if self.table.n_columns else skim_table(self.X, self.n_given, self.rows)
+            )
+            related = RelatedRows.find(table, self.targets[0], self.n_classes is not None)
+        return Splitter(len(self), self.classes, related)
 
     def take(self, rows: Ints) -> Self:
         return replace(
@@ -107,6 +123,7 @@ class Dataset:
             targets=self.targets.take(rows, axis=1),
             weight=None if self.weight is None else relative_weights(self.weight[rows]),
             groups=None if self.groups is None else self.groups[rows],
+            related=self.related and self.related.take(rows),
         )
 
 

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from .categories import MAX_NATIVE_LEVELS, MAX_STATISTICS
+from .categories import MAX_STATISTICS
 from .dataset import Dataset
 from .pair import Pair, keys_of
 from .schema import Schema
+from .table import MAX_NATIVE_LEVELS
 
 MAX_PAIRED_COLUMNS = 8
 # Bounds the size of the model: combinations over all pairs, times statistics for each.
@@ -33,4 +34,5 @@ def with_pairs(
     n_statistics = 1 + len(data.as_quantities(MAX_STATISTICS)[:MAX_STATISTICS])
     entries = np.cumsum([len(pair.keys) * n_statistics for pair in pairs])
     schema = replace(schema, pairs=tuple(pairs[: entries.searchsorted(MOST_LOOKUP_ENTRIES)]))
-    return schema, replace(data, table=schema.with_pair_columns(data.table))
+    # Relations first, as a pair would pass for an identifier.
+    return schema, replace(data.with_related_rows(), table=schema.with_pair_columns(data.table))

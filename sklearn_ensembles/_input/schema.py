@@ -87,7 +87,16 @@ class Schema:
             j: self.encodings.get(j, NUMBERS).apply(table.column(j), self.label(j))
             for j in (range(self.n_columns) if table.matrix is None else self.encodings)
         }
-        return self.with_pair_columns(Table(table.n_rows, table.n_columns, table.matrix, vectors))
+        encoded = Table(
+            table.n_rows, table.n_columns, table.matrix, vectors, *self._special_columns
+        )
+        return self.with_pair_columns(encoded)
+
+    @cached_property
+    def _special_columns(self) -> tuple[frozenset[int], frozenset[int]]:
+        """Those of categories, and those of dates."""
+        dates = (j for j, encoding in self.encodings.items() if encoding.kind.startswith("dates"))
+        return frozenset(self.n_levels), frozenset(dates)
 
     def label(self, j: int) -> str:
         return repr(j if self.names is None else self.names[j])

@@ -6,6 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from .._input.held_out import RelatedRows, Splitter
+from .._input.skimming import skim_table
 from .._input.targets import (
     learn_classes,
     match_classes,
@@ -14,7 +16,7 @@ from .._input.targets import (
     read_y,
     regression_targets,
 )
-from .._utils.types import Array, Floats
+from .._utils.types import Array, Floats, Ints
 from .rows import count_rows, read_rows
 
 
@@ -51,6 +53,33 @@ class TrainingData:
 
     def __len__(self) -> int:
         return len(self.y)
+
+    @cached_property
+    def counted_rows(self) -> Ints:
+        """All but those of weight zero."""
+        return np.arange(len(self)) if self.weight is None else np.flatnonzero(self.weight)
+
+    @cached_property
+    def splitter(self) -> Splitter:
+        """Of the counted rows, which it numbers from 0."""
+        rows = self.counted_rows
+        y = self.targets.reshape(len(self), -1)[rows, 0]
+        if self.groups is not None:
+            related = RelatedRows(np.unique_inverse(self.groups[rows])[1])
+        else:
+            table = skim_table(self.X, len(self), None if len(rows) == len(self) else rows)
+            related = RelatedRows.find(table, y.astype(np.float64), self.classes is not None)
+        return Splitter(len(rows), None if self.classes is None else y, related)
+
+    @cached_property
+    def related(self) -> Array | None:
+        """Equal for counted rows that are no independent draws. None if all rows are."""
+        labels = self.splitter.related.with_new_ids(1).group_labels(key=0)
+        if labels is None:
+            return None
+        related = np.full(len(self), -1)
+        related[self.counted_rows] = np.unique_inverse(labels)[1]
+        return related
 
     @cached_property
     def targets(self) -> Array:

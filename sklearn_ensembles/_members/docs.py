@@ -7,8 +7,8 @@ from .._utils.docs import Documented, filling
 SHARED = {
     "estimators": """estimators : list of (str, estimator)
         The members. One in a ``FrozenEstimator`` is not refitted, and ``"drop"`` is left out.""",
-    "cv": """A number gives that many unshuffled folds, stratified for classes, and ``None`` gives
-        five. Those keep whole the ``groups`` passed to ``fit``.""",
+    "cv": """A number gives that many folds, which spread the classes and keep together the
+        ``groups`` passed to ``fit``, or else related rows. ``None`` is the same as ``"auto"``.""",
     "n_jobs": """n_jobs : int, default=None
         How many members joblib fits, or asks for predictions, at once. Inside
         ``joblib.parallel_config(backend="dask")``, any value but 1 fits them on the cluster.""",

@@ -5,9 +5,15 @@ from typing import Self
 
 import numpy as np
 
+from .._input.held_out import RelatedRows
 from .._input.targets import relative_weights
 from .._utils.parameters import is_integer
 from .._utils.types import Array, Bools, Floats, Ints
+
+# Or the rows of a rare class with a high weight would be in every sample, and never be judged.
+LEAST_OUT_OF_BAG = 0.2
+# A small sample takes its rows from this fraction of the blocks that were found, not from a few.
+LEAST_BLOCK_FRACTION = 0.5
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,8 @@ class RowSampler:
     chances: Floats | None
     classes: Ints | None
     groups: Ints | None
+    least_out_of_bag: float = 0.0  # each row's chance of it
+    least_group_fraction: float = 0.0
 
     @classmethod
     def of(
@@ -37,9 +45,13 @@ class RowSampler:
         replace: bool = True,
         weight: Floats | None = None,
         balance: Ints | None = None,
-        groups: Array | None = None,
+        related: RelatedRows | None = None,
+        key: int = 0,
     ) -> Self:
-        """`max_samples` is a count or a share of rows. `balance` holds each row's class."""
+        """`max_samples` is a count or a share of rows. `balance` holds each row's class.
+
+        `related` is for the rows of positive weight, which are then drawn in blocks.
+        """
         usable = None if weight is None or weight.all() else np.flatnonzero(weight)
         kept = slice(None) if usable is None else usable
         n_usable = n_rows if usable is None else len(usable)
@@ -47,11 +59,12 @@ class RowSampler:
         if max_samples is not None:
             size = count_draws("max_samples", max_samples, n_usable, replace)
         chances = relative_weights(weight[kept]) if weight is not None and replace else None
-        classes, groups = (
-            None if values is None else np.unique(values[kept], return_inverse=True)[1]
-            for values in (balance, groups)
+        classes = None if balance is None else np.unique_inverse(balance[kept])[1]
+        groups = None if related is None else related.blocks(key)
+        fraction = LEAST_BLOCK_FRACTION if related and related.relations else 0.0
+        return cls(
+            n_rows, size, replace, usable, chances, classes, groups, LEAST_OUT_OF_BAG, fraction
         )
-        return cls(n_rows, size, replace, usable, chances, classes, groups)
 
     def draw(self, seed: int) -> Ints:
         """How often each row is in the sample."""
@@ -84,9 +97,10 @@ class RowSampler:
     def _draw_groups(self, random: np.random.RandomState, groups: Ints) -> Ints:
         n_groups = int(groups.max()) + 1
         share = 1 if self.size is None else self.size / self._n_usable
-        drawn = random.choice(n_groups, max(1, round(share * n_groups)), self.replace)
-        counts = np.bincount(drawn, minlength=n_groups)[groups]
-        if self.chances is None and self.classes is None:
+        n_drawn = max(1, round(max(share, self.least_group_fraction) * n_groups))
+        counts = np.bincount(random.choice(n_groups, n_drawn, self.replace), minlength=n_groups)
+        counts = counts[groups]
+        if self.chances is None and self.classes is None and share >= self.least_group_fraction:
             return counts
         # Weights and balance belong to rows, so rows are drawn from the drawn groups.
         chances = counts * (1.0 if self.chances is None else self.chances)
@@ -98,6 +112,7 @@ class RowSampler:
         rows = np.arange(self._n_usable) if chances is None else np.flatnonzero(chances)
         if self.classes is None:
             pools, per_pool = [rows], size or self._n_usable
+            per_pool = per_pool if self.replace else min(per_pool, len(rows))
         else:
             classes = self.classes[rows]
             pools = [rows[classes == code] for code in np.unique(classes)]
@@ -107,8 +122,24 @@ class RowSampler:
         drawn = []
         for pool in pools:
             p = None if chances is None else chances[pool] / chances[pool].sum()
+            if self.replace and self.groups is None and (p is not None or len(pools) > 1):
+                # A sample that is larger than the table is meant to leave fewer rows out.
+                p = self._spare_heavy_rows(random, p, len(pool), min(per_pool, len(rows)))
             drawn.append(random.choice(pool, per_pool, self.replace, p))
         return np.bincount(np.concatenate(drawn), minlength=self._n_usable)
+
+    def _spare_heavy_rows(
+        self, random: np.random.RandomState, p: Floats | None, n_rows: int, n_draws: int
+    ) -> Floats | None:
+        """Chances that are zero for some of the heavy rows, and higher for the others to match."""
+        chances = np.full(n_rows, 1 / n_rows) if p is None else p
+        left_out = np.exp(-n_draws * chances)
+        heavy = np.flatnonzero(left_out < self.least_out_of_bag)
+        if len(heavy) == 0:
+            return p
+        kept = (1 - self.least_out_of_bag) / (1 - left_out[heavy])
+        chances[heavy] *= (random.random_sample(len(heavy)) < kept) / kept
+        return chances / chances.sum() if chances.any() else None
 
 
 def draw_columns(n_columns: int, max_features: float, replace: bool, seed: int) -> Ints | None:

@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from .._input.held_out import hold_out
-from .._utils.parameters import Allowed
+from .._input.held_out import CV, is_default
 from .._utils.types import Ints
 from .data import TrainingData
-from .folds import CV, Fold, make_folds
+from .folds import DEFAULT_FOLDS, Fold, make_folds
 from .seeds import draw_seed
 
-AUTO_CV: list[Allowed | str | None] = ["auto", *CV]
+AUTO_CV = CV
 HELD_OUT_SHARE = 0.25
 # Fewer rows than this say nothing, and leave folds too small for many members.
 FEWEST_ROWS = 30
@@ -31,7 +30,7 @@ def split_key(random_state: Any) -> int:
 
 def counted_rows(data: TrainingData) -> Ints:
     """All but those of weight zero."""
-    return np.arange(len(data)) if data.weight is None else np.flatnonzero(data.weight)
+    return data.counted_rows
 
 
 def is_plenty(held_out: Ints) -> bool:
@@ -43,11 +42,10 @@ def choose_folds(
 ) -> list[Fold]:
     """Folds that test no row of weight zero. "auto" takes one split if its test set is enough."""
     rows = counted_rows(data)
-    if not is_auto(cv):
+    if not is_default(cv):
         folds = [Fold(train, test[np.isin(test, rows)]) for train, test in make_folds(cv, data)]
         return [fold for fold in folds if len(fold.test)]
-    groups = None if data.groups is None else data.groups[rows]
-    for train, test in hold_out(len(rows), data.targets[rows], groups, HELD_OUT_SHARE, 1, key):
+    for train, test in data.splitter.hold_out(HELD_OUT_SHARE, 1, key):
         if is_enough(rows[test]):
             return [Fold(rows[train], rows[test])]
     return folds_within(rows, data)
@@ -56,11 +54,10 @@ def choose_folds(
 def folds_within(rows: Ints, data: TrainingData) -> list[Fold]:
     """The default folds of these rows alone, or none if they are too few."""
     rows = np.intersect1d(rows, counted_rows(data))
-    groups = None if data.groups is None else data.groups[rows]
-    if len(rows) < FEWEST_ROWS or (groups is not None and (groups == groups[0]).all()):
+    if len(rows) < FEWEST_ROWS:
         return []
-    part = TrainingData(rows, data.y[rows], data.classes, groups=groups)
-    return [Fold(rows[train], rows[test]) for train, test in make_folds(None, part)]
+    splitter = data.splitter.take(data.counted_rows.searchsorted(rows))
+    return [Fold(rows[train], rows[test]) for train, test in splitter.folds(DEFAULT_FOLDS, key=0)]
 
 
 def tested_rows(folds: list[Fold]) -> Ints:

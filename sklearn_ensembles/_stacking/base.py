@@ -11,13 +11,14 @@ from sklearn import config_context
 from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 
+from .._input.held_out import CV
 from .._members.asking import map_predictions
 from .._members.columns import input_names
 from .._members.data import TrainingData
 from .._members.ensemble import NAMED_LIST, SHARED_RULES, MemberEnsemble
 from .._members.fitter import Fitter
 from .._members.fitting import Task, adopt, fit_member
-from .._members.folds import CV, make_folds, predict_out_of_fold
+from .._members.folds import make_folds, predict_out_of_fold
 from .._members.libraries import is_frozen, is_routing_enabled, type_of
 from .._members.member import Member, members_of
 from .._members.rows import count_columns

@@ -7,12 +7,13 @@ import numpy as np
 from sklearn.base import TransformerMixin, is_classifier
 from sklearn.utils import Tags
 
+from .._input.held_out import CV
 from .._members.asking import map_predictions
 from .._members.columns import input_names
 from .._members.ensemble import NAMED_LIST, SHARED_RULES, MemberEnsemble
 from .._members.fitter import Fitter
 from .._members.fitting import Task
-from .._members.folds import CV, make_folds, predict_out_of_fold
+from .._members.folds import make_folds, predict_out_of_fold
 from .._members.member import Member, members_of, unite_classes
 from .._members.tally import Ballot
 from .._members.trained import freeze_named, inherit_columns
@@ -31,8 +32,8 @@ RULES: Rules = {
 PARAMETERS = """weights : array-like or "greedy", default=None
         One per listed member. ``"greedy"`` chooses them by forward selection on out-of-fold
         loss. A member of weight zero is not asked in ``predict``.
-    cv : int, splitter or list of (train, test), default=None
-        The folds of ``weights="greedy"``, and otherwise unused.
+    cv : int, splitter, list of (train, test), "auto" or None, default=None
+        The folds of ``weights="greedy"``, five by default, and otherwise unused.
         {cv}
     {n_jobs}
     {memory}

@@ -13,16 +13,17 @@ from .._boosting.run import Draws, RoundLosses, Start
 from .._boosting.tree_boosting import BaseGradientBoosting
 from .._boosting.tree_settings import TreeSettings
 from .._core.draws import derive_key
+from .._input.categories import large_columns
 from .._input.dataset import Dataset
 from .._input.held_out import nothing_to_hold_out
 from .._input.table import Table
 from .._utils.progress import watching
 from .._utils.state import all_or_nothing
-from .._utils.types import Array, Floats
+from .._utils.types import Array, Floats, Ints
 from ..losses._objective import Objective
 from . import _reading
-from ._crew import Crew, WorkerLostError, crew_for
-from ._held_out import hold_out
+from ._crew import Crew, Piece, WorkerLostError, crew_for
+from ._held_out import hold_out, with_related_rows
 from ._partitions import COLLECTIONS, partitions_of
 from ._predicting import predict_lazily
 from ._reading import SUFFIX, TRAIN, VALIDATION
@@ -33,7 +34,7 @@ from ._spread import Spread
 from ._weights import weighted_means, with_relative_weights
 
 # With fewer, one split cannot tell one number of rounds from another, and there are no folds here.
-MIN_ROWS_TO_FIND_ROUNDS = 1000
+MIN_ROWS_TO_FIND_ROUNDS = 60
 
 
 class BaseDaskBoosting(BaseGradientBoosting):
@@ -132,11 +133,15 @@ class BaseDaskBoosting(BaseGradientBoosting):
             _reading.check_targets(validation, objective)
 
         n_rows = train.n_rows
+        size = recipe.Size(n_rows, int(train.add_exact(_count_by_kind).max()))
         is_automatic = (
             self.n_estimators == "auto" and not has_validation and self.n_iter_no_change is None
         )
-        if validation is None:
-            train, validation = self._hold_out_spread(train, is_automatic)
+        holds_out = validation is None and (is_automatic or self.n_iter_no_change is not None)
+        if holds_out or large_columns(self._schema.n_levels):
+            train = with_related_rows(train)
+        if holds_out:
+            train, validation = self._hold_out_spread(train, size, is_automatic)
         train = with_relative_weights(train)
         validation = validation and with_relative_weights(validation)
         means = weighted_means(train, Dataset.as_quantities)[:, None]
@@ -145,11 +150,11 @@ class BaseDaskBoosting(BaseGradientBoosting):
         if not is_automatic:
             parameters = recipe.plain(given, n_rows, self._classes)
         elif validation is None:
-            parameters = recipe.plain(given | {"n_estimators": 100}, n_rows, self._classes)
+            parameters = recipe.unvalidated(given, n_rows, self._classes)
         else:
             n_classes = 1 if self._classes is None else len(self._classes)
             unit = objective.hessian_unit(means, None)
-            parameters = recipe.searched(given, objective, n_rows, n_classes, unit)[0]
+            parameters = recipe.searched(given, objective, size, n_classes, unit)[0]
         start = self._new_start(objective, means) if is_new else self._fitted_start()
         self._boost_on(train, validation, objective, parameters, start, is_automatic, reporter)
 
@@ -168,10 +173,12 @@ class BaseDaskBoosting(BaseGradientBoosting):
             self._set_schema(learn_schema(given, self.categorical_features))
         return _reading.encode(given, self._schema, self._classes, type(self).__name__)
 
-    def _hold_out_spread(self, data: Spread, is_automatic: bool) -> tuple[Spread, Spread | None]:
+    def _hold_out_spread(
+        self, data: Spread, size: recipe.Size, is_automatic: bool
+    ) -> tuple[Spread, Spread | None]:
         key = derive_key(self._key, Draws.HELD_OUT)
         if is_automatic and data.n_rows >= MIN_ROWS_TO_FIND_ROUNDS:
-            return hold_out(data, recipe.single_split_share(data.n_rows), key)
+            return hold_out(data, size.held_out_fraction, key)
         if self.n_iter_no_change is None:
             return data, None
         train, validation = hold_out(data, self.validation_fraction, key)
@@ -228,3 +235,7 @@ class BaseDaskBoosting(BaseGradientBoosting):
                 "map the method of to_local() over the partitions."
             )
         return super()._read(X)
+
+
+def _count_by_kind(piece: Piece) -> Ints:
+    return recipe.count_by_kind(piece.rows)

@@ -1,15 +1,30 @@
-"""Holds rows out by draws on their numbers, which do not depend on where the rows are."""
+"""Finds related rows and holds rows out, in ways that do not depend on where the rows are."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from .._core.draws import uniform_draws
 from .._input.dataset import Dataset
+from .._input.held_out import RelatedRows
+from .._input.relations import Relations, find_relations, sample_positions
+from .._input.table import Table
 from .._utils.types import Ints
 from ._crew import Piece
 from ._reading import VALIDATION
 from ._spread import Spread
+
+
+def with_related_rows(data: Spread) -> Spread:
+    """The client reads the sample that a local fit would, and the workers label their rows."""
+    samples = list(data.collect(_sample, data.n_rows).values())
+    y, first = np.concatenate([sample.targets[0] for sample in samples]), samples[0]
+    columns = {
+        j: np.concatenate([sample.table.column(j) for sample in samples])
+        for j in range(first.table.n_columns)
+    }
+    table: Table = replace(first.table, n_rows=len(y), matrix=None, vectors=columns)
+    relations = find_relations(table, y, first.n_classes is not None, data.n_rows)
+    return data.transform(_label_rows, relations)
 
 
 def hold_out(data: Spread, fraction: float, key: int) -> tuple[Spread, Spread | None]:
@@ -22,6 +37,15 @@ def hold_out(data: Spread, fraction: float, key: int) -> tuple[Spread, Spread | 
     held_out = data.transform(_take_side, True, fraction, key, firsts, into=VALIDATION)
     train = data.transform(_take_side, False, fraction, key, firsts)
     return train, held_out if held_out.n_rows else None
+
+
+def _sample(piece: Piece, n_rows: int) -> Dataset:
+    rows = sample_positions(n_rows) - piece.first_row
+    return replace(piece.rows, weight=None).take(rows[(rows >= 0) & (rows < len(piece.rows))])
+
+
+def _label_rows(piece: Piece, relations: Relations) -> Dataset:
+    return replace(piece.rows, related=RelatedRows.of(relations, piece.rows.table, piece.first_row))
 
 
 def _first_of_each_kind(piece: Piece, none: int) -> Ints:
@@ -37,7 +61,7 @@ def _take_side(
     piece: Piece, is_held_side: bool, fraction: float, key: int, spared: Ints
 ) -> Dataset | None:
     data: Dataset = piece.rows
-    is_held = uniform_draws(key, piece.first_row, len(data)) < fraction
+    is_held = piece.rows.related.draws(key, piece.first_row, len(data)) < fraction
     own = spared - piece.first_row
     is_held[own[(own >= 0) & (own < len(data))]] = False
     rows = np.flatnonzero(is_held == is_held_side)

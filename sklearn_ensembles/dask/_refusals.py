@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from .._input.held_out import is_default
 from ..losses import Loss
 
 # The leaves of these losses are quantiles of their rows, which no sum gives.
@@ -16,7 +17,7 @@ def refuse_what_needs_the_rows(estimator: Any, groups: Any) -> None:
             "Its leaves need a line search over the rows. Choose a smooth built-in loss.",
         ),
         "an estimator as init": (hasattr(estimator.init, "fit"), "Use None or 'zero'."),
-        "cv": (not isinstance(estimator.cv, str), use_validation),
+        "cv": (not is_default(estimator.cv), use_validation),
         "groups": (groups is not None, use_validation),
         "category_pairs=True": (
             estimator.category_pairs not in ("auto", False),

@@ -7,8 +7,14 @@ the row's own target.
 import numpy as np
 
 from .._core.binning.statistics import N_FOLDS, target_means
-from .._core.draws import uniform_draws
-from .._input.categories import MAX_STATISTICS, PRIOR_ROWS, known_only, large_columns
+from .._input.categories import (
+    MAX_STATISTICS,
+    PRIOR_ROWS,
+    known_only,
+    large_columns,
+    shows_counts,
+    with_masked_ids,
+)
 from .._input.dataset import Dataset, indicated_classes
 from .._input.schema import Schema
 from .._model.features import Feature, Features
@@ -35,7 +41,8 @@ def derive_features(
         if sums is None or j not in large:
             features.append(Feature(j, j in n_levels))
             continue
-        for lookup, values in _describe(data.add_exact(sums.by_cell, j, large[j] + 1)):
+        with_counts = all(data.collect(_shows_counts, j).values())
+        for lookup, values in _describe(data.add_exact(sums.by_cell, j, large[j] + 1), with_counts):
             features.append(Feature(j, lookup=lookup.tobytes()))
             by_cell.append((j, values))
     return Features.of(features), by_cell
@@ -73,7 +80,7 @@ class LevelSums:
         return abs(self._targets(data) - self._means)
 
 
-def _describe(sums: Floats) -> list[tuple[Floats, Floats]]:
+def _describe(sums: Floats, with_counts: bool) -> list[tuple[Floats, Floats]]:
     """Each feature of one column, by code and by cell. A cell passes for one heavy row."""
     n_rows, weight, *targets = sums
     counts = n_rows.reshape(-1, N_FOLDS).sum(axis=1)
@@ -83,12 +90,17 @@ def _describe(sums: Floats) -> list[tuple[Floats, Floats]]:
         target_means(code, len(counts), total / np.where(weight > 0, weight, 1), *options)
         for total in targets
     ]
-    found.append((counts, counts[code]))
+    found.append((counts * with_counts, counts[code] * with_counts))
     return [(known_only(lookup, counts), by_cell) for lookup, by_cell in found]
 
 
+def _shows_counts(piece: Piece, column: int) -> bool:
+    return shows_counts(piece.rows.related, column)
+
+
 def _folds(piece: Piece, key: int) -> Ints:
-    return (uniform_draws(key, piece.first_row, len(piece.rows)) * N_FOLDS).astype(np.intp)
+    draws = with_masked_ids(piece.rows.related).draws(key, piece.first_row, len(piece.rows))
+    return (draws * N_FOLDS).astype(np.intp)
 
 
 def _cells(piece: Piece, column: int, fold: Ints) -> Ints:

@@ -144,7 +144,8 @@ def test_groups_keep_the_score_honest_for_repeated_rows():
     X, y = (part[groups] for part in blobs((0, 1), n_rows=100, spread=1000))
     bag = BaggingClassifier(KNeighborsClassifier(1), oob_score=True, random_state=0)
 
-    assert bag.fit(X, y).oob_score_ > 0.9
+    assert bag.fit(X, y).oob_score_ < 0.65
+    assert bag.fit(X, y, groups=np.arange(400)).oob_score_ > 0.9
     assert bag.fit(X, y, groups=groups).oob_score_ < 0.65
 
 

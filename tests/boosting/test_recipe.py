@@ -17,6 +17,7 @@ from sklearn.model_selection import (
 
 from sklearn_ensembles import GradientBoostingClassifier, GradientBoostingRegressor
 from sklearn_ensembles._boosting import recipe
+from sklearn_ensembles.losses._regression import Squared
 
 
 def rows_per_tree(model):
@@ -70,10 +71,29 @@ def test_setting_or_stopping_the_rounds_means_one_plain_model(settings, has_vali
 
 
 def test_many_rows_get_one_model(monkeypatch, coarse):
-    monkeypatch.setattr(recipe, "MOST_ROWS_FOR_FOLDS", 500)
-    model = GradientBoostingRegressor(subsample=1.0).fit(*coarse)
-    assert rows_per_tree(model) == [540]
-    assert model.candidates_ == []
+    monkeypatch.setattr(recipe, "MOST_ROWS_FOR_ALL_FOLDS", 200)
+    monkeypatch.setattr(recipe, "LEAST_RACE_ROWS", 200)
+    monkeypatch.setattr(recipe, "LEAST_INFORMATIVE_RACE_ROWS", 200)
+    model = GradientBoostingRegressor().fit(*coarse)
+    assert rows_per_tree(model) == [500]  # and not those of the sample that chose its settings
+    best = min(model.candidates_, key=lambda candidate: candidate["held_out_loss"])
+    assert len(model.candidates_) == 2
+    assert model.settings_.items() <= best.items()
+
+
+@pytest.mark.parametrize("rare", [0.5, 0.01, 0.0005])
+def test_no_rule_jumps_when_the_rows_grow_by_a_hundredth(rare):
+    given = GradientBoostingRegressor().get_params()
+
+    def rules(n_rows):
+        size = recipe.Size(n_rows, int((1 - rare) * n_rows))
+        *_, sharp, smooth = recipe.searched(given, Squared(), size, 1, 1.0)
+        leaves = sharp["max_leaf_nodes"], smooth["max_leaf_nodes"]
+        return size.n_folds, *leaves, 100 * size.held_out_fraction
+
+    found = [rules(int(n_rows)) for n_rows in np.geomspace(10, 1e7, 1400)]
+    assert np.abs(np.diff(found, axis=0)).max() <= 1
+    assert (found[0][0], found[-1][0]) == (6, 1)
 
 
 @both_kinds
@@ -92,7 +112,8 @@ def test_groups_are_held_out_whole(cv, rng):
     y = rng.normal(size=150)[customer]
     model = GradientBoostingRegressor(cv=cv, random_state=0).fit(X, y, groups=customer)
     assert model.validation_score_[-1] > 0.9 * y.var()
-    assert GradientBoostingRegressor(random_state=0).fit(X, y).validation_score_[-1] < 0.2 * y.var()
+    each_alone = model.set_params(cv="auto").fit(X, y, groups=np.arange(len(y)))
+    assert each_alone.validation_score_[-1] < 0.2 * y.var()
 
 
 def test_groups_arrive_inside_a_search_and_a_group_splitter_needs_them(coarse):
@@ -123,7 +144,7 @@ def test_rows_in_time_order_get_statistics_from_their_past_only():
     day = np.arange(1200) // 30
     X, y = pd.DataFrame({"day": pd.Categorical(day)}), np.random.default_rng(0).normal(size=40)[day]
     model = GradientBoostingRegressor(n_estimators=30, random_state=0)
-    assert model.fit(X, y).train_score_[-1] < 0.1 * y.var()
+    assert model.fit(X, y, groups=np.arange(1200)).train_score_[-1] < 0.1 * y.var()
     assert model.set_params(cv=TimeSeriesSplit()).fit(X, y).train_score_[-1] == pytest.approx(
         y.var()
     )

@@ -89,7 +89,7 @@ def test_a_stop_among_the_candidates_keeps_what_has_been_fitted(settings, n_fold
 def test_a_perfect_member_is_the_last_round_that_callbacks_hear_of():
     recorder = Recorder()
     AdaBoostClassifier().set_callbacks(recorder).fit(y[:, None], y)
-    assert (recorder.count("round"), recorder.count("side round")) == (1, 1)
+    assert (recorder.count("round"), recorder.count("side round")) == (1, 2)  # of two side fits
 
 
 def test_the_default_fit_shows_each_candidate_and_then_the_round_that_it_keeps(capsys):

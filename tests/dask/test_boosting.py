@@ -382,3 +382,21 @@ def test_a_failure_frees_the_workers_and_keeps_no_model(client, last_target, mon
     held = [key for keys in client.has_what().values() for key in keys]
     assert not [key for key in held if "together" in str(key).lower()]
     assert not hasattr(model, "n_features_in_")
+
+
+@pytest.mark.parametrize("n_distinct", [150, 1500])
+def test_copies_are_held_out_together_wherever_they_lie(client, n_distinct, rng):
+    rows = rng.permutation(np.arange(3 * n_distinct) // 3)
+    X, y = rng.normal(size=(n_distinct, 4))[rows], rng.normal(size=n_distinct)[rows]
+    model = Regressor(cv=None, random_state=0).fit(*spread(client, X, y))
+    assert model.validation_score_[-1] > 0.6 * y.var()
+    other = clone(model).fit(*spread(client, X, y, n_workers=3, cuts=[5, 100, 101]))
+    assert_same_model(other, model)
+
+
+def test_new_people_are_judged_by_the_other_columns(client, rng):
+    person, trait = rng.integers(400, size=3200), rng.normal(size=400)
+    X = pd.DataFrame({"id": pd.Categorical(person), "x": trait[person] + rng.normal(size=3200)})
+    is_known, y = person < 250, pd.Series(trait[person] > 0)
+    model = Classifier(random_state=0).fit(*spread(client, X[is_known], y[is_known]))
+    assert log_loss(y[~is_known], model.predict_proba(X[~is_known])) < 0.62

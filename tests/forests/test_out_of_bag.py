@@ -56,7 +56,7 @@ def test_groups_keep_the_score_honest_for_repeated_customers(rng):
     X = pd.DataFrame({"x": rng.random(200)[customer], "id": pd.Categorical(customer)})
     y = rng.normal(size=200)[customer]
     forest = RandomForestRegressor(oob_score=True, random_state=0)
-    assert forest.fit(X, y).oob_score_ > 0.9
+    assert forest.fit(X, y, groups=np.arange(len(y))).oob_score_ > 0.9
     assert forest.fit(X, y, groups=customer).oob_score_ < 0.05
     assert set(np.bincount(customer[forest.estimators_samples_[0]]) % 6) == {0}
 

@@ -96,7 +96,7 @@ def test_a_column_that_only_names_the_group_is_worthless_when_groups_are_left_ou
     forest = RandomForestRegressor(30, random_state=0)
     by_row, by_group = (
         oob_permutation_importance(forest.fit(X, y, groups=own), X, y, random_state=0)
-        for own in (None, groups)
+        for own in (np.arange(len(y)), groups)
     )
     assert abs(by_group.importances_mean[0]) < by_row.importances_mean[0] / 4
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from sklearn_ensembles._input.held_out import RelatedRows
 from sklearn_ensembles._members.sampling import RowSampler, draw_columns
 
 CLASSES = np.repeat([0, 1], [16, 4])
@@ -25,11 +26,11 @@ def test_without_replacement_no_row_repeats():
         RowSampler.of(20, 21, replace=False)
 
 
-@pytest.mark.parametrize("groups", [None, np.zeros(4)])
+@pytest.mark.parametrize("groups", [None, np.zeros(3)])
 def test_weights_equal_repeated_rows_in_distribution(groups):
     weight = np.array([1.0, 0, 3, 4])
     counts = RowSampler.of(4, 80_000, weight=weight).draw(0)
-    grouped = draws(RowSampler.of(4, weight=weight, groups=groups), 600).sum(axis=0)
+    grouped = draws(RowSampler.of(4, weight=weight, related=RelatedRows(groups)), 600).sum(axis=0)
 
     assert_allclose(counts / counts.sum(), weight / 8, atol=0.01)
     assert_allclose(grouped / grouped.sum(), weight / 8, atol=0.04)
@@ -55,7 +56,7 @@ def test_a_balanced_sample_has_equally_many_of_each_class(max_samples, replace, 
 
 
 def test_groups_are_drawn_whole():
-    for counts in draws(RowSampler.of(20, groups=GROUPS)):
+    for counts in draws(RowSampler.of(20, related=RelatedRows(GROUPS))):
         per_group = [set(counts[group == GROUPS]) for group in "abcde"]
         assert all(len(own) == 1 for own in per_group)
         assert sum(own.pop() for own in per_group) == 5
@@ -67,7 +68,8 @@ def test_groups_are_drawn_whole():
     ids=["plain", "weighted", "balanced", "subsample"],
 )
 def test_no_group_is_both_drawn_and_out_of_bag(options):
-    sampler = RowSampler.of(20, 0.6, groups=GROUPS, **options)
+    related = RelatedRows(GROUPS[1:] if "weight" in options else GROUPS)  # of the rows that count
+    sampler = RowSampler.of(20, 0.6, related=related, **options)
 
     for counts in draws(sampler):
         drawn, left_out = set(GROUPS[counts > 0]), set(GROUPS[sampler.out_of_bag(counts)])

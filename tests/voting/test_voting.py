@@ -93,7 +93,8 @@ def test_greedy_weights_follow_groups(voting):
     members = [("knn", KNeighborsClassifier(1)), ("bayes", GaussianNB())]
     vote = VotingClassifier(members, voting=voting, weights="greedy")
 
-    assert vote.fit(X, y).weights_[0] == 1
+    assert vote.fit(X, y, groups=np.arange(240)).weights_[0] == 1
+    assert vote.fit(X, y).weights_[0] < 0.6
     assert vote.fit(X, y, groups=groups).weights_[0] < 0.6
 
 

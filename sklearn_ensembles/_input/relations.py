@@ -1,0 +1,273 @@
+"""Finds out how the rows of a table are related: as copies, by an identifier, or as neighbours.
+
+Every test reads one sample of the rows, so its cost hardly grows with the table, and a table that
+is spread over a cluster gets the same answer. doc/held_out.md gives the reasons for the rules.
+"""
+
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from .._utils.types import Array, Floats, Ints
+from .hashing import hash_rows, hash_values, mix
+from .table import MAX_NATIVE_LEVELS, Table
+
+# The sample is made of windows of consecutive rows.
+WINDOW_ROWS = 64
+LEAST_SAMPLE_ROWS = 8192
+MOST_COLUMNS = 64
+# Standard errors by which a statistic must exceed what independent rows would give.
+SIGNIFICANCE = 4.5
+# Equal rows, or a value of an identifier, that fill more of the table are a kind of row.
+MOST_GROUP_FRACTION = 0.05
+# Copies matter once they are this fraction of the rows, or of a class.
+LEAST_COPIED_FRACTION = 0.03
+# An identifier explains this fraction of the variance of y, or more.
+LEAST_ID_EFFECT = 0.2
+# A value with more rows is a store or a sensor, whose rows will keep coming, more than a person.
+MOST_ROWS_PER_ID = 30
+MOST_NEW_ID_FRACTION = 0.5
+# The rows of one level of a sorted column lie in this many runs at least.
+RUNS_PER_LEVEL = 6
+
+
+@dataclass(frozen=True)
+class Relations:
+    """What was found. The default stands for independent rows."""
+
+    has_copies: bool = False
+    id_column: int | None = None
+    new_id_fraction: float = 0.0  # of the ids, which are to be treated as never seen
+    common_hashes: Array = field(default_factory=lambda: np.empty(0, np.uint64))  # never grouped
+    run_length: int = 1  # this many consecutive rows belong together
+    target_drifts: bool = False  # so that a stretch of the file does not stand for all of it
+
+
+def sample_positions(n_rows: int) -> Ints:
+    """The rows that `find_relations` needs. So many hold some hundred pairs of scattered copies."""
+    n_windows = max(LEAST_SAMPLE_ROWS, 20 * math.isqrt(n_rows)) // WINDOW_ROWS
+    if n_windows * WINDOW_ROWS >= n_rows:
+        return np.arange(n_rows)
+    starts = np.arange(n_windows) * (n_rows - WINDOW_ROWS) // (n_windows - 1)
+    return np.unique(starts[:, None] + np.arange(WINDOW_ROWS))
+
+
+def find_relations(sample: Table, y: Floats, has_classes: bool, n_rows: int) -> Relations:
+    """From the `sample_positions` of a table of `n_rows`. `y` is one output, as numbers."""
+    if sample.n_rows < 8 or sample.n_columns == 0:
+        return Relations()
+    fraction, hashes = sample.n_rows / n_rows, hash_rows(sample)
+    columns, rows = _read_columns(sample), Column.of(hashes)
+    has_copies = _are_copies(rows, columns, y, has_classes, fraction)
+    common = [hashes[rows.is_common]] if has_copies else []
+    if has_copies:  # or every column would pass for an identifier
+        one_of_each = rows.order[rows.starts + np.arange(len(rows.sizes)) % rows.sizes]
+        kept = np.union1d(one_of_each, np.flatnonzero(rows.is_common))
+        sample, y = sample.take(kept), y[kept]
+        columns = _read_columns(sample)
+
+    target = Column.of(y)
+    is_by_class = has_classes and target.is_contiguous
+    # A file that is sorted by class, or by a few stores, is in no order within them.
+    evidence = [*columns.values(), *([] if is_by_class else [target])]
+    evidence = [c for c in evidence if c.is_time or not (c.is_contiguous and c.has_few_levels)]
+    run_length = 1
+    if any(map(_follows_neighbours, evidence)):
+        # Every class needs runs enough to be spread over the folds.
+        span = np.quantile(target.sizes, 0.5, method="lower") / fraction if is_by_class else n_rows
+        run_length = _run_length(list(columns.values()), target.ranks, span)
+
+    # Runs hold out whole people already, and a model cannot tell a new number from a known one.
+    candidates = [j for j, column in columns.items() if column.is_category or run_length == 1]
+    fractions = {j: _new_id_fraction(columns[j], target.ranks, fraction) for j in candidates}
+    id_column = max((j for j in fractions if fractions[j]), key=fractions.__getitem__, default=None)
+    if id_column is not None:
+        common.append(hash_values(sample.column(id_column)[columns[id_column].is_common]))
+    return Relations(
+        has_copies,
+        id_column,
+        0.0 if id_column is None else fractions[id_column],
+        np.unique(np.concatenate([np.empty(0, np.uint64), *common])),
+        run_length,
+        not is_by_class and _drifts(target.ranks),
+    )
+
+
+class Column(NamedTuple):
+    """The rows of the sample by their value in one column. Each distinct value is a level."""
+
+    order: Ints  # of the rows, by level
+    starts: Ints  # of each level in that order
+    sizes: Ints
+    ranks: Floats  # of each row, centred and with variance 1
+    n_stretches: int  # of consecutive rows of one level
+    is_category: bool
+    is_time: bool
+
+    @classmethod
+    def of(cls, values: Array, is_category: bool = False, is_time: bool = False) -> Self:
+        n_rows = len(values)
+        if is_category:  # levels that are next to each other in the alphabet may be alike
+            values = mix(values.astype(np.uint64))
+        elif values.dtype.kind == "f":
+            values = np.where(np.isnan(values), np.inf, values)
+        order = values.argsort()
+        ascending = values[order]
+        starts = np.flatnonzero(np.append(True, ascending[1:] != ascending[:-1]))
+        sizes = np.diff(starts, append=n_rows)
+        if len(starts) < n_rows:  # ties go by row, whichever sort this machine has
+            order = np.sort(np.repeat(starts, sizes) * n_rows + order) % n_rows
+        ranks = np.empty(n_rows)
+        ranks[order] = np.repeat(starts + (sizes - n_rows) / 2, sizes)
+        n_stretches = 1 + np.count_nonzero(values[1:] != values[:-1])
+        ranks /= ranks.std() or 1
+        return cls(order, starts, sizes, ranks, int(n_stretches), is_category, is_time)
+
+    @property
+    def is_contiguous(self) -> bool:
+        """Whether values repeat, and each has its rows together, as after sorting by it."""
+        return self.n_stretches <= min(1.1 * len(self.sizes), len(self.order) / 1.5)
+
+    @property
+    def has_few_levels(self) -> bool:
+        return len(self.sizes) <= 2 * MAX_NATIVE_LEVELS
+
+    @property
+    def is_large(self) -> Array:
+        """Per level: whether it has too many rows to be held out as one."""
+        return self.sizes > max(MOST_GROUP_FRACTION * len(self.order), 10 * np.median(self.sizes))
+
+    @property
+    def is_common(self) -> Array:
+        """The same per row."""
+        is_common = np.empty(len(self.order), bool)
+        is_common[self.order] = np.repeat(self.is_large, self.sizes)
+        return is_common
+
+    def rows_per_level(self, fraction: float) -> float:
+        """For a typical row of the table, of which the sample is this fraction."""
+        if self.is_contiguous:
+            return len(self.order) / self.n_stretches
+        sizes = self.sizes[~self.is_large]
+        return 1 + (float(np.median(np.repeat(sizes, sizes))) - 1) / fraction
+
+    def effect_on(self, target: Floats) -> tuple[float, float]:
+        """The variance of y that lies between a level and the next, and its standard error.
+
+        It is near zero where y changes smoothly with the column, however strongly.
+        """
+        halves = np.diff(target[self.order], prepend=0) ** 2 / 2
+        between = halves[self.starts]
+        levels = np.flatnonzero((self.sizes > 1) & ~self.is_large & (self.starts > 0))
+        if len(levels) < MAX_NATIVE_LEVELS:
+            return 0.0, np.inf
+        within = (np.add.reduceat(halves, self.starts) - between)[levels] / (self.sizes[levels] - 1)
+        effects = between[levels] - within
+        return effects.mean(), effects.std() / len(levels) ** 0.5
+
+
+def _read_columns(sample: Table) -> dict[int, Column]:
+    """Of a wide table, the categories and times and then the columns with the fewest zeros."""
+    chosen = np.arange(sample.n_columns)
+    if sample.n_columns > MOST_COLUMNS:
+        priority = sample.count_nonzero()
+        priority[[*sample.category_columns, *sample.time_columns]] += sample.n_rows
+        chosen = np.sort(np.argsort(-priority, kind="stable")[:MOST_COLUMNS])
+    return {
+        j: Column.of(sample.column(j), j in sample.category_columns, j in sample.time_columns)
+        for j in chosen.tolist()
+    }
+
+
+def _are_copies(
+    rows: Column, columns: dict[int, Column], y: Floats, has_classes: bool, fraction: float
+) -> bool:
+    """Whether equal rows are copies, and not independent draws from a few kinds of row."""
+    n_rows, n_distinct = len(y), len(rows.sizes)
+    is_repeated = (rows.sizes > 1) & ~rows.is_large
+    first, sizes = rows.starts[is_repeated], rows.sizes[is_repeated]
+    if len(first) < 3:
+        return False
+    labels = y.astype(np.intp) if has_classes else np.zeros(n_rows, np.intp)
+    totals = np.bincount(labels)
+    n_repeated = np.bincount(labels[rows.order[first]], sizes, len(totals))
+    if not (n_repeated > LEAST_COPIED_FRACTION * fraction * np.maximum(totals, 100)).any():
+        return False
+
+    most_levels = max((len(c.sizes) for c in columns.values() if c.is_category), default=0)
+    is_lookup_table = n_distinct < 30 or len(columns) < 4 or 2 * most_levels > n_distinct
+    if is_lookup_table and n_rows > 5 * n_distinct:
+        return False
+    chance = math.prod(map(_chance_of_a_match, columns.values()))
+    if -math.expm1(-n_rows * chance) > 0.75 * sizes.sum() / n_rows:
+        return False
+    # Copies have one target, where independent draws have their noise.
+    differs = y[rows.order[first]] != y[rows.order[first + sizes - 1]]
+    return bool(differs.mean() <= 0.2 * (1 - _chance_of_a_match(Column.of(y))))
+
+
+def _chance_of_a_match(column: Column) -> float:
+    """That two different rows have the same value."""
+    n_rows = len(column.order)
+    return float(column.sizes @ (column.sizes - 1)) / (n_rows * (n_rows - 1))
+
+
+def _follows_neighbours(column: Column) -> bool:
+    """Whether a row is more like the rows beside it than like those a little further off.
+
+    Second differences do not see a smooth trend, so sorting by a number is no sign of this.
+    """
+    ranks, lag = column.ranks, max(16, len(column.ranks) // 50)
+    if len(ranks) < 4 * lag:
+        return False
+    if column.is_time and np.mean(np.diff(ranks) >= 0) > 0.95:
+        return True
+    own, end = ranks[lag:-lag], len(ranks) - lag
+    near, far = (
+        (ranks[lag - step : end - step] + ranks[lag + step : end + step] - 2 * own) ** 2 / 6
+        for step in (1, lag)
+    )
+    gain = far - near
+    # Overlapping differences are correlated, which widens the error.
+    error = 1.3 * gain.std() / len(gain) ** 0.5
+    return bool(gain.mean() > max(0.01, 0.1 * far.mean(), SIGNIFICANCE * error))
+
+
+def _run_length(columns: list[Column], target: Floats, n_rows: float) -> int:
+    """Long, unless the file is sorted by something like a store, which every fold must know."""
+    length = n_rows**0.6
+    for column in columns:
+        if not column.is_contiguous or column.is_time:
+            continue
+        rows_per_level = column.rows_per_level(1.0)
+        is_store = rows_per_level > MOST_ROWS_PER_ID and (
+            column.has_few_levels or column.effect_on(target)[0] > LEAST_ID_EFFECT
+        )
+        if column.is_category or is_store:
+            length = min(length, rows_per_level / RUNS_PER_LEVEL)
+    return max(1, int(length))
+
+
+def _new_id_fraction(column: Column, target: Floats, fraction: float) -> float:
+    """Zero unless the column is an identifier. More, the more it explains and the fewer its rows.
+
+    New rows may bring new ids or known ones, and a fit cannot tell which. So it prepares for both.
+    """
+    n_repeated = column.sizes[(column.sizes > 1) & ~column.is_large].sum()
+    if n_repeated < 0.3 * fraction * len(target):
+        return 0.0
+    effect, error = column.effect_on(target)
+    if effect < max(LEAST_ID_EFFECT, SIGNIFICANCE * error):
+        return 0.0
+    smallness = np.clip(1.5 - column.rows_per_level(fraction) / MOST_ROWS_PER_ID / 2, 0, 1)
+    is_constant = np.count_nonzero(np.diff(target[column.order])) < 1.1 * len(column.sizes)
+    if is_constant and column.is_category:  # or nothing else would be learnt
+        smallness = 1
+    return float(MOST_NEW_ID_FRACTION * min(1, effect / (2 * LEAST_ID_EFFECT)) * smallness)
+
+
+def _drifts(target: Floats) -> bool:
+    """Whether y differs between the fifths of the file, by a chi-squared test at about 1e-5."""
+    return bool(sum(part.sum() ** 2 / len(part) for part in np.array_split(target, 5)) > 28)
