@@ -35,11 +35,13 @@ MIN_ROWS = 6
 # Past this, the folds dwindle to one, so that a large fit does not pay for them.
 MOST_ROWS_FOR_ALL_FOLDS = 100_000
 # A large table compares its candidates on a sample of at least these rows and informative rows.
-LEAST_RACE_ROWS, LEAST_INFORMATIVE_RACE_ROWS = 50_000, 10_000
+LEAST_RACE_ROWS, LEAST_INFORMATIVE_RACE_ROWS = 50_000, 5_000
 # Small trees gain little from threads, so folds up to this size get a thread each.
 MOST_ROWS_SIDE_BY_SIDE = 100_000
 # Pairs make a model larger, slower and harder to explain, so they must lower the loss this much.
 PAIRS_MUST_GAIN = 0.01
+# A sample flatters the smooth shape, which is the slowest too. It forfeits this much of its gain.
+SMOOTH_HANDICAP = 0.005
 # Within the patience, the held-out loss must fall by this share (see EarlyStopping).
 LEAST_PROGRESS = 5e-4
 # For classes, also by this share of where it began: on separable rows it would fall for ever.
@@ -237,10 +239,8 @@ def choose(
     record: list[Settings] = []
 
     def entry(settings: Settings) -> tuple[Settings, Trial]:
-        on_sample = settings
-        if sample is not data and given["max_leaf_nodes"] == "auto" and not given["max_depth"]:
-            on_sample = _with_leaves(settings, size.race_fraction**0.5)
-        return settings, Trial.of(plan, on_sample, schema, sample)
+        tried = settings if sample is data else _scaled_down(settings, given, size.race_fraction)
+        return settings, Trial.of(plan, tried, schema, sample)
 
     def raced(entry: tuple[Settings, Trial]) -> float:
         settings, trial = entry
@@ -249,6 +249,8 @@ def choose(
                 return np.inf
             trial.run(race_splits, reporter, f"Candidate {len(record) + 1}")
             record.append({name: settings[name] for name in CHOSEN} | {"held_out_loss": trial.loss})
+        if sample is not data and settings["splitter"] == "random":
+            return trial.loss + SMOOTH_HANDICAP * (trial.folds[0].first_loss - trial.loss)
         return trial.loss
 
     best, *others = map(entry, candidates)
@@ -265,9 +267,21 @@ def choose(
     return trial, record
 
 
+def _scaled_down(settings: Settings, given: Settings, fraction: float) -> Settings:
+    """For a quick trial on this fraction of the rows."""
+    if given["max_leaf_nodes"] == "auto" and given["max_depth"] is None:
+        settings = _with_leaves(settings, fraction**0.5)
+    if given["learning_rate"] == "auto":
+        settings = settings | {"learning_rate": 2 * settings["learning_rate"]}
+    return settings
+
+
 def _sample(data: Dataset, split: Split, fraction: float, key: int) -> tuple[Dataset, list[Split]]:
     """This fraction of the split's training rows with all that it holds out, and its split."""
-    thinned = data.splitter.take(split.train).hold_out(1 - fraction, 1, key)
+    splitter = data.splitter.take(split.train)
+    # From every run, or a series would seem to have fewer days than it has.
+    splitter = replace(splitter, related=replace(splitter.related, runs=None))
+    thinned = splitter.hold_out(1 - fraction, 1, key)
     train = split.train[thinned[0].train] if thinned else split.train
     rows = np.union1d(train, split.test)
     return data.take(rows), [Split(rows.searchsorted(train), rows.searchsorted(split.test))]
