@@ -40,8 +40,6 @@ LEAST_RACE_ROWS, LEAST_INFORMATIVE_RACE_ROWS = 50_000, 5_000
 MOST_ROWS_SIDE_BY_SIDE = 100_000
 # Pairs make a model larger, slower and harder to explain, so they must lower the loss this much.
 PAIRS_MUST_GAIN = 0.01
-# A sample flatters the smooth shape, which is the slowest too. It forfeits this much of its gain.
-SMOOTH_HANDICAP = 0.005
 # Within the patience, the held-out loss must fall by this share (see EarlyStopping).
 LEAST_PROGRESS = 5e-4
 # For classes, also by this share of where it began: on separable rows it would fall for ever.
@@ -249,8 +247,6 @@ def choose(
                 return np.inf
             trial.run(race_splits, reporter, f"Candidate {len(record) + 1}")
             record.append({name: settings[name] for name in CHOSEN} | {"held_out_loss": trial.loss})
-        if sample is not data and settings["splitter"] == "random":
-            return trial.loss + SMOOTH_HANDICAP * (trial.folds[0].first_loss - trial.loss)
         return trial.loss
 
     best, *others = map(entry, candidates)
@@ -272,7 +268,7 @@ def _scaled_down(settings: Settings, given: Settings, fraction: float) -> Settin
     if given["max_leaf_nodes"] == "auto" and given["max_depth"] is None:
         settings = _with_leaves(settings, fraction**0.5)
     if given["learning_rate"] == "auto":
-        settings = settings | {"learning_rate": 2 * settings["learning_rate"]}
+        settings = settings | {"learning_rate": settings["learning_rate"] / fraction**0.25}
     return settings
 
 
