@@ -25,6 +25,8 @@ CV: list[Allowed | str | None] = [
         ),
     ),
 ]
+# Neighbours further apart count as independent, or no long series could certify anything.
+MOST_ROWS_PER_DRAW = 32
 GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
@@ -103,6 +105,14 @@ class RelatedRows:
         anchor = first_row if self.runs is None else self.runs[first_row]
         return np.unique_inverse(anchor)[1][group]
 
+    def sampling_units(self) -> Ints | None:
+        """Numbers the sets of rows that count as one draw, or is None if each row does."""
+        related = self.with_new_ids(1)
+        if self.runs is not None and self.relations is not None:
+            length = min(self.relations.run_length, MOST_ROWS_PER_DRAW)
+            related = replace(related, runs=np.arange(len(self.runs)) // length)
+        return related.blocks(key=0)
+
     def draws(self, key: int, first_row: int, n_rows: int) -> Floats:
         """For one partition of a table: a draw from [0, 1) per row, which related rows share.
 
@@ -140,7 +150,7 @@ class Splitter:
         """For an integer `cv`: scikit-learn's unshuffled folds, unless those would mislead."""
         relations, classes = self.related.relations, self.classes
         sizes = [self.n_rows] if classes is None else np.unique_counts(classes).counts
-        is_plain = self.related.blocks(key) is None and not (relations and relations.target_drifts)
+        is_plain = self.related.blocks(key) is None and not (relations and relations.is_ordered)
         if not is_plain or min(sizes) < n_folds:
             return self.hold_out(1 / n_folds, n_folds, key)
         splitter = KFold(n_folds) if classes is None else StratifiedKFold(n_folds)

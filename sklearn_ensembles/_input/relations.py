@@ -28,9 +28,13 @@ LEAST_COPIED_FRACTION = 0.03
 LEAST_ID_EFFECT = 0.2
 # A value with more rows is a store or a sensor, whose rows will keep coming, more than a person.
 MOST_ROWS_PER_ID = 30
+# With fewer values, a column is more likely a closed list than a sample of people.
+LEAST_IDS = 100
 MOST_NEW_ID_FRACTION = 0.5
 # The rows of one level of a sorted column lie in this many runs at least.
 RUNS_PER_LEVEL = 6
+# So that any usual fraction of the rows can be held out.
+LEAST_RUNS = 30
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,7 @@ class Relations:
     new_id_fraction: float = 0.0  # of the ids, which are to be treated as never seen
     common_hashes: Array = field(default_factory=lambda: np.empty(0, np.uint64))  # never grouped
     run_length: int = 1  # this many consecutive rows belong together
-    target_drifts: bool = False  # so that a stretch of the file does not stand for all of it
+    is_ordered: bool = False  # so that a stretch of the file does not stand for all of it
 
 
 def sample_positions(n_rows: int) -> Ints:
@@ -70,18 +74,18 @@ def find_relations(sample: Table, y: Floats, has_classes: bool, n_rows: int) -> 
 
     target = Column.of(y)
     is_by_class = has_classes and target.is_contiguous
-    # A file that is sorted by class, or by a few stores, is in no order within them.
-    evidence = [*columns.values(), *([] if is_by_class else [target])]
-    evidence = [c for c in evidence if c.is_time or not (c.is_contiguous and c.has_few_levels)]
     run_length = 1
-    if any(map(_follows_neighbours, evidence)):
-        # Every class needs runs enough to be spread over the folds.
-        span = np.quantile(target.sizes, 0.5, method="lower") / fraction if is_by_class else n_rows
+    if _has_neighbours(list(columns.values()), target, n_rows):
+        # A class that comes in a few stretches needs runs enough to be spread over the folds.
+        is_clumped = has_classes and target.n_stretches <= RUNS_PER_LEVEL * len(target.sizes)
+        span = np.quantile(target.sizes, 0.5, method="lower") / fraction if is_clumped else n_rows
         run_length = _run_length(list(columns.values()), target.ranks, span)
 
     # Runs hold out whole people already, and a model cannot tell a new number from a known one.
     candidates = [j for j, column in columns.items() if column.is_category or run_length == 1]
-    fractions = {j: _new_id_fraction(columns[j], target.ranks, fraction) for j in candidates}
+    fractions = {
+        j: _new_id_fraction(columns[j], target.ranks, has_classes, fraction) for j in candidates
+    }
     id_column = max((j for j in fractions if fractions[j]), key=fractions.__getitem__, default=None)
     if id_column is not None:
         common.append(hash_values(sample.column(id_column)[columns[id_column].is_common]))
@@ -91,7 +95,7 @@ def find_relations(sample: Table, y: Floats, has_classes: bool, n_rows: int) -> 
         0.0 if id_column is None else fractions[id_column],
         np.unique(np.concatenate([np.empty(0, np.uint64), *common])),
         run_length,
-        not is_by_class and _drifts(target.ranks),
+        not is_by_class and any(_drifts(column.ranks) for column in [target, *columns.values()]),
     )
 
 
@@ -105,6 +109,8 @@ class Column(NamedTuple):
     n_stretches: int  # of consecutive rows of one level
     is_category: bool
     is_time: bool
+    is_sorted: bool  # either way, and with many levels
+    is_evenly_spaced: bool
 
     @classmethod
     def of(cls, values: Array, is_category: bool = False, is_time: bool = False) -> Self:
@@ -123,7 +129,13 @@ class Column(NamedTuple):
         ranks[order] = np.repeat(starts + (sizes - n_rows) / 2, sizes)
         n_stretches = 1 + np.count_nonzero(values[1:] != values[:-1])
         ranks /= ranks.std() or 1
-        return cls(order, starts, sizes, ranks, int(n_stretches), is_category, is_time)
+        steps = np.diff(ranks)
+        is_monotonic = (steps >= 0).all() or (steps <= 0).all()
+        is_sorted = bool(is_monotonic) and len(sizes) > 2 * MAX_NATIVE_LEVELS
+        is_even = is_sorted and _are_evenly_spaced(ascending[starts])
+        return cls(
+            order, starts, sizes, ranks, int(n_stretches), is_category, is_time, is_sorted, is_even
+        )
 
     @property
     def is_contiguous(self) -> bool:
@@ -166,6 +178,12 @@ class Column(NamedTuple):
         within = (np.add.reduceat(halves, self.starts) - between)[levels] / (self.sizes[levels] - 1)
         effects = between[levels] - within
         return effects.mean(), effects.std() / len(levels) ** 0.5
+
+
+def _are_evenly_spaced(levels: Array) -> bool:
+    """Most of them: a series may skip weekends."""
+    gaps = np.diff(levels[np.isfinite(levels)] / 2)
+    return bool(np.isclose(gaps, np.median(gaps), rtol=0.01, atol=0).mean() > 0.7)
 
 
 def _read_columns(sample: Table) -> dict[int, Column]:
@@ -214,6 +232,23 @@ def _chance_of_a_match(column: Column) -> float:
     return float(column.sizes @ (column.sizes - 1)) / (n_rows * (n_rows - 1))
 
 
+def _has_neighbours(columns: list[Column], target: Column, n_rows: int) -> bool:
+    """Whether adjacent rows are alike, and not just because of how the table is sorted."""
+    evidence = [*columns, target]
+    if not any(column.is_time for column in columns):
+        if math.prod(len(column.sizes) for column in columns) <= n_rows:  # a grid, or one column
+            return False
+        # y may be any curve of the column that it is sorted by, unless that only counts the rows.
+        if any(c.is_sorted and (len(columns) < 4 or not c.is_evenly_spaced) for c in columns):
+            evidence = columns
+    # A file that is sorted by class, or by a few stores, is in no order within them.
+    return any(
+        _follows_neighbours(column)
+        for column in evidence
+        if column.is_time or not (column.is_contiguous and column.has_few_levels)
+    )
+
+
 def _follows_neighbours(column: Column) -> bool:
     """Whether a row is more like the rows beside it than like those a little further off.
 
@@ -237,7 +272,7 @@ def _follows_neighbours(column: Column) -> bool:
 
 def _run_length(columns: list[Column], target: Floats, n_rows: float) -> int:
     """Long, unless the file is sorted by something like a store, which every fold must know."""
-    length = n_rows**0.6
+    length = min(n_rows**0.6, n_rows / LEAST_RUNS)
     for column in columns:
         if not column.is_contiguous or column.is_time:
             continue
@@ -250,7 +285,7 @@ def _run_length(columns: list[Column], target: Floats, n_rows: float) -> int:
     return max(1, int(length))
 
 
-def _new_id_fraction(column: Column, target: Floats, fraction: float) -> float:
+def _new_id_fraction(column: Column, target: Floats, has_classes: bool, fraction: float) -> float:
     """Zero unless the column is an identifier. More, the more it explains and the fewer its rows.
 
     New rows may bring new ids or known ones, and a fit cannot tell which. So it prepares for both.
@@ -261,13 +296,17 @@ def _new_id_fraction(column: Column, target: Floats, fraction: float) -> float:
     effect, error = column.effect_on(target)
     if effect < max(LEAST_ID_EFFECT, SIGNIFICANCE * error):
         return 0.0
-    smallness = np.clip(1.5 - column.rows_per_level(fraction) / MOST_ROWS_PER_ID / 2, 0, 1)
+    rows_per_level = column.rows_per_level(fraction)
+    n_levels = len(target) / fraction / rows_per_level
+    likeness = np.clip(
+        [2 - 2 * rows_per_level / MOST_ROWS_PER_ID, n_levels / LEAST_IDS], 0, 1
+    ).prod()
     is_constant = np.count_nonzero(np.diff(target[column.order])) < 1.1 * len(column.sizes)
-    if is_constant and column.is_category:  # or nothing else would be learnt
-        smallness = 1
-    return float(MOST_NEW_ID_FRACTION * min(1, effect / (2 * LEAST_ID_EFFECT)) * smallness)
+    if is_constant and column.is_category and has_classes:  # or nothing else would be learnt
+        likeness = 1
+    return float(MOST_NEW_ID_FRACTION * min(1, effect / (2 * LEAST_ID_EFFECT)) * likeness)
 
 
-def _drifts(target: Floats) -> bool:
-    """Whether y differs between the fifths of the file, by a chi-squared test at about 1e-5."""
-    return bool(sum(part.sum() ** 2 / len(part) for part in np.array_split(target, 5)) > 28)
+def _drifts(ranks: Floats) -> bool:
+    """Whether a column differs between the fifths of the file: a chi-squared test at 1e-5."""
+    return bool(sum(part.sum() ** 2 / len(part) for part in np.array_split(ranks, 5)) > 28)

@@ -23,7 +23,9 @@ def skim_table(X: Any, n_rows: int, rows: Ints | None) -> Table:
         X = X.to_frame()
     # Anything else may be a data set that loads its rows one by one.
     if hasattr(X, "shape") or isinstance(X, list | tuple):
-        with suppress(TypeError, ValueError, RuntimeError):  # only the members may judge X
+        with suppress(
+            OverflowError, TypeError, ValueError, RuntimeError
+        ):  # only the members may judge X
             table = _encode(read_table(X))
     return table if rows is None else table.take(rows)
 

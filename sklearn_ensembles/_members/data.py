@@ -74,11 +74,11 @@ class TrainingData:
     @cached_property
     def related(self) -> Array | None:
         """Equal for counted rows that are no independent draws. None if all rows are."""
-        labels = self.splitter.related.with_new_ids(1).group_labels(key=0)
+        labels = self.splitter.related.sampling_units()
         if labels is None:
             return None
         related = np.full(len(self), -1)
-        related[self.counted_rows] = np.unique_inverse(labels)[1]
+        related[self.counted_rows] = labels
         return related
 
     @cached_property

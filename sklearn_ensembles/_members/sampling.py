@@ -98,11 +98,14 @@ class RowSampler:
         n_groups = int(groups.max()) + 1
         share = 1 if self.size is None else self.size / self._n_usable
         n_drawn = max(1, round(max(share, self.least_group_fraction) * n_groups))
+        are_found = self.least_group_fraction > 0
+        if are_found and share < 1 and not self.replace:  # enough rows, but some left out
+            n_drawn = max(1, min(n_drawn + 1, n_groups - 1))
         counts = np.bincount(random.choice(n_groups, n_drawn, self.replace), minlength=n_groups)
         counts = counts[groups]
-        if self.chances is None and self.classes is None and share >= self.least_group_fraction:
+        if self.chances is None and self.classes is None and (share == 1 or not are_found):
             return counts
-        # Weights and balance belong to rows, so rows are drawn from the drawn groups.
+        # Weights, balance and a count belong to rows, so rows are drawn from the drawn groups.
         chances = counts * (1.0 if self.chances is None else self.chances)
         return self._draw_rows(random, chances, self.size)
 

@@ -8,7 +8,7 @@ from .._input.dataset import Dataset
 from .._input.held_out import RelatedRows
 from .._input.relations import Relations, find_relations, sample_positions
 from .._input.table import Table
-from .._utils.types import Ints
+from .._utils.types import Floats
 from ._crew import Piece
 from ._reading import VALIDATION
 from ._spread import Spread
@@ -30,10 +30,11 @@ def with_related_rows(data: Spread) -> Spread:
 def hold_out(data: Spread, fraction: float, key: int) -> tuple[Spread, Spread | None]:
     """The rows to train on, and the others if there are any.
 
-    The first row of each class is trained on, and so is each output's first positive target.
-    Without them, scores could start from minus infinity.
+    The first row of each class is trained on with its relatives, and so is each output's first
+    positive target. Without them, scores could start from minus infinity.
     """
-    firsts = np.min(list(data.collect(_first_of_each_kind, data.n_rows).values()), axis=0)
+    found = np.array(list(data.collect(_first_draw_of_each_kind, key).values()))
+    firsts = found[np.isfinite(found).argmax(axis=0), np.arange(found.shape[1])]
     held_out = data.transform(_take_side, True, fraction, key, firsts, into=VALIDATION)
     train = data.transform(_take_side, False, fraction, key, firsts)
     return train, held_out if held_out.n_rows else None
@@ -48,22 +49,25 @@ def _label_rows(piece: Piece, relations: Relations) -> Dataset:
     return replace(piece.rows, related=RelatedRows.of(relations, piece.rows.table, piece.first_row))
 
 
-def _first_of_each_kind(piece: Piece, none: int) -> Ints:
+def _draws(piece: Piece, key: int) -> Floats:
+    return piece.rows.related.draws(key, piece.first_row, len(piece.rows))
+
+
+def _first_draw_of_each_kind(piece: Piece, key: int) -> Floats:
     data: Dataset = piece.rows
     if data.n_classes is None:
         is_of_kind = np.vstack([data.targets > 0, np.ones(len(data), bool)])
     else:
         is_of_kind = data.targets == np.arange(data.n_classes[0])[:, None]
-    return np.where(is_of_kind.any(axis=1), piece.first_row + is_of_kind.argmax(axis=1), none)
+    return np.where(is_of_kind.any(axis=1), _draws(piece, key)[is_of_kind.argmax(axis=1)], np.nan)
 
 
 def _take_side(
-    piece: Piece, is_held_side: bool, fraction: float, key: int, spared: Ints
+    piece: Piece, is_held_side: bool, fraction: float, key: int, spared: Floats
 ) -> Dataset | None:
     data: Dataset = piece.rows
-    is_held = piece.rows.related.draws(key, piece.first_row, len(data)) < fraction
-    own = spared - piece.first_row
-    is_held[own[(own >= 0) & (own < len(data))]] = False
+    draws = _draws(piece, key)
+    is_held = (draws < fraction) & ~np.isin(draws, spared)
     rows = np.flatnonzero(is_held == is_held_side)
     if len(rows) == 0:
         return None

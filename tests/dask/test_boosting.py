@@ -400,3 +400,13 @@ def test_new_people_are_judged_by_the_other_columns(client, rng):
     is_known, y = person < 250, pd.Series(trait[person] > 0)
     model = Classifier(random_state=0).fit(*spread(client, X[is_known], y[is_known]))
     assert log_loss(y[~is_known], model.predict_proba(X[~is_known])) < 0.62
+
+
+def test_a_class_that_comes_in_one_stretch_is_trained_on(client, rng):
+    y = 1 * (abs(np.arange(2000) - 530) < 30)
+    X = rng.normal(size=(2000, 4)) + [4, 0, 0, 0] * y[:, None]
+    tables, new = spread(client, X, y), rng.normal(size=(200, 4)) + np.array([4, 0, 0, 0])
+    for seed in range(6):
+        assert (
+            Classifier(learning_rate=0.5, random_state=seed).fit(*tables).predict(new).mean() > 0.7
+        )

@@ -22,6 +22,7 @@ def find(X, y):
 def independent_tables(rng, n=2000):
     X, noise = rng.normal(size=(n, 5)), rng.normal(size=n)
     y, few, store = X[:, 0] + noise, rng.integers(3, size=(n, 4)), rng.integers(20, size=n)
+    shop = rng.integers(50, size=n)
     yield X, y
     yield X[y.argsort()], np.sort(y)
     yield X[y.argsort()], np.sort(y) > 0
@@ -31,6 +32,12 @@ def independent_tables(rng, n=2000):
     yield X.round(1), y
     yield pd.DataFrame({"store": pd.Categorical(store), "x": X[:, 0]}), y + store % 3
     yield np.column_stack([X, np.arange(n) < 40]), y
+    yield pd.DataFrame({"shop": pd.Categorical(shop), "x": X[:, 0]}), np.sin(shop) + noise / 9
+    for x in (np.linspace(0, 6, n), np.sort(6 * rng.random(n))):
+        yield np.column_stack([x, X[:, 1]]), np.sin(6 * x) + noise / 9
+    yield np.column_stack([x, X]), np.sin(6 * x) + noise / 9
+    grid = np.indices((40, 50)).reshape(2, -1).T
+    yield grid, np.sin(grid / 5).sum(axis=1)
 
 
 def test_independent_rows_go_singly_in_any_order(seeded):

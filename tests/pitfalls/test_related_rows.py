@@ -194,3 +194,40 @@ def test_more_rows_do_not_give_a_worse_model(rng):
         return np.std(model.predict(X[-20_000:]) - mean[-20_000:])
 
     assert max(error(101_000), error(150_000)) < 1.2 * error(99_000)
+
+
+def test_folds_of_a_file_that_is_sorted_by_store_know_every_store(rng):
+    store, x = np.arange(3000) % 10, rng.normal(size=3000)
+    X, y = np.column_stack([store, x]), (-1) ** store * x + 0.3 * rng.normal(size=3000)
+    rows = store[:2000].argsort(kind="stable")
+    model = make("GradientBoosting", "Regressor", cv=5).fit(X[rows], y[rows])
+    assert np.mean((model.predict(X[2000:]) - y[2000:]) ** 2) < 0.15
+
+
+@pytest.mark.parametrize("bootstrap", [True, False])
+def test_a_sample_of_a_series_has_the_size_asked_for_and_leaves_rows_out(bootstrap, rng):
+    X, y = series(rng, 400)
+    forest = make("RandomForest", "Regressor", max_samples=380, bootstrap=bootstrap, oob_score=True)
+    assert np.isfinite(forest.fit(X, y).oob_score_)
+    assert {len(rows) for rows in forest.estimators_samples_} == {380}
+
+
+@pytest.mark.filterwarnings("ignore:No row will leave")
+def test_a_cascade_keeps_its_bound_on_a_file_that_is_sorted_by_person(rng):
+    def people(n_people, n_rows):
+        y = rng.integers(2, size=n_people)
+        X = (rng.normal(size=(n_people, 3)) + 1.5 * y[:, None]).repeat(n_rows, axis=0)
+        return X + 0.1 * rng.normal(size=X.shape), y.repeat(n_rows)
+
+    stages = [("first", LogisticRegression()), ("last", LogisticRegression())]
+    cascade, (X, y), risks = (
+        se.CascadeClassifier(stages, risk="miss", max_risk=0.1),
+        people(9000, 1),
+        [],
+    )
+    for _ in range(30):
+        decision = cascade.fit(*people(150, 20)).decide(X)
+        is_missed = (decision.stage == 0) & (decision.label != y)
+        risks.append(max(is_missed[y == 0].mean(), is_missed[y == 1].mean()))
+    assert np.sum(np.array(risks) > 0.1) <= 2
+    assert np.median(risks) > 0
