@@ -4,7 +4,7 @@ BIN := .venv/bin
 KERNELS := $(shell find sklearn_ensembles -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
 GENERATED_DOC := build/doc doc/api doc/gallery
 
-.PHONY: demo test lint sanitize doc dist compare clean
+.PHONY: demo test conformance lint sanitize doc dist compare clean
 
 demo: .venv/built
 	$(BIN)/python examples/plot_boosting_on_a_table.py
@@ -12,6 +12,9 @@ demo: .venv/built
 # Idle OpenMP threads must sleep, or they would spin on the other worker's core.
 test: .venv/built
 	OMP_WAIT_POLICY=passive $(BIN)/python -m pytest -q --numprocesses=2
+
+conformance: .venv/built
+	OMP_WAIT_POLICY=passive $(BIN)/python tools/conformance --disable-warnings
 
 lint: .venv/built
 	$(BIN)/ruff check .

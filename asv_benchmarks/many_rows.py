@@ -21,7 +21,7 @@ from distributed import Client, LocalCluster, wait
 from sklearn.metrics import log_loss
 
 from sklearn_ensembles.dask import DaskGradientBoostingClassifier
-from sklearn_ensembles.dask._crew import Crew
+from sklearn_ensembles.dask._workers import Workers
 
 N_PARTITIONS, N_TEST_ROWS, N_LEAVES = 20, 100_000, 63
 
@@ -140,10 +140,10 @@ def traffic(folder, test, options):
 
 def count_traffic(X, y, n_rounds, n_leaves):
     """Per tree: round trips, one worker's bytes, and seconds in all, on a worker and here."""
-    ask, totals, marks = Crew.ask, np.zeros(2), []
+    ask, totals, marks = Workers.ask, np.zeros(2), []
 
-    def counted(crew, function, *arguments):
-        replies = ask(crew, function, *arguments)
+    def counted(workers, function, *arguments):
+        replies = ask(workers, function, *arguments)
         totals[:] += 1, getattr(replies[0], "nbytes", 0)
         return replies
 
@@ -152,7 +152,7 @@ def count_traffic(X, y, n_rounds, n_leaves):
             busy = np.mean(list(Client.current().run(busy_seconds).values()))
             marks.append(np.array([*totals, time.perf_counter(), busy, time.process_time()]))
 
-    with patch.object(Crew, "ask", counted):
+    with patch.object(Workers, "ask", counted):
         fit_ours(X, y, n_rounds, n_leaves, mark)
     return (marks[1] - marks[0]) / (n_rounds - 1)
 

@@ -1,21 +1,17 @@
 """Fast, accurate ensembles for scikit-learn, on their own compiled tree core."""
 
-from ._adaboost.classifier import AdaBoostClassifier
-from ._adaboost.regressor import AdaBoostRegressor
-from ._bagging.classifier import BaggingClassifier
-from ._bagging.regressor import BaggingRegressor
+from ._adaboost.estimators import AdaBoostClassifier, AdaBoostRegressor
 from ._boosting.gradient_boosting import GradientBoostingClassifier, GradientBoostingRegressor
 from ._boosting.model_boosting import ModelBoostingClassifier, ModelBoostingRegressor
-from ._cascades.cascade import CascadeClassifier
-from ._cascades.chain import OneVsRestCascadeClassifier
 from ._forests.extra_trees import ExtraTreesClassifier, ExtraTreesRegressor
 from ._forests.random_forest import RandomForestClassifier, RandomForestRegressor
-from ._metaclasses.classifier import MetaclassStackingClassifier
-from ._stacking.classifier import StackingClassifier
-from ._stacking.regressor import StackingRegressor
+from ._meta.bagging.estimators import BaggingClassifier, BaggingRegressor
+from ._meta.cascades.cascade import CascadeClassifier
+from ._meta.cascades.chain import OneVsRestCascadeClassifier
+from ._meta.metaclasses.estimator import MetaclassStackingClassifier
+from ._meta.stacking.estimators import StackingClassifier, StackingRegressor
+from ._meta.voting import VotingClassifier, VotingRegressor
 from ._trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
-from ._voting.classifier import VotingClassifier
-from ._voting.regressor import VotingRegressor
 
 __version__ = "0.1.0"
 

@@ -11,6 +11,10 @@ import numpy as np
 from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
 
+from sklearn_ensembles._data.dataset import Dataset
+from sklearn_ensembles.dask._shard import Shard
+from sklearn_ensembles.dask._workers import Actor
+
 # Either would move partitions away from where a test has put them.
 SETTINGS = {
     "distributed.scheduler.active-memory-manager.start": False,
@@ -56,15 +60,11 @@ def spread(client, *tables, n_workers=2, cuts=None):
     return [collection(table) for table in tables]
 
 
-def count_shares():
+def count_shards():
     """Run on a worker: the objects there that hold rows of a fit. It collects no garbage."""
     import gc
 
-    from sklearn_ensembles._input.dataset import Dataset, Given
-    from sklearn_ensembles.dask._crew import Holder
-    from sklearn_ensembles.dask._share import Share
-
-    return sum(type(thing) in (Dataset, Given, Holder, Share) for thing in gc.get_objects())
+    return sum(type(thing) in (Dataset, Actor, Shard) for thing in gc.get_objects())
 
 
 def soon(condition, seconds=20):
@@ -76,12 +76,12 @@ def soon(condition, seconds=20):
 
 def assert_same_model(found, expected, weights_too=True):
     """Bit for bit. A local fit rounds as it adds up `leaf_weight`, and a distributed one before."""
-    arrays = expected._model.save()
-    for name, array in found._model.save().items():
+    arrays = expected._model.sum.save()["arrays"]
+    for name, array in found._model.sum.save()["arrays"].items():
         if name == "leaf_weight" and not weights_too:
             assert_allclose(array, arrays[name], rtol=1e-9)
         else:
             assert_array_equal(array, arrays[name], err_msg=name)
-    assert found._schema.save() == expected._schema.save()
+    assert found._model.schema.save() == expected._model.schema.save()
     for curve in ("train_score_", "validation_score_", "oob_scores_"):
         assert_allclose(getattr(found, curve, 0), getattr(expected, curve, 0), rtol=1e-9)

@@ -104,7 +104,9 @@ def random_settings(rng, model, n_columns):
     settings = {n: pick(rng, own) for n, own in choices.items() if rng.random() < share}
     for name in ("loss", "criterion"):
         if name in names:
-            settings[name] = pick(rng, [own for own in model._rules[name] if isinstance(own, str)])
+            settings[name] = pick(
+                rng, [own for own in model._constraints[name] if isinstance(own, str)]
+            )
     settings["n_estimators"] = pick(rng, [1, 2, 6])
     if "cv" in names and rng.random() < 0.1:
         settings |= {"n_estimators": "auto", "learning_rate": 0.5, "cv": 2}

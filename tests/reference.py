@@ -7,7 +7,7 @@ from scipy import sparse
 
 from sklearn_ensembles._core.binning.binned import Bins, DenseMatrix, SparseMatrix
 from sklearn_ensembles._core.binning.columns import Columns
-from sklearn_ensembles._core.binning.thresholds import choose_cuts
+from sklearn_ensembles._core.binning.thresholds import choose_thresholds
 
 
 def view(X):
@@ -28,7 +28,7 @@ def bin_table(X, is_categorical, layout="dense", max_bins=255, n_threads=1):
     cuts = [
         np.zeros((max(int(x.max()) - 1, 0), 2))
         if categorical
-        else choose_cuts(np.sort(x), 0, max_bins)
+        else choose_thresholds(np.sort(x), 0, max_bins)
         for x, categorical in zip(X.T, is_categorical, strict=True)
     ]
     bins = Bins(np.arange(X.shape[1]), is_categorical, cuts)

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 import sklearn_ensembles as se
-from sklearn_ensembles._base.saving import _checksum
+from sklearn_ensembles._data.reading import read_table
+from sklearn_ensembles._model.tree_sum import _checksum
 from sklearn_ensembles.losses import Loss
 
 
@@ -128,7 +129,8 @@ def chain(depth, n_columns):
     """A tree whose split k sends values above k on to the next one, taking the columns in turn."""
     model = se.DecisionTreeRegressor().fit(np.eye(2, n_columns), [0, 1])
     state, steps = model.__getstate__(), np.arange(depth, dtype=np.int32)
-    state["_model"] |= {
+    trees = state["model"]["sum"]
+    trees["arrays"] |= {
         "tree_start": np.array([0, depth]),
         "split_leaf": steps,
         "split_feature": steps % n_columns,
@@ -140,17 +142,26 @@ def chain(depth, n_columns):
         "leaf_rows": np.ones(depth + 1, np.int32),
         "leaf_impurity": np.zeros(depth + 1),
     }
-    model.__setstate__(state | {"_checksum": _checksum(state["_model"])})
+    trees["checksum"] = _checksum(trees["arrays"])
+    model.__setstate__(state)
     return model
 
 
 def with_vector_leaves():
     """Boosting of three classes, in which each tree adds to two of them."""
     model = copy.copy(fitted("softmax"))
-    trees = model._model.trees
+    trees = model._model.sum.trees
     values = np.hstack([trees.leaf_value[:, :1], trees.leaf_value[:, :1] ** 2])
     first_output = np.arange(len(trees), dtype=np.int32) % 2
-    model._model = replace(
-        model._model, trees=replace(trees, leaf_value=values, tree_output=first_output)
-    )
-    return model
+    return with_trees(model, leaf_value=values, tree_output=first_output)
+
+
+def with_trees(estimator, **arrays):
+    total = estimator._model.sum
+    total = replace(total, trees=replace(total.trees, **arrays))
+    estimator._model = replace(estimator._model, sum=total)
+    return estimator
+
+
+def encoded(estimator, X):
+    return estimator._model.schema.encode(read_table(X), "")

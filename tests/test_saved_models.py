@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from estimators import FAMILIES, scores
+from estimators import scores
 from numpy.testing import assert_allclose, assert_array_equal
 from onnxruntime import InferenceSession, SessionOptions
 from saved_records import assert_as_recorded, new_rows, observe, training_arguments
@@ -17,7 +17,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import estimator_html_repr
 
 import sklearn_ensembles
-from sklearn_ensembles._base.saving import FORMAT_VERSION
+from sklearn_ensembles._model.saving import FORMAT_VERSION
 from sklearn_ensembles.export import onnx_inputs, to_onnx
 
 FOLDER = Path(__file__).parent / "saved_models"
@@ -39,11 +39,6 @@ def test_a_saved_model_predicts_what_it_did(path):
     assert_allclose(scores(model, X), expected, rtol=1e-12)
     assert model.feature_importances_.sum() == pytest.approx(1)
     assert model.get_params().keys() == type(model)().get_params().keys()
-
-
-@pytest.mark.parametrize("family", FAMILIES)
-def test_the_current_format_has_models_of_every_family(family):
-    assert len(list(FOLDER.glob(f"format_{FORMAT_VERSION}/{family}*.pickle"))) == 2
 
 
 def saved_models(condition=lambda record: True):

@@ -7,8 +7,7 @@ import numpy as np
 from distributed import get_worker
 from sklearn.naive_bayes import GaussianNB
 
-from sklearn_ensembles._forests.planting import Planting
-from sklearn_ensembles._forests.spreading import Plot
+from sklearn_ensembles._forests.growing import ForestGrower, RemoteGrower
 
 
 def note(log, what):
@@ -51,10 +50,10 @@ def _arrive(rows, log):
 
 
 FOREST_WORK = {
-    "arrival": (Plot, "__init__", Plot.__init__),
-    "batch": (Planting, "make_planter", Planting.make_planter),
-    "bin": (Planting, "bin", Planting.bin),
-    "tree": (Planting, "grow", Planting.grow),
+    "arrival": (RemoteGrower, "__init__", RemoteGrower.__init__),
+    "batch": (ForestGrower, "make_builder", ForestGrower.make_builder),
+    "bin": (ForestGrower, "bin", ForestGrower.bin),
+    "tree": (ForestGrower, "grow", ForestGrower.grow),
 }
 
 

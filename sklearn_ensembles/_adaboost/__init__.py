@@ -1,1 +1,1 @@
-"""AdaBoost: SAMME for classes and AdaBoost.R2 for quantities."""
+"""AdaBoost: SAMME for classes, and AdaBoost.R2 for regression."""

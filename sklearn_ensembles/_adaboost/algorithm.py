@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from .._core.draws import derive_key
-from .._utils.types import Array, Floats
+from .._core.draws import derive_seed
+from .._core.types import Array, Floats
 
 # An error this near to 0 or to chance counts as that.
 TOLERANCE = 1e-12
@@ -19,8 +19,8 @@ TOLERANCE = 1e-12
 LEAST_WEIGHT = 1e-130
 
 
-class Learner(Protocol):
-    def fit(self, weight: Floats, resample: bool, key: int) -> tuple[Any, Array]:
+class WeakLearner(Protocol):
+    def fit(self, weight: Floats, resample: bool, seed: int) -> tuple[Any, Array]:
         """A member, and its predictions for all the training rows."""
 
     def predict_held_out(self, member: Any) -> Array: ...
@@ -33,7 +33,7 @@ class Round(NamedTuple):
     is_last: bool = False
 
 
-class Rule(NamedTuple):
+class WeightUpdate(NamedTuple):
     loss: str  # "miss" for classes, or a regression loss
     n_classes: int  # 2 for regression, whose error must also stay below a half
     learning_rate: float
@@ -67,24 +67,24 @@ class Rule(NamedTuple):
         return _with_mean_one(factors)
 
 
-def boost(
-    learner: Learner, rule: Rule, y: Array, weight: Floats | None, key: int
+def adaboost_rounds(
+    learner: WeakLearner, update: WeightUpdate, y: Array, weight: Floats | None, seed: int
 ) -> Iterator[Round]:
     """One round after another, until a member is perfect or useless."""
     weight = np.ones(len(y)) if weight is None else _with_mean_one(weight.copy())
-    chance, total, resample = 1 - 1 / rule.n_classes, 0.0, rule.resample
-    can_be_inverted = rule.loss == "miss" and rule.n_classes == 2
+    chance, total, resample = 1 - 1 / update.n_classes, 0.0, update.resample
+    can_be_inverted = update.loss == "miss" and update.n_classes == 2
     while True:
-        key = derive_key(key, 0)
-        member, predicted = learner.fit(weight, resample, derive_key(key, 1))
-        losses = rule.row_losses(predicted, y)
+        seed = derive_seed(seed, 0)
+        member, predicted = learner.fit(weight, resample, derive_seed(seed, 1))
+        losses = update.row_losses(predicted, y)
         is_perfect = losses.max() == 0
-        is_exact = is_perfect if rule.loss == "miss" else np.mean(losses < TOLERANCE) > 0.9
-        if is_exact and not resample and rule.is_suspect(member):
+        is_exact = is_perfect if update.loss == "miss" else np.mean(losses < TOLERANCE) > 0.9
+        if is_exact and not resample and update.is_suspect(member):
             resample = True
             continue
         error = float(np.einsum("i,i", weight, losses)) / len(y)
-        member_weight = rule.member_weight(error)
+        member_weight = update.member_weight(error)
 
         if is_perfect or (can_be_inverted and error > 0.5 and losses.all()):
             # A perfect member, or its opposite, must outvote all before it.
@@ -92,11 +92,11 @@ def boost(
             return
         if abs(error - chance) <= TOLERANCE or (error > chance and not can_be_inverted):
             if total == 0:
-                yield _only_member(member, error, rule, chance)
+                yield _only_member(member, error, update, chance)
             return
         yield Round(member, member_weight, error)
         total += abs(member_weight)
-        weight = rule.reweigh(weight, losses, member_weight)
+        weight = update.reweigh(weight, losses, member_weight)
 
 
 def _with_mean_one(weight: Floats) -> Floats:
@@ -104,8 +104,8 @@ def _with_mean_one(weight: Floats) -> Floats:
     return np.maximum(weight, LEAST_WEIGHT, out=weight)
 
 
-def _only_member(member: Any, error: float, rule: Rule, chance: float) -> Round:
-    if rule.loss == "miss" and error > chance + TOLERANCE:
+def _only_member(member: Any, error: float, update: WeightUpdate, chance: float) -> Round:
+    if update.loss == "miss" and error > chance + TOLERANCE:
         raise ValueError(
             f"The first member is worse than random guessing (error {error:.3f}), so nothing can "
             "be boosted. Choose a stronger estimator."

@@ -1,1 +1,1 @@
-"""Gradient boosting."""
+"""Gradient boosting, of our trees or of any regressor."""

@@ -3,30 +3,48 @@
 from dataclasses import replace
 from typing import Any, ClassVar
 
-from .._base.parameters import GROWTH_RULES, INPUT_RULES, with_tree_docs
-from .._input.held_out import CV
-from .._utils.parameters import BOOLEAN, COLLECTION, N_JOBS, Rules, integer, number
-from .._utils.state import store_parameters
-from ..losses import Loss
-from ..losses._objective import Objective
-from . import parameters as shared
-from .classifier import BoostedClassifier
-from .regressor import BoostedRegressor
-from .run import Plan
-from .sharing import count_shared_trees
-from .tree_boosting import BaseGradientBoosting
+import numpy as np
 
-RULES: Rules = {
-    **INPUT_RULES,
-    **GROWTH_RULES,
-    **shared.ROUND_RULES,
+from .._core.types import Array, Floats, Ints
+from .._data.constraints import INPUT_CONSTRAINTS, TREE_CONSTRAINTS, resolve_columns
+from .._data.held_out import CV
+from .._estimator import StagedClassifier, StagedRegressor
+from .._model.tree_models import BoostedTrees
+from .._runtime.environment import count_threads
+from .._runtime.parameters import (
+    BOOLEAN,
+    COLLECTION,
+    N_JOBS,
+    Constraints,
+    config_from,
+    integer,
+    number,
+    store_parameters,
+)
+from .._trees.estimators import DecisionTreeRegressor, as_estimators
+from ..losses._base import Loss
+from .auto import chosen_settings
+from .base import (
+    CLASS_LOSS_CONSTRAINTS,
+    REGRESSION_LOSS_CONSTRAINTS,
+    ROUND_CONSTRAINTS,
+    BaseBoosting,
+)
+from .booster import BoostedModel, BoostingResult
+from .config import TreeBoostingConfig
+from .learner import train_trees
+
+CONSTRAINTS: Constraints = {
+    **INPUT_CONSTRAINTS,
+    **TREE_CONSTRAINTS,
+    **ROUND_CONSTRAINTS,
     "n_estimators": ["auto", integer(1)],
     "cv": CV,
     "learning_rate": ["auto", number("[0, inf)")],
-    "max_features": ["auto", *GROWTH_RULES["max_features"]],
+    "max_features": ["auto", *TREE_CONSTRAINTS["max_features"]],
     "splitter": ["auto", "best", "random"],
-    "max_leaf_nodes": ["auto", *GROWTH_RULES["max_leaf_nodes"]],
-    "min_samples_leaf": ["auto", *GROWTH_RULES["min_samples_leaf"]],
+    "max_leaf_nodes": ["auto", *TREE_CONSTRAINTS["max_leaf_nodes"]],
+    "min_samples_leaf": ["auto", *TREE_CONSTRAINTS["min_samples_leaf"]],
     "l1_regularization": [number("[0, inf)")],
     "l2_regularization": ["auto", number("[0, inf)")],
     "category_pairs": ["auto", BOOLEAN],
@@ -34,7 +52,74 @@ RULES: Rules = {
     "n_jobs": N_JOBS,
 }
 
-PARAMETERS = f"""n_estimators : int or "auto", default="auto"
+
+class BaseGradientBoosting(BaseBoosting):
+    _reads_cells = True
+    _train = staticmethod(train_trees)
+
+    def apply(self, X: Any) -> Ints:
+        """The node that each row ends in, in each tree.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_estimators_, n_trees_per_iteration_)
+            Without the last axis if a regressor has one tree per round.
+        """
+        model = self._fitted_model()
+        nodes = model.find_nodes(self._read(X), self.n_jobs)
+        shape = (len(nodes), model.n_stages, model.trees_per_round)
+        return nodes.reshape(shape[:2] if shape[2] == 1 and model.classes is None else shape)
+
+    @property
+    def estimators_(self) -> Array:
+        """The trees, with shape (n_estimators_, n_trees_per_iteration_), before shrinkage."""
+        model = self._fitted_model()
+
+        def make() -> Array:
+            trees = model.without_shrinkage()
+            like = replace(model, classes_by_output=[], n_outputs=trees.trees.leaf_value.shape[1])
+            estimators = as_estimators(DecisionTreeRegressor(), like, trees)
+            return np.fromiter(estimators, object).reshape(model.n_stages, -1)
+
+        return model.derived("estimators", make)
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of the gain of all splits."""
+        return self._fitted_model().importances()
+
+    def _config(self, classes: Array | None, earlier: BoostedModel | None) -> TreeBoostingConfig:
+        parameters = self._parameters(classes, earlier)
+        return config_from(TreeBoostingConfig, parameters, n_threads=count_threads(self.n_jobs))
+
+    def _assign(self, result: BoostingResult) -> None:
+        super()._assign(result)
+        model, config = result.model, result.config
+        assert isinstance(model, BoostedTrees)
+        assert isinstance(config, TreeBoostingConfig)
+        self.n_folds_, self.n_trees_per_iteration_ = result.n_folds, model.trees_per_round
+        self.max_features_ = resolve_columns(config.max_features, self.n_features_in_)
+        self.settings_ = chosen_settings(config)
+        names = model.schema.names or range(self.n_features_in_)
+        self.category_pairs_ = [(names[a], names[b]) for a, b, _ in model.schema.pairs]
+        if result.candidates is not None:
+            self.candidates_ = result.candidates
+
+
+class GradientBoostingClassifier(StagedClassifier, BaseGradientBoosting):
+    """Gradient-boosted trees for classification, on tables as they are.
+
+    Parameters
+    ----------
+    loss : "log_loss", "exponential", "hinge" or Loss, default="log_loss"
+        ``"exponential"`` is for two classes. ``"hinge"`` gives no probabilities.
+    class_weight : dict or "balanced", default=None
+        A factor on the weights of each label's rows. ``"balanced"`` evens out their totals.
+    shared_trees : bool or "auto", default="auto"
+        Whether each tree has a step for every class in its leaves. A round then has the square root
+        of the number of classes in trees, rounded up, in place of one per class. ``"auto"`` does
+        that for four classes or more, with ``loss="log_loss"``. Two classes ignore it.
+    n_estimators : int or "auto", default="auto"
         The number of rounds. ``"auto"`` finds it by cross-validation, chooses the other settings
         that are on ``"auto"``, and averages the fold models. An integer, ``n_iter_no_change`` or
         ``X_val`` means one plain model, for which ``"auto"`` has the values given below.
@@ -51,8 +136,10 @@ PARAMETERS = f"""n_estimators : int or "auto", default="auto"
     max_leaf_nodes : int, None or "auto", default="auto"
         The most leaves per tree, which then grows best-first. With ``None`` it grows level by
         level, and ``"auto"`` is that if ``max_depth`` is set. Plain: 31.
-    {{max_depth}}
-    {{min_samples_split}}
+    max_depth : int, default=None
+        The most splits on the way to a leaf.
+    min_samples_split : int or float, default=2
+        The fewest rows in a node that is split; a float is a share of all rows.
     min_samples_leaf : int, float or "auto", default="auto"
         The fewest rows in a leaf, whatever their weights; a float is a share of all rows. Plain: a
         fortieth of the rows, from 1 to 20.
@@ -71,7 +158,9 @@ PARAMETERS = f"""n_estimators : int or "auto", default="auto"
         penalties act on the choice of splits only. Plain: 1 for more than two classes, else 0.
     max_bins : int, default=255
         The most bins for the values of a numeric feature, up to 65,535.
-    {{categorical_features}}
+    categorical_features : list, default="from_dtype"
+        Numeric columns to treat as categories: names, positions or a mask. Text and category
+        columns always are.
     category_pairs : bool or "auto", default="auto"
         Whether to add target statistics of pairs of large category columns. Plain: no. There are
         none with ``interaction_cst``.
@@ -81,10 +170,34 @@ PARAMETERS = f"""n_estimators : int or "auto", default="auto"
     interaction_cst : "pairwise", "no_interactions" or list of lists, default=None
         The groups of columns, by name or position, that may share a branch. Those not listed form
         one more group. ``"pairwise"`` allows any two columns.
-    {{n_jobs}}
-    {shared.ROUND_PARAMETERS}"""
+    n_jobs : int, default=None
+        The number of threads. ``None`` and -1 mean the cores that are available. It never changes
+        the result.
+    subsample : float, default=1.0
+        The chance of each row to be used in a round.
+    init : estimator or "zero", default=None
+        A first model, which the rounds correct; a copy of it is fitted on X as you give it. By
+        default, boosting starts from the best constant.
+    n_iter_no_change : int, default=None
+        Stop after this many rounds without improvement on held-out rows, and drop the rounds after
+        the best. If only ``X_val`` is given, it is ``3 / learning_rate``, from 10 to 200.
+    validation_fraction : float, default=0.1
+        The share of rows to hold out, if ``n_iter_no_change`` is set and nothing else says which.
+    tol : float, default=0.0
+        The least drop in held-out loss that counts as improvement, if any rows are held out.
+    warm_start : bool, default=False
+        Add rounds to the fitted model until it has ``n_estimators``, which must be an integer.
+    random_state : int or RandomState, default=None
+        Seeds all sampling, and the choice of held-out rows.
+    verbose : int or bool, default=0
+        Show progress bars with the current loss and the time left. It needs the ``progress``
+        extra.
 
-ATTRIBUTES = f"""settings_ : dict
+    Attributes
+    ----------
+    classes_, n_classes_ : ndarray and int
+        The sorted labels, and their number.
+    settings_ : dict
         The values that the parameters of the trees had in place of ``"auto"``.
     candidates_ : list of dict
         After a search: the settings that were tried, each with its ``held_out_loss``.
@@ -98,32 +211,29 @@ ATTRIBUTES = f"""settings_ : dict
     estimators_ : ndarray of DecisionTreeRegressor
         The trees, a row per round, made on demand. They predict steps before shrinkage; a shared
         tree predicts one for every class.
-    {shared.ROUND_ATTRIBUTES}
+    n_estimators_ : int
+        The number of rounds kept.
+    train_score_ : ndarray of shape (n_estimators_,)
+        The mean loss after each round, on the rows that it used.
+    validation_score_ : ndarray of shape (n_estimators_,)
+        The same on held-out rows, if there are any.
+    oob_scores_, oob_improvement_ : ndarray of shape (n_estimators_,)
+        If rows are sampled: the mean loss on the rows that each round left out, and its drop in
+        that round. ``oob_score_`` is the last of ``oob_scores_``.
+    init_ : estimator or "zero"
+        What gives the first predictions.
     feature_importances_ : ndarray of shape (n_features_in_,)
         Each column's share of the gain of all splits.
     max_features_ : int
         The number of columns that each node tries.
-    {{columns}}"""
-
-
-@with_tree_docs(own=shared.CLASS_PARAMETERS, parameters=PARAMETERS, attributes=ATTRIBUTES)
-class GradientBoostingClassifier(BoostedClassifier, BaseGradientBoosting):
-    """Gradient-boosted trees for classification, on tables as they are.
-
-    Parameters
-    ----------
-    {own}
-    shared_trees : bool or "auto", default="auto"
-        Whether each tree has a step for every class in its leaves. A round then has the square root
-        of the number of classes in trees, rounded up, in place of one per class. ``"auto"`` does
-        that for four classes or more, with ``loss="log_loss"``. Two classes ignore it.
-    {parameters}
-
-    Attributes
-    ----------
-    classes_, n_classes_ : ndarray and int
-        The sorted labels, and their number.
-    {attributes}
+    n_outputs_ : int
+        The number of columns of y.
+    is_categorical_ : ndarray of shape (n_features_in_,)
+        Which columns are treated as categories.
+    n_features_in_ : int
+        The number of columns of X.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if all are text.
 
     Examples
     --------
@@ -134,8 +244,11 @@ class GradientBoostingClassifier(BoostedClassifier, BaseGradientBoosting):
     array([0, 1, 2])
     """
 
-    _rules: ClassVar[Rules] = {**shared.CLASS_RULES, **RULES, "shared_trees": ["auto", BOOLEAN]}
-    shared_trees: bool | str
+    _constraints: ClassVar[Constraints] = {
+        **CLASS_LOSS_CONSTRAINTS,
+        **CONSTRAINTS,
+        "shared_trees": ["auto", BOOLEAN],
+    }
 
     def __init__(
         self,
@@ -174,40 +287,145 @@ class GradientBoostingClassifier(BoostedClassifier, BaseGradientBoosting):
     ) -> None:
         store_parameters(self, locals())
 
-    def _plan(self, objective: Objective, learning_rate: float, n_threads: int) -> Plan:
-        n_shared = count_shared_trees(self.shared_trees, objective, self.n_classes_)
-        earlier = vars(self).get("_model") if hasattr(self, "n_estimators_") else None
-        if earlier is not None and (earlier.trees.leaf_value.shape[1] > 1) != (n_shared > 0):
-            raise ValueError(
-                "warm_start cannot change shared_trees. Set warm_start=False to refit."
-            )
-        return replace(super()._plan(objective, learning_rate, n_threads), n_shared_trees=n_shared)
 
-
-@with_tree_docs(own=shared.REGRESSION_PARAMETERS, parameters=PARAMETERS, attributes=ATTRIBUTES)
-class GradientBoostingRegressor(BoostedRegressor, BaseGradientBoosting):
+class GradientBoostingRegressor(StagedRegressor, BaseGradientBoosting):
     """Gradient-boosted trees for regression, with one output or several, on tables as they are.
 
     Parameters
     ----------
-    {own}
-    {parameters}
+    loss : str or Loss, default="squared_error"
+        ``"squared_error"``, ``"absolute_error"``, ``"huber"``, ``"quantile"``, or with a log link
+        ``"poisson"``, ``"gamma"`` or ``"tweedie"``.
+    alpha : float, default=0.9
+        The quantile to predict; for ``"huber"``, the quantile of the absolute errors past which
+        the loss is linear. Other losses ignore it.
+    power : float, default=1.5
+        The power of ``"tweedie"``, from 1 (Poisson) to 2 (gamma). Other losses ignore it.
+    n_estimators : int or "auto", default="auto"
+        The number of rounds. ``"auto"`` finds it by cross-validation, chooses the other settings
+        that are on ``"auto"``, and averages the fold models. An integer, ``n_iter_no_change`` or
+        ``X_val`` means one plain model, for which ``"auto"`` has the values given below.
+    cv : int, splitter, list of splits, "auto" or None, default="auto"
+        How rows are held out. A number gives that many folds, which spread the classes and keep
+        groups or related rows together. ``n_iter_no_change`` uses the last split.
+    learning_rate : float or "auto", default="auto"
+        Each tree's step is multiplied by this. Plain: 0.1.
+    max_features : int, float, "sqrt", "log2", None or "auto", default="auto"
+        How many columns each node tries, or what share. If none of them gives a split, it tries
+        the others. Plain: all.
+    splitter : "best", "random" or "auto", default="auto"
+        Whether a node tries every threshold of a column, or one at random. Plain: ``"best"``.
+    max_leaf_nodes : int, None or "auto", default="auto"
+        The most leaves per tree, which then grows best-first. With ``None`` it grows level by
+        level, and ``"auto"`` is that if ``max_depth`` is set. Plain: 31.
+    max_depth : int, default=None
+        The most splits on the way to a leaf.
+    min_samples_split : int or float, default=2
+        The fewest rows in a node that is split; a float is a share of all rows.
+    min_samples_leaf : int, float or "auto", default="auto"
+        The fewest rows in a leaf, whatever their weights; a float is a share of all rows. Plain: a
+        fortieth of the rows, from 1 to 20.
+    min_weight_fraction_leaf : float, default=0.0
+        The least share of a round's weight in a leaf. If set, splits are chosen by least squares
+        on the gradients, and only the leaves take second-order steps.
+    min_impurity_decrease : float, default=0.0
+        The least gain of a split, per training row. A gain is twice the drop in loss that a full
+        step is expected to bring: for squared error, the drop in the sum of squared errors.
+    ccp_alpha : float, default=0.0
+        Prunes the subtrees that gain no more than this per added leaf and training row.
+    l1_regularization : float, default=0.0
+        Shrinks each leaf's sum of gradients towards zero by this much.
+    l2_regularization : float or "auto", default="auto"
+        Is added to each leaf's sum of hessians. For the losses that are not smooth, both
+        penalties act on the choice of splits only. Plain: 1 for more than two classes, else 0.
+    max_bins : int, default=255
+        The most bins for the values of a numeric feature, up to 65,535.
+    categorical_features : list, default="from_dtype"
+        Numeric columns to treat as categories: names, positions or a mask. Text and category
+        columns always are.
+    category_pairs : bool or "auto", default="auto"
+        Whether to add target statistics of pairs of large category columns. Plain: no. There are
+        none with ``interaction_cst``.
+    monotonic_cst : list, or dict by name or position, default=None
+        1 makes the trees' sum never fall as a column rises, -1 never rise, 0 leaves it free. A
+        classifier must have two classes; the constraint is on the second.
+    interaction_cst : "pairwise", "no_interactions" or list of lists, default=None
+        The groups of columns, by name or position, that may share a branch. Those not listed form
+        one more group. ``"pairwise"`` allows any two columns.
+    n_jobs : int, default=None
+        The number of threads. ``None`` and -1 mean the cores that are available. It never changes
+        the result.
+    subsample : float, default=1.0
+        The chance of each row to be used in a round.
+    init : estimator or "zero", default=None
+        A first model, which the rounds correct; a copy of it is fitted on X as you give it. By
+        default, boosting starts from the best constant.
+    n_iter_no_change : int, default=None
+        Stop after this many rounds without improvement on held-out rows, and drop the rounds after
+        the best. If only ``X_val`` is given, it is ``3 / learning_rate``, from 10 to 200.
+    validation_fraction : float, default=0.1
+        The share of rows to hold out, if ``n_iter_no_change`` is set and nothing else says which.
+    tol : float, default=0.0
+        The least drop in held-out loss that counts as improvement, if any rows are held out.
+    warm_start : bool, default=False
+        Add rounds to the fitted model until it has ``n_estimators``, which must be an integer.
+    random_state : int or RandomState, default=None
+        Seeds all sampling, and the choice of held-out rows.
+    verbose : int or bool, default=0
+        Show progress bars with the current loss and the time left. It needs the ``progress``
+        extra.
 
     Attributes
     ----------
-    {attributes}
+    settings_ : dict
+        The values that the parameters of the trees had in place of ``"auto"``.
+    candidates_ : list of dict
+        After a search: the settings that were tried, each with its ``held_out_loss``.
+    category_pairs_ : list of tuples
+        The pairs of columns that have target statistics.
+    n_folds_ : int
+        The number of models that are averaged. Loss curves are their means.
+    n_trees_per_iteration_ : int
+        The trees of one round, in all of those models. Each has one per output, one for two
+        classes, and for more classes as many as ``shared_trees`` says.
+    estimators_ : ndarray of DecisionTreeRegressor
+        The trees, a row per round, made on demand. They predict steps before shrinkage; a shared
+        tree predicts one for every class.
+    n_estimators_ : int
+        The number of rounds kept.
+    train_score_ : ndarray of shape (n_estimators_,)
+        The mean loss after each round, on the rows that it used.
+    validation_score_ : ndarray of shape (n_estimators_,)
+        The same on held-out rows, if there are any.
+    oob_scores_, oob_improvement_ : ndarray of shape (n_estimators_,)
+        If rows are sampled: the mean loss on the rows that each round left out, and its drop in
+        that round. ``oob_score_`` is the last of ``oob_scores_``.
+    init_ : estimator or "zero"
+        What gives the first predictions.
+    feature_importances_ : ndarray of shape (n_features_in_,)
+        Each column's share of the gain of all splits.
+    max_features_ : int
+        The number of columns that each node tries.
+    n_outputs_ : int
+        The number of columns of y.
+    is_categorical_ : ndarray of shape (n_features_in_,)
+        Which columns are treated as categories.
+    n_features_in_ : int
+        The number of columns of X.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if all are text.
 
     Examples
     --------
     >>> import pandas as pd
     >>> from sklearn_ensembles import GradientBoostingRegressor
-    >>> X = pd.DataFrame({{"city": ["Lyon", "Oslo"] * 20, "rooms": [1, 1, 3, None] * 10}})
+    >>> X = pd.DataFrame({"city": ["Lyon", "Oslo"] * 20, "rooms": [1, 1, 3, None] * 10})
     >>> model = GradientBoostingRegressor(random_state=0).fit(X, [500, 900, 800, 1400] * 10)
     >>> model.predict(X.head(4)).round()
     array([ 500.,  900.,  800., 1400.])
     """
 
-    _rules: ClassVar[Rules] = {**shared.REGRESSION_RULES, **RULES}
+    _constraints: ClassVar[Constraints] = {**REGRESSION_LOSS_CONSTRAINTS, **CONSTRAINTS}
 
     def __init__(
         self,

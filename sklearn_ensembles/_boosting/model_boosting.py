@@ -1,68 +1,46 @@
-"""Gradient boosting of any regressor."""
+"""The gradient boosting estimators with any regressor as the member."""
 
-from collections.abc import Iterator
 from typing import Any, ClassVar
 
-import numpy as np
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
-from .._base.parameters import with_tree_docs
-from .._base.supervised import with_input_tags_of
-from .._input.dataset import Dataset
-from .._members.libraries import is_frozen, type_of
-from .._members.member import keep_members, members_of
-from .._members.rows import count_rows, read_rows
+from .._core.types import Array
+from .._estimator import StagedClassifier, StagedRegressor
+from .._members.libraries import is_frozen, type_of, with_input_tags_of
+from .._runtime.parameters import (
+    ESTIMATOR,
+    RANDOM_STATE,
+    Constraints,
+    config_from,
+    integer,
+    number,
+    store_parameters,
+)
 from .._trees.estimators import DecisionTreeRegressor
-from .._utils.parameters import ESTIMATOR, RANDOM_STATE, Rules, integer, number
-from .._utils.state import store_parameters
-from .._utils.types import Floats
-from ..losses import Loss
-from ..losses._objective import Objective
-from . import parameters as shared
-from .base import BaseBoosting
-from .classifier import BoostedClassifier
-from .member_run import MemberRun, Term
-from .regressor import BoostedRegressor
-from .reporting import Reporter
-from .run import RoundLosses, Start
+from ..losses._base import Loss
+from .base import (
+    CLASS_LOSS_CONSTRAINTS,
+    REGRESSION_LOSS_CONSTRAINTS,
+    ROUND_CONSTRAINTS,
+    BaseBoosting,
+)
+from .booster import BoostedModel, BoostingResult
+from .config import MemberBoostingConfig
+from .learner import train_members
 
-RULES: Rules = {
+CONSTRAINTS: Constraints = {
     "estimator": [None, ESTIMATOR],
     "n_estimators": [integer(1)],
     "learning_rate": [number("[0, inf)")],
     "step": ["line_search", number("(0, inf)")],
     "random_state": RANDOM_STATE,
-    **shared.ROUND_RULES,
+    **ROUND_CONSTRAINTS,
 }
-
-PARAMETERS = f"""n_estimators : int, default=100
-        The number of rounds.
-    learning_rate : float, default=0.1
-        Each step is multiplied by this.
-    step : float or "line_search", default="line_search"
-        The multiple of a member's predictions to take, before the learning rate. A line search
-        finds the one of least loss.
-    {shared.ROUND_PARAMETERS}"""
-
-ESTIMATOR_DOCS = """estimator : regressor, default=None
-        Each round fits a copy to the negative gradient. It gets X as you give it. By default, a
-        tree of depth 3."""
-
-ATTRIBUTES = f"""estimators_ : list of estimators
-        The members, by round and then by output or class.
-    estimator_weights_ : ndarray of shape (len(estimators_),)
-        What each member's predictions are multiplied by.
-    {shared.ROUND_ATTRIBUTES}
-    n_features_in_, feature_names_in_ : int and ndarray
-        The number of columns and their names, as far as X has them."""
 
 
 class BaseModelBoosting(BaseBoosting):
-    estimator: Any
-    step: float | str
-    estimator_weights_: Floats
-    _baseline: Floats
+    _reads_cells = False
+    _train = staticmethod(train_members)
 
     def __sklearn_tags__(self) -> Tags:
         return with_input_tags_of(self._template(), super().__sklearn_tags__())
@@ -73,80 +51,81 @@ class BaseModelBoosting(BaseBoosting):
         # Rows of next to no weight must not get leaves of their own.
         return DecisionTreeRegressor(max_depth=3, min_weight_fraction_leaf=1e-4)
 
-    def _fit_rounds(
-        self,
-        objective: Objective,
-        train: Dataset,
-        validation: Dataset | None,
-        start: Start | None,
-        reporter: Reporter,
-    ) -> None:
+    def _config(self, classes: Array | None, earlier: BoostedModel | None) -> MemberBoostingConfig:
         if is_frozen(self.estimator) or type_of(self._template()) not in (None, "regressor"):
             raise ValueError(
                 "estimator must be a regressor that can be refitted, since it learns gradients, "
                 f"also for classes. Got {self.estimator!r}."
             )
-        plan = self._plan(objective, self.learning_rate, n_threads=1)
-        earlier = [] if start is None else self._terms()
-        run = MemberRun(
-            plan, self._template(), self.step, *self._hold_out(train, validation), start, earlier
-        )
-        self._boost(
-            run, self.n_estimators, reporter, lambda history, model: model._keep_run(run, history)
-        )
+        parameters = self._parameters(classes, earlier)
+        return config_from(MemberBoostingConfig, parameters, estimator=self._template())
 
-    def _keep_run(self, run: MemberRun, history: list[RoundLosses]) -> None:
-        self._keep_rounds(run.start, history)
-        self._baseline = run.start.baseline
-        terms = run.terms[: self.n_estimators_ * len(self._baseline)]
-        keep_members(self, [term.member for term in terms])
-        self.estimator_weights_ = np.array([term.factor for term in terms])
-
-    def _fitted_start(self) -> Start:
-        return Start(self._init, self._baseline, self.n_estimators_)
-
-    def _terms(self) -> list[Term]:
-        by_member = enumerate(zip(members_of(self), self.estimator_weights_, strict=True))
-        return [Term(member, i % len(self._baseline), factor) for i, (member, factor) in by_member]
-
-    def _raw_predict(self, X: Any) -> Floats:
-        *_, raw = self._accumulate(X)
-        return raw
-
-    def _staged_raw_predict(self, X: Any) -> Iterator[Floats]:
-        return (raw.copy() for raw in self._accumulate(X))
-
-    def _accumulate(self, X: Any) -> Iterator[Floats]:
-        """The same array after each round."""
-        check_is_fitted(self)
-        X = read_rows(X)
-        raw = self._starting_scores(X, count_rows(X))
-        for term in self._terms():
-            term.add_to(raw, X)
-            if term.output == len(raw) - 1:
-                yield raw
+    def _assign(self, result: BoostingResult) -> None:
+        super()._assign(result)
+        self.estimators_ = [member.estimator for member in self._model.members]
+        self.estimator_weights_ = self._model.weights
 
 
-@with_tree_docs(
-    estimator=ESTIMATOR_DOCS,
-    own=shared.CLASS_PARAMETERS,
-    parameters=PARAMETERS,
-    attributes=ATTRIBUTES,
-)
-class ModelBoostingClassifier(BoostedClassifier, BaseModelBoosting):
+class ModelBoostingClassifier(StagedClassifier, BaseModelBoosting):
     """Gradient boosting of any regressor, for classification.
 
     Parameters
     ----------
-    {estimator}
-    {own}
-    {parameters}
+    estimator : regressor, default=None
+        Each round fits a copy to the negative gradient. It gets X as you give it. By default, a
+        tree of depth 3.
+    loss : "log_loss", "exponential", "hinge" or Loss, default="log_loss"
+        ``"exponential"`` is for two classes. ``"hinge"`` gives no probabilities.
+    class_weight : dict or "balanced", default=None
+        A factor on the weights of each label's rows. ``"balanced"`` evens out their totals.
+    n_estimators : int, default=100
+        The number of rounds.
+    learning_rate : float, default=0.1
+        Each step is multiplied by this.
+    step : float or "line_search", default="line_search"
+        The multiple of a member's predictions to take, before the learning rate. A line search
+        finds the one of least loss.
+    subsample : float, default=1.0
+        The chance of each row to be used in a round.
+    init : estimator or "zero", default=None
+        A first model, which the rounds correct; a copy of it is fitted on X as you give it. By
+        default, boosting starts from the best constant.
+    n_iter_no_change : int, default=None
+        Stop after this many rounds without improvement on held-out rows, and drop the rounds after
+        the best. If only ``X_val`` is given, it is ``3 / learning_rate``, from 10 to 200.
+    validation_fraction : float, default=0.1
+        The share of rows to hold out, if ``n_iter_no_change`` is set and nothing else says which.
+    tol : float, default=0.0
+        The least drop in held-out loss that counts as improvement, if any rows are held out.
+    warm_start : bool, default=False
+        Add rounds to the fitted model until it has ``n_estimators``, which must be an integer.
+    random_state : int or RandomState, default=None
+        Seeds all sampling, and the choice of held-out rows.
+    verbose : int or bool, default=0
+        Show progress bars with the current loss and the time left. It needs the ``progress``
+        extra.
 
     Attributes
     ----------
     classes_, n_classes_ : ndarray and int
         The sorted labels, and their number.
-    {attributes}
+    estimators_ : list of estimators
+        The members, by round and then by output or class.
+    estimator_weights_ : ndarray of shape (len(estimators_),)
+        What each member's predictions are multiplied by.
+    n_estimators_ : int
+        The number of rounds kept.
+    train_score_ : ndarray of shape (n_estimators_,)
+        The mean loss after each round, on the rows that it used.
+    validation_score_ : ndarray of shape (n_estimators_,)
+        The same on held-out rows, if there are any.
+    oob_scores_, oob_improvement_ : ndarray of shape (n_estimators_,)
+        If rows are sampled: the mean loss on the rows that each round left out, and its drop in
+        that round. ``oob_score_`` is the last of ``oob_scores_``.
+    init_ : estimator or "zero"
+        What gives the first predictions.
+    n_features_in_, feature_names_in_ : int and ndarray
+        The number of columns and their names, as far as X has them.
 
     Examples
     --------
@@ -156,7 +135,7 @@ class ModelBoostingClassifier(BoostedClassifier, BaseModelBoosting):
     array(['a', 'b'], dtype='<U1')
     """
 
-    _rules: ClassVar[Rules] = {**shared.CLASS_RULES, **RULES}
+    _constraints: ClassVar[Constraints] = {**CLASS_LOSS_CONSTRAINTS, **CONSTRAINTS}
 
     def __init__(
         self,
@@ -179,24 +158,68 @@ class ModelBoostingClassifier(BoostedClassifier, BaseModelBoosting):
         store_parameters(self, locals())
 
 
-@with_tree_docs(
-    estimator=ESTIMATOR_DOCS,
-    own=shared.REGRESSION_PARAMETERS,
-    parameters=PARAMETERS,
-    attributes=ATTRIBUTES,
-)
-class ModelBoostingRegressor(BoostedRegressor, BaseModelBoosting):
+class ModelBoostingRegressor(StagedRegressor, BaseModelBoosting):
     """Gradient boosting of any regressor, for regression with one output or several.
 
     Parameters
     ----------
-    {estimator}
-    {own}
-    {parameters}
+    estimator : regressor, default=None
+        Each round fits a copy to the negative gradient. It gets X as you give it. By default, a
+        tree of depth 3.
+    loss : str or Loss, default="squared_error"
+        ``"squared_error"``, ``"absolute_error"``, ``"huber"``, ``"quantile"``, or with a log link
+        ``"poisson"``, ``"gamma"`` or ``"tweedie"``.
+    alpha : float, default=0.9
+        The quantile to predict; for ``"huber"``, the quantile of the absolute errors past which
+        the loss is linear. Other losses ignore it.
+    power : float, default=1.5
+        The power of ``"tweedie"``, from 1 (Poisson) to 2 (gamma). Other losses ignore it.
+    n_estimators : int, default=100
+        The number of rounds.
+    learning_rate : float, default=0.1
+        Each step is multiplied by this.
+    step : float or "line_search", default="line_search"
+        The multiple of a member's predictions to take, before the learning rate. A line search
+        finds the one of least loss.
+    subsample : float, default=1.0
+        The chance of each row to be used in a round.
+    init : estimator or "zero", default=None
+        A first model, which the rounds correct; a copy of it is fitted on X as you give it. By
+        default, boosting starts from the best constant.
+    n_iter_no_change : int, default=None
+        Stop after this many rounds without improvement on held-out rows, and drop the rounds after
+        the best. If only ``X_val`` is given, it is ``3 / learning_rate``, from 10 to 200.
+    validation_fraction : float, default=0.1
+        The share of rows to hold out, if ``n_iter_no_change`` is set and nothing else says which.
+    tol : float, default=0.0
+        The least drop in held-out loss that counts as improvement, if any rows are held out.
+    warm_start : bool, default=False
+        Add rounds to the fitted model until it has ``n_estimators``, which must be an integer.
+    random_state : int or RandomState, default=None
+        Seeds all sampling, and the choice of held-out rows.
+    verbose : int or bool, default=0
+        Show progress bars with the current loss and the time left. It needs the ``progress``
+        extra.
 
     Attributes
     ----------
-    {attributes}
+    estimators_ : list of estimators
+        The members, by round and then by output or class.
+    estimator_weights_ : ndarray of shape (len(estimators_),)
+        What each member's predictions are multiplied by.
+    n_estimators_ : int
+        The number of rounds kept.
+    train_score_ : ndarray of shape (n_estimators_,)
+        The mean loss after each round, on the rows that it used.
+    validation_score_ : ndarray of shape (n_estimators_,)
+        The same on held-out rows, if there are any.
+    oob_scores_, oob_improvement_ : ndarray of shape (n_estimators_,)
+        If rows are sampled: the mean loss on the rows that each round left out, and its drop in
+        that round. ``oob_score_`` is the last of ``oob_scores_``.
+    init_ : estimator or "zero"
+        What gives the first predictions.
+    n_features_in_, feature_names_in_ : int and ndarray
+        The number of columns and their names, as far as X has them.
 
     Examples
     --------
@@ -206,7 +229,7 @@ class ModelBoostingRegressor(BoostedRegressor, BaseModelBoosting):
     array([9.])
     """
 
-    _rules: ClassVar[Rules] = {**shared.REGRESSION_RULES, **RULES}
+    _constraints: ClassVar[Constraints] = {**REGRESSION_LOSS_CONSTRAINTS, **CONSTRAINTS}
 
     def __init__(
         self,

@@ -1,52 +1,53 @@
-"""All that the forests share: everything but the target."""
+"""What random forests and extra trees share."""
 
-from abc import abstractmethod
-from collections.abc import Callable, Iterator
-from dataclasses import replace
-from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-from .._base.estimator import TreeModelEstimator
-from .._input.dataset import Dataset
-from .._members.sequence import MemberSequence
-from .._members.tally import MeanTally, covered_rows
-from .._members.warm_start import check_growth
-from .._model.model import Model
-from .._trees.base import BaseDecisionTree, fitted_copies
-from .._trees.settings import Growth
-from .._utils.callbacks import WithCallbacks
-from .._utils.cluster import should_spread
-from .._utils.parameters import check_parameters
-from .._utils.progress import Progress, watching
-from .._utils.state import all_or_nothing
-from .._utils.threads import count_threads
-from .._utils.types import Array, Floats, Ints
-from .batch import Batch
-from .out_of_bag import tally_out_of_bag
-from .planting import Grown, Planting
-from .spreading import grow_on_cluster
+from .._core.types import Floats, Ints
+from .._data.constraints import INPUT_CONSTRAINTS, TREE_CONSTRAINTS
+from .._estimator import AveragingClassifier, AveragingRegressor, SequentialEnsemble
+from .._runtime.parameters import (
+    BOOLEAN,
+    N_JOBS,
+    VERBOSE,
+    Allowed,
+    Constraints,
+    config_from,
+    fraction,
+    integer,
+)
+from .._trees.builder import TreeConfig
+from .._trees.estimators import (
+    CLASS_TREE_CONSTRAINTS,
+    REGRESSION_TREE_CONSTRAINTS,
+    BaseDecisionTree,
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    as_estimators,
+)
+from ..losses._links import FractionLink
+from .learner import ForestConfig, ForestResult, train_forest
+from .model import Forest
 
-# Given some ascending rows or None for all, the tally of their out-of-bag leaves after each tree.
-OutOfBag = Callable[[Ints | None], Iterator[MeanTally]]
+CONSTRAINTS: Constraints = {
+    "n_estimators": [integer(1)],
+    "bootstrap": [BOOLEAN],
+    "max_samples": [None, integer(1), fraction("(0, inf)")],
+    "oob_score": [BOOLEAN, Allowed("a metric", callable)],
+    "warm_start": [BOOLEAN],
+    "n_jobs": N_JOBS,
+    "verbose": VERBOSE,
+    **TREE_CONSTRAINTS,
+    **INPUT_CONSTRAINTS,
+}
 
 
-class BaseForest(MemberSequence, WithCallbacks, TreeModelEstimator):
-    # Groups reach the forest inside a search without being asked for.
-    __metadata_request__fit: ClassVar = {"groups": True}
-
-    _tree_class: ClassVar[type[BaseDecisionTree]]
-    _batches: list[dict[str, Any]]
-    n_estimators: int
-    bootstrap: bool
-    max_samples: float | None
-    oob_score: Any
-    warm_start: bool
-    n_jobs: int | None
-    verbose: int
+class BaseForest(SequentialEnsemble):
+    _model: Forest
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Grow the forest. If that fails, the estimator stays as it was.
@@ -66,21 +67,19 @@ class BaseForest(MemberSequence, WithCallbacks, TreeModelEstimator):
         -------
         self
         """
-        check_parameters(self, self._rules)
-        is_new = not (self.warm_start and self.__sklearn_is_fitted__())
-        with (
-            all_or_nothing(self, keep_fit=not is_new),
-            watching(self, X, y, sample_weight=sample_weight) as progress,
-        ):
-            data = self._read_rows(X, y, sample_weight, groups, is_new=is_new).with_related_rows()
-            batch = self._plan_batch(data, is_new)
-            self._keep(data, batch, self._grow(batch, data, progress))
+        self._check_parameters()
+        earlier = vars(self).get("_model") if self.warm_start else None
+        with self._fitting(X, y, earlier is not None, sample_weight=sample_weight) as progress:
+            data = self._reader().read(X, y, sample_weight, groups, like=earlier)
+            seed = self._draw_seed() if earlier is None else earlier.samples[0].seed
+            tree = config_from(TreeConfig, vars(self))
+            config = config_from(ForestConfig, vars(self), tree=tree, seed=seed)
+            self._assign(train_forest(config, data, earlier, progress))
         return self
 
     def apply(self, X: Any) -> Ints:
         """The node that each row ends in, with shape (n_samples, n_estimators)."""
-        table, n_threads = self._read(X)
-        return self._model.find_nodes(table.view(), n_threads)
+        return self._fitted_model().find_nodes(self._read(X), self.n_jobs)
 
     def decision_path(self, X: Any) -> tuple[sparse.csr_matrix, Ints]:
         """The nodes of all trees that each row passes, and where each tree's columns start."""
@@ -92,7 +91,7 @@ class BaseForest(MemberSequence, WithCallbacks, TreeModelEstimator):
     def estimator_(self) -> BaseDecisionTree:
         """An unfitted tree with the forest's settings."""
         check_is_fitted(self)
-        tree = self._tree_class()
+        tree = DecisionTreeClassifier() if is_classifier(self) else DecisionTreeRegressor()
         shared = tree.get_params().keys() & vars(self).keys() - {"class_weight", "random_state"}
         tree.set_params(**{name: vars(self)[name] for name in shared})
         return tree.set_params(splitter="random" if hasattr(self, "n_thresholds") else "best")
@@ -100,109 +99,81 @@ class BaseForest(MemberSequence, WithCallbacks, TreeModelEstimator):
     @property
     def estimators_(self) -> list[Any]:
         """The fitted trees."""
-        return self._derived(
-            "estimators", lambda: fitted_copies(self.estimator_, self, self._model)
-        )
+        model = self._fitted_model()
+        return model.derived("estimators", lambda: as_estimators(self.estimator_, model, model.sum))
 
     @property
     def estimators_samples_(self) -> list[Ints]:
         """The rows drawn for each tree, in ascending order."""
-        check_is_fitted(self)
-        samples = []
-        for batch in self._all_batches():
-            rows = np.arange(batch.sampler.n_rows) if batch.rows is None else batch.rows
-            samples += [np.repeat(rows, batch.counts(tree)) for tree in batch.trees]
-        return samples
+        drawn = []
+        for samples in self._fitted_model().samples:
+            rows = np.arange(samples.sampler.n_rows) if samples.rows is None else samples.rows
+            drawn += [np.repeat(rows, samples.counts(tree)) for tree in samples.trees]
+        return drawn
 
     @property
     def feature_importances_(self) -> Floats:
         """Each column's mean share of a tree's drop in impurity."""
-        check_is_fitted(self)
-        return self._model.importances(np.ones(len(self._model.trees)))
+        return self._fitted_model().importances()
 
-    @abstractmethod
-    def _finish(
-        self, data: Dataset, batch: Batch, grown: list[Grown], out_of_bag: OutOfBag
-    ) -> None:
-        """Learn what comes after the trees."""
-
-    @abstractmethod
-    def _keep_out_of_bag(self, means: Floats) -> None:
-        """Store the mean leaf vectors, of shape (width, n_rows), in the form that users get."""
-
-    @abstractmethod
-    def _default_score(self, means: Floats, data: Dataset, rows: Ints) -> float:
-        """Of the mean leaf vectors of some rows."""
-
-    @abstractmethod
-    def _predictions(self, means: Floats) -> Array: ...
-
-    def _all_batches(self) -> list[Batch]:
-        return [Batch(**fields) for fields in self._batches]
-
-    def _plan_batch(self, data: Dataset, is_new: bool) -> Batch:
-        n_earlier = 0 if is_new else len(self._model.trees)
-        check_growth(self.n_estimators, n_earlier, "trees")
-        key = self._draw_key() if is_new else self._batches[0]["key"]
-        trees = range(n_earlier, self.n_estimators)
-        batch = Batch.of(trees, key, data, self.max_samples, self.bootstrap)
-        if self.oob_score and not batch.leaves_rows_out:
-            raise ValueError("oob_score needs rows left out: set bootstrap=True, or max_samples.")
-        return batch
-
-    def _grow(self, batch: Batch, data: Dataset, progress: Progress) -> list[Grown]:
-        if not batch.trees:
-            return []
-        planting = Planting(
-            batch,
-            Growth.of(self, self._schema, data, getattr(self, "n_thresholds", 0)),
-            data,
-            self._schema.n_levels,
-            self.max_bins,
-            balances_samples=getattr(self, "class_weight", None) == "balanced_subsample",
-            keeps_leaves=getattr(self, "store_targets", False),
-        )
-        if should_spread(self.n_jobs):
-            trees = grow_on_cluster(planting)
+    def _assign(self, result: ForestResult) -> None:
+        model, raw, scores = result
+        self._set_model(model)
+        for name in ("oob_score_", "oob_scores_", "oob_prediction_", "oob_decision_function_"):
+            self.__dict__.pop(name, None)
+        if isinstance(model.link, FractionLink):
+            self.calibration_ = model.link.calibration
+        if raw is None or scores is None:
+            return
+        self.oob_scores_, self.oob_score_ = scores, float(scores[-1])
+        if model.classes is None:
+            self.oob_prediction_ = model.predictions(raw)
         else:
-            n_threads = count_threads(self.n_jobs)
-            trees = planting.on_threads(planting.bin(n_threads), n_threads)
+            self.oob_decision_function_ = _padded(model.probabilities(raw))
 
-        def keep(grown: list[Grown], forest: Self) -> None:
-            forest._keep(data, batch, grown)
 
-        return progress.collect("Growing trees", "tree", trees, len(batch.trees), keep=keep)
+class ForestClassifier(AveragingClassifier, BaseForest):
+    _constraints: ClassVar[Constraints] = {
+        **CLASS_TREE_CONSTRAINTS,
+        "class_weight": ["balanced_subsample", *CLASS_TREE_CONSTRAINTS["class_weight"]],
+        "calibrate": [BOOLEAN],
+        **CONSTRAINTS,
+    }
 
-    def _keep(self, data: Dataset, batch: Batch, grown: list[Grown]) -> None:
-        """Add the trees, which after a stop are fewer than planned, and learn what follows."""
-        batch = replace(batch, end_tree=batch.first_tree + len(grown))
-        parts = [(one.features, one.tree) for one in grown]
-        if batch.first_tree == 0:
-            self._model, self._batches = Model.of(self.n_features_in_, parts), [vars(batch)]
-        elif grown:
-            self._model, self._batches = self._model.extended(parts), [*self._batches, vars(batch)]
 
-        batches, n_threads = self._all_batches(), count_threads(self.n_jobs)
-        out_of_bag = partial(tally_out_of_bag, self._model, batches, data, n_threads=n_threads)
-        self._finish(data, batch, grown, out_of_bag)
-        for name in [name for name in vars(self) if name.startswith("oob_") and name[-1] == "_"]:
-            delattr(self, name)
-        if self.oob_score:
-            self._score_out_of_bag(data, out_of_bag)
+class ForestRegressor(AveragingRegressor, BaseForest):
+    _constraints: ClassVar[Constraints] = {
+        **REGRESSION_TREE_CONSTRAINTS,
+        "store_targets": [BOOLEAN],
+        **CONSTRAINTS,
+    }
 
-    def _score_out_of_bag(self, data: Dataset, out_of_bag: OutOfBag) -> None:
-        curve = []
-        for tally in out_of_bag(None):
-            means = tally.result()
-            rows = covered_rows(means)
-            if len(rows) < 2:
-                curve.append(np.nan)
-            elif callable(self.oob_score):
-                curve.append(self.oob_score(data.y[rows], self._predictions(means[rows].T)))
-            else:
-                curve.append(self._default_score(means[rows].T, data, rows))
-        self.oob_scores_, self.oob_score_ = np.array(curve, np.float64), float(curve[-1])
+    def predict_quantiles(self, X: Any, quantiles: Any) -> Floats:
+        """Quantiles of the training targets that share leaves with each row. They never cross.
 
-        for_given_rows = np.full((data.n_given, means.shape[1]), np.nan)
-        for_given_rows[slice(None) if data.rows is None else data.rows] = means
-        self._keep_out_of_bag(for_given_rows.T)
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            The rows to predict.
+        quantiles : float or list of floats
+            The levels, from 0 to 1.
+
+        Returns
+        -------
+        ndarray of shape (n_samples[, n_outputs][, n_quantiles])
+            Without the axes for one output and for a single float.
+        """
+        rows, levels = self._read(X), np.asarray(quantiles, np.float64)
+        if levels.ndim > 1 or not np.all((levels >= 0) & (levels <= 1)):
+            raise ValueError(f"quantiles must be numbers from 0 to 1. Got {quantiles!r}.")
+        by_output = self._model.quantiles(rows, levels.ravel(), self.n_jobs)
+        found = np.stack(by_output, axis=1) if len(by_output) > 1 else by_output[0]
+        return found if levels.ndim else found[..., 0]
+
+
+def _padded(probabilities: Floats | list[Floats]) -> Floats:
+    """Those of several outputs in one array, with the outputs along the last axis."""
+    if not isinstance(probabilities, list):
+        return probabilities
+    width = max(own.shape[1] for own in probabilities)
+    return np.dstack([np.pad(own, [(0, 0), (0, width - own.shape[1])]) for own in probabilities])

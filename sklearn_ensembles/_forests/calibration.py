@@ -1,13 +1,13 @@
-"""Recalibrates a forest's class shares p as (p + e) ** w, which keeps their order."""
+"""Recalibrates a forest's class fractions p as (p + e) ** w, which keeps their order."""
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax, softmax
+from scipy.special import log_softmax
 
-from .._utils.types import Floats, Ints
+from .._core.types import Floats, Ints
 
 # Two numbers need no more rows than this.
-MOST_ROWS = 20_000
+MOST_CALIBRATION_ROWS = 20_000
 # Where few rows say otherwise, log(e) and log(w) stay near these: hardly any change.
 PRIOR = np.array([np.log(0.01), 0.0])
 PRIOR_SPREAD = np.array([2.0, 0.5])
@@ -16,17 +16,17 @@ UNCALIBRATED = np.array([np.log(0.001), 0.0])
 MOST_LOSS_RATIO = 1.1
 
 
-def fit_calibration(shares: Floats, codes: Ints, weight: Floats, checks: Floats) -> Floats:
+def fit_calibration(fractions: Floats, codes: Ints, weight: Floats, checks: Floats) -> Floats:
     """The e and w of least log loss. `shares` has shape (n_classes, n_rows).
 
     Each row of `checks` is another way to weigh the rows. The result is drawn back towards no
     calibration until it costs little under any of them.
     """
-    found, rows = _minimize_loss(shares, codes, weight), np.arange(len(codes))
+    found, rows = _minimize_loss(fractions, codes, weight), np.arange(len(codes))
 
     def losses(logs: Floats) -> Floats:
         e, w = np.exp(logs)
-        return -(checks * log_softmax(w * np.log(shares + e), axis=0)[codes, rows]).sum(axis=1)
+        return -(checks * log_softmax(w * np.log(fractions + e), axis=0)[codes, rows]).sum(axis=1)
 
     limits = MOST_LOSS_RATIO * losses(UNCALIBRATED)
     steps = np.linspace(found, UNCALIBRATED, 11)
@@ -34,28 +34,24 @@ def fit_calibration(shares: Floats, codes: Ints, weight: Floats, checks: Floats)
     return np.exp(next(logs for logs in steps if (losses(logs) <= limits).all()).round(3))
 
 
-def calibrated(shares: Floats, e: float, w: float) -> Floats:
-    return softmax(w * np.log(shares + e), axis=0)
-
-
-def _minimize_loss(shares: Floats, codes: Ints, weight: Floats) -> Floats:
+def _minimize_loss(fractions: Floats, codes: Ints, weight: Floats) -> Floats:
     rows = np.arange(len(codes))
     weight = weight * len(rows) / (weight.sum() or 1)
 
     def loss_and_gradient(logs: Floats) -> tuple[float, Floats]:
         e, w = np.exp(logs)
-        log_shares = np.log(shares + e)
-        log_probabilities = log_softmax(w * log_shares, axis=0)
+        log_fractions = np.log(fractions + e)
+        log_probabilities = log_softmax(w * log_fractions, axis=0)
         errors = np.exp(log_probabilities)
         errors[codes, rows] -= 1
         errors *= weight * w
         distance = (logs - PRIOR) / PRIOR_SPREAD
         loss = (distance**2).sum() / 2 - (weight * log_probabilities[codes, rows]).sum()
-        gradient = np.array([(errors * e / (shares + e)).sum(), (errors * log_shares).sum()])
+        gradient = np.array([(errors * e / (fractions + e)).sum(), (errors * log_fractions).sum()])
         return loss / (1 + len(rows)), (gradient + distance / PRIOR_SPREAD) / (1 + len(rows))
 
     # At w = 0 all classes would tie. A w above the limit gains next to nothing on honest rows, and
     # is what near copies in the trees' samples ask for.
-    bounds = np.log([(1e-6, 10), (0.05, 2 if len(shares) == 2 else 5)])
+    bounds = np.log([(1e-6, 10), (0.05, 2 if len(fractions) == 2 else 5)])
     options = {"ftol": 1e-12, "gtol": 1e-7}
     return minimize(loss_and_gradient, PRIOR, jac=True, bounds=bounds, options=options).x

@@ -1,43 +1,56 @@
-"""Fits an ensemble's members: here, through joblib or on a cluster, and reports on each."""
+"""Fits an ensemble's members, on all rows or on folds, and reports on each."""
 
-from collections.abc import Callable, Generator, Iterable
-from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
 
-import joblib
-from sklearn.utils.parallel import Parallel, delayed
-
-from .._utils.cluster import Shipment, dask_backend, should_spread
-from .._utils.progress import Progress
-from .._utils.types import Array
-from .data import TrainingData
+from .._core.types import Array, Floats, Ints
+from .._data.dataset import Dataset
+from .._data.held_out import Split
+from .._data.rows import take_rows
+from .._runtime.parallel import Pool
+from .._runtime.progress import Progress
+from .aggregation import Prediction, combine
 from .fitting import Task, fit_member
 from .member import Member
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-# Called with an item, X, y and the classes.
-Work = Callable[[Item, Any, Array, Array | None], Result]
+# What a member says of some rows of X.
+Output = Callable[[Member, Any], Floats]
 
 
 @dataclass(frozen=True)
-class Rows:
+class SharedRows:
     """One object, which Dask does not look into."""
 
     X: Any
     y: Array
     classes: Array | None
+    memory: Any
+
+    def fit(self, task: Task) -> Member:
+        return fit_member(task, self.X, self.y, self.classes, memory=self.memory)
 
 
-@dataclass
+class OutOfFold(NamedTuple):
+    """One member's outputs in the order of X, and its fold models if they were asked for.
+
+    A row that is in no test set is NaN, and one that is in several has their mean.
+    """
+
+    outputs: Floats
+    members: list[Member]
+
+
 class Fitter:
     """It serves one call of an ensemble's `fit`."""
 
-    data: TrainingData
-    progress: Progress
-    n_jobs: int | None = None
-    memory: Any = None
+    def __init__(
+        self, data: Dataset, progress: Progress, n_jobs: int | None = None, memory: Any = None
+    ) -> None:
+        self.data, self.progress, self.n_jobs = data, progress, n_jobs
+        shared = SharedRows(data.X, data.y, data.classes, memory)
+        self._pool = Pool(shared, n_jobs, is_lazy=progress.is_watched)
 
     def fit(self, tasks: list[Task]) -> list[Member]:
         """All of them, whatever callbacks ask."""
@@ -48,32 +61,53 @@ class Fitter:
         tasks: Iterable[Task],
         n_tasks: int,
         is_enough: Callable[[int], bool],
-        keep: Callable[[list[Member], Any], None] | None = None,
+        result_of: Callable[[list[Member]], Any] | None = None,
     ) -> list[Member]:
         """All of them, or the first few if a callback stops the fit. See `Progress.collect`."""
-        members = self.map(partial(fit_member, memory=self.memory), tasks)
-        return self.progress.collect("Fitting members", "member", members, n_tasks, is_enough, keep)
+        members = self._pool.map(SharedRows.fit, tasks)
+        title = "Fitting members"
+        return self.progress.collect(title, "member", members, n_tasks, is_enough, result_of)
 
-    def map(self, work: Work[Item, Result], items: Iterable[Item]) -> Generator[Result, None, None]:
-        """In order, under whichever joblib backend is active."""
-        X, y, classes = self.data.X, self.data.y, self.data.classes
-        if self._shipment is not None:
-            yield from self._shipment.map(partial(_work_on, work), items)
-        elif dask_backend() is not None or joblib.effective_n_jobs(self.n_jobs) == 1:
-            # Not through joblib, whose Dask backend would use the cluster at any n_jobs.
-            yield from (work(item, X, y, classes) for item in items)
-        else:
-            backend = joblib.parallel.get_active_backend()[0]
-            is_lazy = self.progress.is_watched and backend.supports_return_generator
-            parallel = Parallel(self.n_jobs, return_as="generator" if is_lazy else "list")
-            yield from parallel(delayed(work)(item, X, y, classes) for item in items)
+    def out_of_fold(
+        self,
+        tasks: Sequence[Task],
+        folds: Sequence[Split],
+        output: Output,
+        *,
+        keep_members: bool = False,
+        may_stop: bool = False,
+    ) -> list[OutOfFold]:
+        """Fit every task on every fold. `output(member, X)` is called on the held-out rows.
 
-    @cached_property
-    def _shipment(self) -> Shipment | None:
-        if not should_spread(self.n_jobs):
-            return None
-        return Shipment(Rows(self.data.X, self.data.y, self.data.classes))
+        A fold model is named after its task and fold, as in "knn_0", and its kind is the task's
+        name. With `may_stop`, a callback can leave out the tasks after the one that is in hand.
+        """
+        work = (
+            (replace(task.within(train), name=f"{task.name}_{number}", kind=task.name), test)
+            for task in tasks
+            for number, (train, test) in enumerate(folds)
+        )
+        results = self.progress.collect(
+            "Cross-validating",
+            "fold member",
+            self._pool.map(partial(_fit_and_test, output, keep_members), work),
+            len(tasks) * len(folds),
+            is_enough=lambda n_done: may_stop and n_done % len(folds) == 0,
+        )
+        by_task = [results[i : i + len(folds)] for i in range(0, len(results), len(folds))]
+        return [
+            OutOfFold(
+                combine((prediction for prediction, _ in own), len(self.data)),
+                [member for _, member in own if member is not None],
+            )
+            for own in by_task
+        ]
 
 
-def _work_on(work: Work[Item, Result], rows: Rows, item: Item) -> Result:
-    return work(item, rows.X, rows.y, rows.classes)
+def _fit_and_test(
+    output: Output, keep_member: bool, shared: SharedRows, work: tuple[Task, Ints]
+) -> tuple[Prediction, Member | None]:
+    task, test = work
+    member = shared.fit(task)
+    prediction = Prediction(output(member, take_rows(shared.X, test)), rows=test)
+    return prediction, member if keep_member else None

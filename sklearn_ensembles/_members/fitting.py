@@ -1,21 +1,29 @@
 """Clones, seeds and fits a member."""
 
+import hashlib
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
+from sklearn.pipeline import Pipeline
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, check_memory
 
-from .._utils.types import Array, Floats, Ints
+from .._core.types import Array, Floats, Ints
+from .._data.rows import count_rows, has_rows, take_columns, take_rows
 from .libraries import (
     adapt_targets,
     drop_absent_class_weights,
     holds_rows_out,
+    is_estimator,
     is_from,
     is_frozen,
     learner_of,
+    parameters_of,
     tags_of,
     takes_weights,
     type_of,
@@ -23,8 +31,8 @@ from .libraries import (
 )
 from .member import Member, blaming
 from .mixed import mixed_like, reads_cells
-from .rows import count_rows, has_rows, take_columns, take_rows
-from .seeds import seeded_clone
+
+SEED_LIMIT = 2**31  # some libraries take a signed 32-bit seed
 
 
 @dataclass(frozen=True)
@@ -58,7 +66,7 @@ class Task:
     columns: Ints | None = None
     weight: Floats | None = None
     params: Mapping[str, Any] = field(default_factory=dict)
-    answers: Ints | None = None
+    mapped_y: Ints | None = None
 
     def within(self, rows: Ints) -> Self:
         """The task for those of its rows that are among these, or for all these if none is."""
@@ -91,8 +99,8 @@ def fit_member(
     """
     if is_frozen(task.estimator):
         return adopt(task.name, task.estimator, task.kind)
-    if task.answers is not None:
-        y, classes = task.answers, np.arange(task.answers.max() + 1)
+    if task.mapped_y is not None:
+        y, classes = task.mapped_y, np.arange(task.mapped_y.max() + 1)
     with blaming(task.name, "fit"):
         params = _fit_params(task, len(y))
         columns = _columns(task)
@@ -155,3 +163,47 @@ def _columns(task: Task) -> Ints | None:
     """The columns of a precomputed kernel stand for the training rows."""
     tags = tags_of(task.estimator)
     return task.rows if tags is not None and tags.input_tags.pairwise else task.columns
+
+
+def draw_seed(random_state: Any) -> int:
+    """The seed from which every draw of a fit follows."""
+    return int(check_random_state(random_state).randint(SEED_LIMIT, dtype="int64"))
+
+
+def member_seed(seed: int, *path: str | int) -> int:
+    """A seed for one part of the work. It does not depend on which other parts there are."""
+    digest = hashlib.sha256("/".join(map(str, (seed, *path))).encode()).digest()
+    return int.from_bytes(digest[:4]) % SEED_LIMIT
+
+
+def seeded_clone(estimator: Any, seed: int | None, overwrite: bool = False) -> Any:
+    """An unfitted copy, in which the seeds left open, or all of them, follow from `seed`."""
+    fresh = _clone(estimator)
+    if seed is not None:
+        for name, value in _seeds_in(fresh).items():
+            if overwrite or value is None:
+                fresh.set_params(**{name: member_seed(seed, name)})
+    return fresh
+
+
+def _clone(estimator: Any) -> Any:
+    """CatBoost copies a list such as `cat_features`, which `clone` takes for a fault."""
+    if is_from("catboost", estimator):
+        return type(estimator)(**estimator.get_params())
+    if isinstance(estimator, Pipeline) and is_from("catboost", learner_of(estimator)):
+        steps = [(name, _clone(step)) for name, step in estimator.steps]
+        return copy(estimator).set_params(steps=steps)
+    return clone(estimator, safe=False)
+
+
+def _seeds_in(estimator: Any) -> dict[str, Any]:
+    parameters = parameters_of(estimator)
+    seeds = {
+        name: value for name, value in parameters.items() if name.split("__")[-1] == "random_state"
+    }
+    parts = {f"{name}__": part for name, part in parameters.items() if is_estimator(part)}
+    for prefix, part in {"": estimator, **parts}.items():
+        # CatBoost lists only the parameters that were set, and refuses two names for its seed.
+        if is_from("catboost", part) and f"{prefix}random_state" not in seeds:
+            seeds[f"{prefix}random_seed"] = parameters.get(f"{prefix}random_seed")
+    return seeds

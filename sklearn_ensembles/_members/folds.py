@@ -1,38 +1,25 @@
-"""Turns `cv` and `groups` into folds, and gets each member's outputs on rows it has not seen."""
+"""The folds of an ensemble of members, which must also place the rows of weight zero."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import partial
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from .._input.held_out import Split as Fold
-from .._input.held_out import is_default, read_splits
-from .._utils.parameters import is_integer
-from .._utils.types import Array, Floats, Ints
-from .data import TrainingData
-from .fitter import Fitter
-from .fitting import Task, fit_member
-from .member import Member
-from .rows import take_rows
-from .tally import Ballot, combine
-from .vote import Output
+from .._core.types import Ints
+from .._data.dataset import Dataset
+from .._data.held_out import Split, is_default, read_splits
+from .._runtime.parameters import is_integer
+from .fitting import draw_seed
 
 DEFAULT_FOLDS = 5
+HELD_OUT_FRACTION = 0.25
+# Fewer rows than this say nothing, and leave folds too small for many members.
+FEWEST_ROWS = 30
+# This many held-out rows are enough to compare a few models.
+PLENTY_OF_ROWS = 1_000
 
 
-class OutOfFold(NamedTuple):
-    """One member's outputs in the order of X, and its fold models if they were asked for.
-
-    A row that is in no test set is NaN, and one that is in several has their mean.
-    """
-
-    outputs: Floats
-    members: list[Member]
-
-
-def make_folds(cv: Any, data: TrainingData) -> list[Fold]:
+def make_folds(cv: Any, data: Dataset) -> list[Split]:
     """The default, or a number of folds, holds out every row once."""
     if not (is_default(cv) or is_integer(cv)):
         return read_splits(cv, data.X, data.y, data.groups)
@@ -44,60 +31,45 @@ def make_folds(cv: Any, data: TrainingData) -> list[Fold]:
     n_folds = DEFAULT_FOLDS if is_default(cv) else cv
     # Rows of weight zero, and those of a class that cannot be spared, join any fold.
     fold_of = rows % n_folds  # by group
-    for fold, (_, test) in enumerate(data.splitter.folds(n_folds, key=0)):
+    for fold, (_, test) in enumerate(data.splitter.folds(n_folds, seed=0)):
         fold_of[group[data.counted_rows[test]]] = fold
     if np.ptp(fold_of[group]) == 0:
         fold_of = rows % n_folds
     tests = (fold_of[group] == fold for fold in range(n_folds))
-    return [Fold(rows[~is_tested], rows[is_tested]) for is_tested in tests if is_tested.any()]
+    return [Split(rows[~is_tested], rows[is_tested]) for is_tested in tests if is_tested.any()]
 
 
-def predict_out_of_fold(
-    tasks: Sequence[Task],
-    fitter: Fitter,
-    folds: Sequence[Fold],
-    output: Output,
-    *,
-    keep_members: bool = False,
-    may_stop: bool = False,
-) -> list[OutOfFold]:
-    """Fit every task on every fold. `output(member, X)` is called on the held-out rows.
-
-    A fold model is named after its task and fold, as in "knn_0", and its kind is the task's name.
-    With `may_stop`, a callback can leave out the tasks after the one that is in hand.
-    """
-    work = (
-        (replace(task.within(fold.train), name=f"{task.name}_{number}", kind=task.name), fold.test)
-        for task in tasks
-        for number, fold in enumerate(folds)
-    )
-    fit = partial(fit_member, memory=fitter.memory)
-    results = fitter.progress.collect(
-        "Cross-validating",
-        "fold member",
-        fitter.map(partial(_fit_and_test, fit, output, keep_members), work),
-        len(tasks) * len(folds),
-        is_enough=lambda n_done: may_stop and n_done % len(folds) == 0,
-    )
-    by_task = [results[start : start + len(folds)] for start in range(0, len(results), len(folds))]
-    return [
-        OutOfFold(
-            combine((ballot for ballot, _ in own), len(fitter.data)),
-            [member for _, member in own if member is not None],
-        )
-        for own in by_task
-    ]
+def is_plenty(held_out: Ints) -> bool:
+    return len(held_out) >= PLENTY_OF_ROWS
 
 
-def _fit_and_test(
-    fit: Callable[..., Member],
-    output: Output,
-    keep_member: bool,
-    work: tuple[Task, Ints],
-    X: Any,
-    y: Array,
-    classes: Array | None,
-) -> tuple[Ballot, Member | None]:
-    task, test = work
-    member = fit(task, X, y, classes)
-    return Ballot(output(member, take_rows(X, test)), rows=test), member if keep_member else None
+def choose_folds(
+    cv: Any, data: Dataset, seed: int, is_enough: Callable[[Ints], bool] = is_plenty
+) -> list[Split]:
+    """Folds that test no row of weight zero. "auto" takes one split if its test set is enough."""
+    rows = data.counted_rows
+    if not is_default(cv):
+        folds = [Split(train, test[np.isin(test, rows)]) for train, test in make_folds(cv, data)]
+        return [fold for fold in folds if len(fold.test)]
+    for train, test in data.splitter.hold_out(HELD_OUT_FRACTION, 1, seed):
+        if is_enough(rows[test]):
+            return [Split(rows[train], rows[test])]
+    return folds_within(rows, data)
+
+
+def folds_within(rows: Ints, data: Dataset) -> list[Split]:
+    """The default folds of these rows alone, or none if they are too few."""
+    rows = np.intersect1d(rows, data.counted_rows)
+    if len(rows) < FEWEST_ROWS:
+        return []
+    splitter = data.splitter.take(data.counted_rows.searchsorted(rows))
+    return [Split(rows[train], rows[test]) for train, test in splitter.folds(DEFAULT_FOLDS, seed=0)]
+
+
+def tested_rows(folds: list[Split]) -> Ints:
+    return np.unique(np.concatenate([np.empty(0, np.intp), *(fold.test for fold in folds)]))
+
+
+def split_seed(random_state: Any) -> int:
+    """Without a `random_state` the same rows are held out each time, as by unshuffled folds."""
+    return 0 if random_state is None else draw_seed(random_state)

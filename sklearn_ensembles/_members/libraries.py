@@ -11,8 +11,8 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
-from .._input.targets import find_classes, match_classes
-from .._utils.types import Array
+from .._core.types import Array
+from .._data.targets import find_classes, match_classes
 
 
 def is_routing_enabled() -> bool:
@@ -138,3 +138,27 @@ def _network_targets(network: Any, y: Array, classes: Array | None) -> tuple[Arr
     # The output layer has a unit for every class, whether or not these rows have it.
     is_binary = any(base.__name__ == "NeuralNetBinaryClassifier" for base in type(network).__mro__)
     return match_classes(y, classes, "y").astype(np.float32 if is_binary else np.int64), classes
+
+
+def unwrap(model: Any) -> tuple[list[tuple[str, Any]], Any]:
+    """The named steps that transform X, in order, and the estimator that then predicts."""
+    steps = []
+    while True:
+        if isinstance(model, FrozenEstimator):
+            model = model.estimator
+        elif isinstance(model, Pipeline):
+            # Leaves out "passthrough", and samplers, which act in fit only.
+            steps += [step for step in model.steps[:-1] if hasattr(step[1], "transform")]
+            model = model.steps[-1][1]
+        elif hasattr(model, "best_estimator_"):
+            model = model.best_estimator_
+        else:
+            return steps, model
+
+
+def with_input_tags_of(member: Any, tags: Tags) -> Tags:
+    """X may be whatever the member takes."""
+    if (of_member := tags_of(member)) is not None:
+        for name in ("allow_nan", "sparse", "positive_only", "pairwise"):
+            setattr(tags.input_tags, name, getattr(of_member.input_tags, name))
+    return tags

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from sklearn.dummy import DummyClassifier
 
-from .._input.targets import find_classes, match_classes
-from .._utils.types import Array, Floats, Ints
+from .._core.types import Array, Floats, Ints
+from .._data.rows import count_rows, take_columns
+from .._data.targets import find_classes, match_classes
+from .._runtime.records import Record
 from .libraries import is_frozen
-from .rows import count_rows, take_columns
 
 
 @contextmanager
@@ -29,7 +30,7 @@ def blaming(name: str, method: str) -> Iterator[None]:
 
 
 @dataclass(frozen=True)
-class Member:
+class Member(Record, saved_as="member"):
     """Every method takes the ensemble's whole X, and none calls the estimator on zero rows.
 
     Attributes
@@ -133,32 +134,6 @@ class Member:
                 f"{len(own)} classes. Give it one output per class."
             )
         return match_classes(own, classes, f"Member {self.name!r}")
-
-
-def keep_members(ensemble: Any, members: list[Member]) -> None:
-    """Set `estimators_`, and keep the rest in dicts, so that no private class is ever pickled."""
-    ensemble.estimators_ = [member.estimator for member in members]
-    ensemble._member_records = records_of(members)
-
-
-def records_of(members: Iterable[Member]) -> list[dict[str, Any]]:
-    return [
-        {field: value for field, value in vars(member).items() if field != "estimator"}
-        for member in members
-    ]
-
-
-def members_of(ensemble: Any) -> list[Member]:
-    """Those given to `keep_members`, or else `estimators_` named by position."""
-    estimators = ensemble.estimators_
-    if isinstance(estimators, np.ndarray):  # a row per round
-        estimators = estimators.ravel()
-    numbered = ({"name": str(position)} for position in range(len(estimators)))
-    records = getattr(ensemble, "_member_records", None) or numbered
-    return [
-        Member(estimator=estimator, **record)
-        for estimator, record in zip(estimators, records, strict=True)
-    ]
 
 
 def unite_classes(label_sets: Iterable[Array]) -> Array:

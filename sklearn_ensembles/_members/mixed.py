@@ -7,12 +7,12 @@ Our trees would take it for plain numbers there, and then refuse the text in `pr
 from collections.abc import Iterable
 from typing import Any
 
-import narwhals.stable.v2 as nw
+import narwhals as nw
 import numpy as np
 
-from .._input.cells import Levels, read_array
-from .._input.encodings import as_text
-from .._utils.types import Array
+from .._core.types import Array
+from .._data.cells import Levels, read_array
+from .._data.encodings import as_text
 from .libraries import is_from
 
 

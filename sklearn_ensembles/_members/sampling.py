@@ -5,10 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from .._input.held_out import RelatedRows
-from .._input.targets import relative_weights
-from .._utils.parameters import is_integer
-from .._utils.types import Array, Bools, Floats, Ints
+from .._core.types import Array, Bools, Floats, Ints
+from .._data.held_out import RelatedRows
+from .._data.targets import relative_weights
+from .._runtime.parameters import is_integer
+from .._runtime.records import Record
 
 # Or the rows of a rare class with a high weight would be in every sample, and never be judged.
 LEAST_OUT_OF_BAG = 0.2
@@ -17,8 +18,8 @@ LEAST_BLOCK_FRACTION = 0.5
 
 
 @dataclass(frozen=True)
-class RowSampler:
-    """Make one with `of`. `vars(sampler)` is plain data, from which it can be made again.
+class RowSampler(Record, saved_as="row_sampler"):
+    """Make one with `of`. A model keeps it, and draws its samples again when they are needed.
 
     Rows of weight zero are neither drawn nor out of bag. With replacement, weights set the
     chance of a draw and have then acted. Without, draws are even, and the caller must hand the
@@ -33,8 +34,8 @@ class RowSampler:
     chances: Floats | None
     classes: Ints | None
     groups: Ints | None
-    least_out_of_bag: float = 0.0  # each row's chance of it
-    least_group_fraction: float = 0.0
+    least_out_of_bag: float  # each row's chance of it
+    least_group_fraction: float
 
     @classmethod
     def of(
@@ -46,7 +47,7 @@ class RowSampler:
         weight: Floats | None = None,
         balance: Ints | None = None,
         related: RelatedRows | None = None,
-        key: int = 0,
+        seed: int = 0,
     ) -> Self:
         """`max_samples` is a count or a share of rows. `balance` holds each row's class.
 
@@ -60,7 +61,7 @@ class RowSampler:
             size = count_draws("max_samples", max_samples, n_usable, replace)
         chances = relative_weights(weight[kept]) if weight is not None and replace else None
         classes = None if balance is None else np.unique_inverse(balance[kept])[1]
-        groups = None if related is None else related.blocks(key)
+        groups = None if related is None else related.blocks(seed)
         fraction = LEAST_BLOCK_FRACTION if related and related.relations else 0.0
         return cls(
             n_rows, size, replace, usable, chances, classes, groups, LEAST_OUT_OF_BAG, fraction
@@ -96,14 +97,14 @@ class RowSampler:
 
     def _draw_groups(self, random: np.random.RandomState, groups: Ints) -> Ints:
         n_groups = int(groups.max()) + 1
-        share = 1 if self.size is None else self.size / self._n_usable
-        n_drawn = max(1, round(max(share, self.least_group_fraction) * n_groups))
+        fraction = 1 if self.size is None else self.size / self._n_usable
+        n_drawn = max(1, round(max(fraction, self.least_group_fraction) * n_groups))
         are_found = self.least_group_fraction > 0
-        if are_found and share < 1 and not self.replace:  # enough rows, but some left out
+        if are_found and fraction < 1 and not self.replace:  # enough rows, but some left out
             n_drawn = max(1, min(n_drawn + 1, n_groups - 1))
         counts = np.bincount(random.choice(n_groups, n_drawn, self.replace), minlength=n_groups)
         counts = counts[groups]
-        if self.chances is None and self.classes is None and (share == 1 or not are_found):
+        if self.chances is None and self.classes is None and (fraction == 1 or not are_found):
             return counts
         # Weights, balance and a count belong to rows, so rows are drawn from the drawn groups.
         chances = counts * (1.0 if self.chances is None else self.chances)

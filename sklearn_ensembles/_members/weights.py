@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .._utils.types import Array, Floats
-from .data import TrainingData
-from .tally import Ballot
-from .vote import Rule
+from .._core.types import Array, Floats
+from .._data.dataset import Dataset
+from .aggregation import Prediction, Voting
 
 # Each step adds one vote, so this is also the most members that can be chosen.
 GREEDY_STEPS = 100
@@ -38,41 +37,41 @@ def given_weights(weights: Any, is_kept: Sequence[bool]) -> Floats:
     return array / array.sum()
 
 
-def greedy_weights(ballots: Sequence[Ballot], data: TrainingData, rule: Rule) -> Floats:
+def greedy_weights(predictions: Sequence[Prediction], data: Dataset, voting: Voting) -> Floats:
     """Forward selection with replacement (Caruana et al., 2004), as shares that sum to 1.
 
     Each step gives one more vote to the member that lowers the loss most, and the best step is
-    kept. `ballots` has each member's held-out outputs. Out of bag they cover different rows: a
+    kept. `predictions` has each member's held-out outputs. Out of bag they cover different rows: a
     row that no chosen member covers counts as predicted by a constant.
     """
-    outputs, truth, constant, row_weight = _as_table(ballots, data)
-    with_one_more = _medians_with_one_more if rule == "median" else _means_with_one_more
+    outputs, truth, constant, row_weight = _as_table(predictions, data)
+    with_one_more = _medians_with_one_more if voting == "median" else _means_with_one_more
     chosen: list[int] = []
     history = []
     for _ in range(GREEDY_STEPS):
         candidates = with_one_more(outputs, chosen)
         candidates = np.where(np.isnan(candidates), constant, candidates)
-        losses = _row_losses(candidates, truth, rule) @ row_weight
+        losses = _row_losses(candidates, truth, voting) @ row_weight
         chosen.append(int(losses.argmin()))
         history.append(losses.min())
-    even = with_one_more(outputs, list(range(1, len(ballots))))[0]
-    if _row_losses(even, truth, rule) @ row_weight < min(history):  # a search can get stuck early
-        return np.full(len(ballots), 1 / len(ballots))
+    even = with_one_more(outputs, list(range(1, len(predictions))))[0]
+    if _row_losses(even, truth, voting) @ row_weight < min(history):  # a search can get stuck early
+        return np.full(len(predictions), 1 / len(predictions))
     n_steps = int(np.argmax(history <= np.min(history) * (1 + LOSS_TOLERANCE))) + 1
-    return np.bincount(chosen[:n_steps], minlength=len(ballots)) / n_steps
+    return np.bincount(chosen[:n_steps], minlength=len(predictions)) / n_steps
 
 
 def _as_table(
-    ballots: Sequence[Ballot], data: TrainingData
+    predictions: Sequence[Prediction], data: Dataset
 ) -> tuple[Floats, Floats, Floats, Floats]:
     """Outputs of shape (n_members, n_cells), and each cell's truth, constant and weight.
 
     A cell is one target of one row. For classes it holds the vote for the row's true class.
     """
-    targets = data.targets
+    targets = data.encoded_y
     weight = np.ones(len(data)) if data.weight is None else data.weight / data.weight.max()
-    outputs = np.full((len(ballots), *targets.shape), np.nan)
-    for own, (output, _, rows) in zip(outputs, ballots, strict=True):
+    outputs = np.full((len(predictions), *targets.shape), np.nan)
+    for own, (output, _, rows) in zip(outputs, predictions, strict=True):
         if len(output):
             is_numeric = data.classes is None
             own[rows] = output if is_numeric else output[np.arange(len(output)), targets[rows]]
@@ -81,7 +80,7 @@ def _as_table(
         truth, constant = targets, np.average(targets, axis=0, weights=weight)
     else:
         truth, constant = np.ones(len(data)), np.bincount(targets, weight)[targets] / weight.sum()
-    outputs = outputs.reshape(len(ballots), -1)
+    outputs = outputs.reshape(len(predictions), -1)
     weight = np.repeat(weight, targets.size // len(data))
     used = (weight > 0) & ~np.isnan(outputs).all(axis=0)
     if not used.any():
@@ -90,11 +89,11 @@ def _as_table(
     return outputs[:, used], truth.ravel()[used], constant[used], weight[used]
 
 
-def _row_losses(predictions: Floats, truth: Floats, rule: Rule) -> Floats:
-    if rule == "soft":
+def _row_losses(predictions: Floats, truth: Floats, voting: Voting) -> Floats:
+    if voting == "soft":
         return -np.log(LEAST_PROBABILITY + (1 - LEAST_PROBABILITY) * predictions)
     # For a hard vote too: the error rate is flat almost everywhere, and would stall the search.
-    return np.abs(predictions - truth) if rule == "median" else (predictions - truth) ** 2
+    return np.abs(predictions - truth) if voting == "median" else (predictions - truth) ** 2
 
 
 def _means_with_one_more(outputs: Floats, chosen: list[int]) -> Floats:

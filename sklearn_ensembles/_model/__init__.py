@@ -1,1 +1,1 @@
-"""Fitted trees as flat arrays: the one format that every estimator stores and predicts from."""
+"""A fitted model as one value, which prediction, explanation, export and saving all read."""

@@ -1,144 +1,179 @@
-"""A sum of trees over features of the user's columns."""
+"""What every model is: columns in, raw scores by stages, and a link to predictions."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, Self
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
-from .._core.binning.columns import Columns
-from .._core.prediction.numbering import number_nodes
-from .._core.prediction.replayer import MAX_SPLITS_PER_TREE, Replayer
-from .._core.prediction.walker import Walker
-from .._utils.types import Floats, Ints
-from .arrays import load_arrays, narrowed, require
-from .features import Feature, Features
-from .trees import Trees
+from .._core.types import Array, Floats
+from .._data.rows import count_rows, read_rows
+from .._data.schema import Schema
+from .._members.member import Member
+from .._runtime.records import Record
+from ..losses._links import Link, rows_first
+from .sum_of_trees import NotASumOfTrees, SumOfTrees
 
-# The replayer does a whole block's work however few rows it holds.
-MIN_ROWS_TO_REPLAY = 16
-# Staged predictions find about this many leaves at a time.
-LEAVES_PER_BATCH = 2**23
+Derived = TypeVar("Derived")
+# After each stage, a function that gives the raw scores so far. Call it before the next stage.
+Stages = Iterator[Callable[[], Floats]]
+# Under a log link, this fraction of the mean target stands in for an init that is not positive.
+LEAST_FRACTION_OF_MEAN = 0.05
+
+
+class NewRows(NamedTuple):
+    """Rows to predict, whose columns are known to be those of fit."""
+
+    X: Any
+    n_rows: int
+    columns: Any = None  # encoded, for our trees
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Model(Record):
+    """It is never changed. Raw scores have shape (n_scores, n_rows)."""
+
+    schema: Schema | None  # None if X was not a table
+    classes_by_output: list[Array]  # empty for a regression
+    n_outputs: int
+    link: Link
+    _cache: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def n_stages(self) -> int:
+        """The rounds of boosting, the trees of a forest, or the members that have a say."""
+        raise NotImplementedError
+
+    def staged_scores(self, rows: NewRows, n_jobs: int | None) -> Stages:
+        raise NotImplementedError
+
+    def as_sum_of_trees(self) -> SumOfTrees:
+        """Or `NotASumOfTrees`, which says why not."""
+        raise NotImplementedError
+
+    def read(self, X: Any, owner: str) -> NewRows:
+        """`owner` names the estimator in messages."""
+        X = read_rows(X)
+        if self.schema is not None:
+            self.schema.check_any(X, owner)
+        return NewRows(X, count_rows(X))
+
+    def scores(self, rows: NewRows, n_jobs: int | None) -> Floats:
+        *_, last = self.staged_scores(rows, n_jobs)
+        return last()
+
+    def for_decisions(self) -> "Model":
+        """The model whose raw scores `link.decision` takes."""
+        return self
+
+    @property
+    def classes(self) -> Array | None:
+        """The labels of the first output."""
+        return self.classes_by_output[0] if self.classes_by_output else None
+
+    def predictions(self, raw: Floats) -> Array:
+        if not self.classes_by_output:
+            return rows_first(self.link.to_prediction(raw))
+        outputs = enumerate(zip(self.classes_by_output, self.by_output(raw), strict=True))
+        labels = [classes[self.link.top_class(own, i)] for i, (classes, own) in outputs]
+        return labels[0] if len(labels) == 1 else rows_first(np.array(labels))
+
+    def probabilities(self, raw: Floats) -> Any:
+        """With shape (n_rows, n_classes); a list of those for several outputs."""
+        outputs = enumerate(self.by_output(raw))
+        found = [np.ascontiguousarray(self.link.probabilities(own, i)) for i, own in outputs]
+        return found[0] if len(found) == 1 else found
+
+    def by_output(self, raw: Floats) -> list[Floats]:
+        """The raw scores of each output's classes."""
+        *others, _ = self.classes_by_output
+        return np.split(raw, np.cumsum(list(map(len, others)))) if others else [raw]
+
+    def derived(self, name: str, make: Callable[[], Derived]) -> Derived:
+        """Something that follows from the model. It is made when first needed, and never saved."""
+        if name not in self._cache:
+            self._cache[name] = make()
+        return self._cache[name]
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
-    """Predicts `baseline` plus the leaf that a row reaches in each tree. It is never changed."""
+class Init(Record, saved_as="init"):
+    """The fitted `init` estimator of boosting, whose predictions the rounds go on to correct."""
 
-    n_columns: int
-    features: Features
-    trees: Trees
-    baseline: Floats
-    # For its estimator's views of it, which then go when it goes.
-    cache: dict[str, Any] = field(default_factory=dict, init=False)
+    member: Member
+    mean: Floats  # of each target, as a column
 
-    def save(self) -> dict[str, Any]:
-        arrays = {"baseline": self.baseline, **vars(self.features), **vars(self.trees)}
-        return {name: narrowed(array) for name, array in arrays.items()}
-
-    @classmethod
-    def load(cls, state: Mapping[str, Any], n_columns: int) -> Self:
-        baseline = load_arrays(state, {"baseline": (np.float64, 1)})["baseline"]
-        require(np.isfinite(baseline).all(), "the baseline is not finite")
-        features = Features.load(state, n_columns)
-        return cls(n_columns, features, Trees.load(state, features, len(baseline)), baseline)
-
-    @classmethod
-    def of(
-        cls, n_columns: int, parts: Sequence[tuple[Features, Trees]], baseline: Floats | None = None
-    ) -> Self:
-        """The trees of all parts, in order. A feature that several parts have is kept once."""
-        features, all_trees = parts[0][0], [trees for _, trees in parts]
-        if any(own is not features for own, _ in parts):
-            position: dict[Feature, int] = {}
-            for i, (own, trees) in enumerate(parts):
-                new = np.array([position.setdefault(f, len(position)) for f in own], np.int32)
-                all_trees[i] = replace(trees, split_feature=new[trees.split_feature])
-            features = Features.of(list(position))
-        joined = Trees.join(all_trees)
-        if baseline is None:
-            baseline = np.zeros(joined.leaf_value.shape[1])
-        return cls(n_columns, features, joined, baseline)
-
-    def extended(self, parts: Sequence[tuple[Features, Trees]]) -> Self:
-        return self.of(self.n_columns, [(self.features, self.trees), *parts], self.baseline)
-
-    def single_trees(self) -> Iterator["Model"]:
-        zeros = np.zeros(self.trees.leaf_value.shape[1])
-        for tree in self.trees.one_by_one(self.features):
-            yield Model(self.n_columns, self.features, tree, zeros)
-
-    def with_leaf_values(self, leaf_value: Floats) -> "Model":
-        return replace(self, trees=replace(self.trees, leaf_value=leaf_value))
-
-    def baseline_scores(self, n_rows: int) -> Floats:
-        return np.repeat(self.baseline[:, None], n_rows, axis=1)
-
-    def add_scores(self, columns: Columns, scores: Floats, n_threads: int) -> None:
-        """Add the trees to `scores`, of shape (n_outputs, n_rows)."""
-        if scores.shape != (shape := (len(self.baseline), columns.n_rows)):
-            raise ValueError(f"The model adds to scores of shape {shape}, not {scores.shape}.")
-        self._engine(columns).add_scores(columns, scores, n_threads)
-
-    def scores(self, columns: Columns, n_threads: int) -> Floats:
-        scores = self.baseline_scores(columns.n_rows)
-        self.add_scores(columns, scores, n_threads)
+    def scores(self, X: Any, link: Link, classes: Array | None) -> Floats:
+        init, has_probabilities = self.member, hasattr(self.member.estimator, "predict_proba")
+        prefers_margins = not (has_probabilities and link.has_probabilities)
+        if classes is None:
+            values = np.atleast_2d(init.values(X).T)
+            if link.needs_positive:
+                values = np.where(values > 0, values, LEAST_FRACTION_OF_MEAN * self.mean)
+            scores = link.to_raw(values)
+        elif prefers_margins and hasattr(init.estimator, "decision_function"):
+            scores = np.atleast_2d(init.margins(X, classes).T)
+        elif has_probabilities:
+            probabilities = init.probabilities(X, classes).T
+            scores = link.to_raw(probabilities[1:] if len(classes) == 2 else probabilities)
+        else:
+            raise ValueError("A classifier's init needs predict_proba or decision_function.")
+        if not np.isfinite(scores).all():
+            raise ValueError(
+                "The init estimator predicts values that are not finite. Choose another."
+            )
         return scores
 
-    def outputs_by_tree(self, columns: Columns, n_threads: int) -> Iterator[Floats]:
-        """Each tree's leaf vector for every row, with shape (n_rows, width)."""
-        trees, leaf_start = self.trees, self.trees.leaf_start
-        batch = max(1, LEAVES_PER_BATCH // columns.n_rows)
-        for first in range(0, len(trees), batch):
-            end = min(first + batch, len(trees))
-            found = self._engine(columns).find_leaves(columns, first, end, n_threads)
-            for tree, leaves in enumerate(found, first):
-                yield trees.leaf_value[leaf_start[tree] :].take(leaves, axis=0)
 
-    def add_in_stages(
-        self, columns: Columns, scores: Floats, trees_per_stage: int, n_threads: int
-    ) -> Iterator[None]:
-        """Like `add_scores`, pausing after each stage."""
-        for tree, values in enumerate(self.outputs_by_tree(columns, n_threads)):
-            first = self.trees.tree_output[tree]
-            scores[first : first + values.shape[1]] += values.T
-            if (tree + 1) % trees_per_stage == 0:
-                yield
+class Start(NamedTuple):
+    """The raw scores before the first round of boosting."""
 
-    def find_leaves(self, columns: Columns, n_threads: int) -> Ints:
-        """Positions in the leaf arrays, with shape (n_rows, n_trees)."""
-        leaves = self._engine(columns).find_leaves(columns, 0, len(self.trees), n_threads)
-        return leaves.T + self.trees.leaf_start[:-1]
+    init: Init | Literal["zero"] | None
+    baseline: Floats
 
-    def find_nodes(self, columns: Columns, n_threads: int) -> Ints:
-        """Like `find_leaves`, as node numbers within each tree."""
-        leaf_node = number_nodes(self.trees.tree_start, self.trees.split_leaf)[2]
-        return leaf_node[self.find_leaves(columns, n_threads)]
+    def scores(self, X: Any, n_rows: int, link: Link, classes: Array | None) -> Floats:
+        raw = np.repeat(self.baseline[:, None], n_rows, axis=1)
+        if isinstance(self.init, Init):
+            scores = self.init.scores(X, link, classes)
+            if scores.shape != raw.shape:
+                raise ValueError(
+                    f"The init estimator predicts shape {scores.T.shape}, but y needs "
+                    f"{raw.T.shape}. Choose one that predicts every output."
+                )
+            raw += scores
+        return raw
 
-    def importances(self, tree_weights: Floats | None = None) -> Floats:
-        """Each column's share of all gain, or the weighted mean of its share in each tree."""
-        gain = self.trees.split_gain
-        if tree_weights is not None:
-            tree = self.trees.split_tree
-            totals = np.bincount(tree, gain, len(self.trees))
-            gain = gain * (tree_weights / np.where(totals > 0, totals, 1))[tree]
-        gains = np.bincount(self.features.column[self.trees.split_feature], gain, self.n_columns)
-        return gains / (gains.sum() or 1.0)
+    def refuse_init(self) -> None:
+        if isinstance(self.init, Init):
+            name = type(self.init.member.estimator).__name__
+            raise NotASumOfTrees(
+                f"Its trees start from the predictions of init={name}. Fit it with init=None."
+            )
 
-    def _engine(self, columns: Columns) -> Walker | Replayer:
-        if columns.n_columns != self.n_columns:
-            raise ValueError(f"The model reads {self.n_columns} columns, not {columns.n_columns}.")
-        return self._walker if columns.n_rows < MIN_ROWS_TO_REPLAY else self._batch_engine
 
-    @cached_property
-    def _walker(self) -> Walker:
-        self.trees.check_values(len(self.baseline))  # they may have been replaced since the load
-        return Walker(self.trees, self.features)
+def model_of(estimator: Any) -> Model | None:
+    """That of one of our estimators, which must be fitted. None if it has no such model."""
+    return estimator._fitted_model() if hasattr(estimator, "_fitted_model") else None
 
-    @cached_property
-    def _batch_engine(self) -> Walker | Replayer:
-        if np.diff(self.trees.tree_start).max(initial=0) > MAX_SPLITS_PER_TREE:
-            return self._walker
-        self.trees.check_values(len(self.baseline))
-        return Replayer(self.trees, self.features)
+
+def summable_model_of(estimator: Any) -> Model:
+    if (model := model_of(estimator)) is not None:
+        return model
+    if hasattr(estimator, "refit") and hasattr(estimator, "return_train_score"):  # a search
+        raise NotASumOfTrees("It has no best_estimator_. Fit it with refit=True.")
+    raise NotASumOfTrees(
+        "It is not a sum of trees from sklearn_ensembles. Pass a tree, a forest, gradient "
+        "boosting, an AdaBoost classifier, or bagging or voting of those."
+    )
+
+
+def read_sum_of_trees(estimator: Any, caller: str) -> tuple[Model, Schema, SumOfTrees]:
+    try:
+        model = summable_model_of(estimator)
+        total = model.as_sum_of_trees()
+        if model.schema is None:
+            raise NotASumOfTrees("Its members were fitted on different columns.")
+    except NotASumOfTrees as reason:
+        name = type(estimator).__name__
+        raise ValueError(f"{caller} cannot take this {name}. {reason}") from None
+    return model, model.schema, total

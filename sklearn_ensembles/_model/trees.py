@@ -12,15 +12,15 @@ from typing import Any, Self
 import numpy as np
 
 from .._core.prediction.numbering import number_nodes
-from .._utils.types import Array, Bools, Floats, Ints
-from .arrays import Layout, all_below, are_offsets, load_arrays, require
-from .features import Features
+from .._core.types import Array, Bools, Floats, Ints
+from .._data.features import Features
+from .._runtime.records import ArrayTypes, all_below, are_offsets, load_arrays, require
 
 CATEGORY_SET_BYTES = 32
 # The prediction engines number the splits of all trees in 32 bits.
 MAX_SPLITS = 2**31 - 1
 
-LAYOUT: Layout = {
+TREE_ARRAYS: ArrayTypes = {
     "tree_start": (np.int64, 1),
     "tree_output": (np.int32, 1),
     "split_leaf": (np.int32, 1),
@@ -69,14 +69,19 @@ class Trees:
             "category_sets": rules["right_categories"][is_set],
             **others,
         }
-        return cls(**{name: np.ascontiguousarray(arrays[name], LAYOUT[name][0]) for name in LAYOUT})
+        return cls(
+            **{
+                name: np.ascontiguousarray(arrays[name], TREE_ARRAYS[name][0])
+                for name in TREE_ARRAYS
+            }
+        )
 
     @classmethod
     def join(cls, parts: Sequence["Trees"]) -> Self:
         _check_size(sum(len(part.split_leaf) for part in parts))
         arrays: dict[str, Array] = {
             name: np.concatenate([getattr(part, name) for part in parts], dtype=dtype)
-            for name, (dtype, _) in LAYOUT.items()
+            for name, (dtype, _) in TREE_ARRAYS.items()
             if name != "tree_start"
         }
         ends = np.cumsum([0] + [len(part.split_leaf) for part in parts[:-1]])
@@ -85,7 +90,7 @@ class Trees:
 
     @classmethod
     def load(cls, state: Mapping[str, Any], features: Features, n_outputs: int) -> Self:
-        self = cls(**load_arrays(state, LAYOUT))
+        self = cls(**load_arrays(state, TREE_ARRAYS))
         n_splits = len(self.split_leaf)
         _check_size(n_splits)
         require(len(self) > 0, "it has no tree")
@@ -191,3 +196,8 @@ def _runs(starts: Ints, chosen: Ints) -> Ints:
     """The positions from starts[i] up to starts[i + 1], for each chosen i in turn."""
     sizes = np.diff(starts)[chosen]
     return np.repeat(starts[chosen] - (sizes.cumsum() - sizes), sizes) + np.arange(sizes.sum())
+
+
+def top_class(fractions: Floats) -> Ints:
+    """The first of the classes that lead to within rounding, which rescaled weights would move."""
+    return (fractions >= fractions.max(axis=1, keepdims=True) * (1 - 1e-9)).argmax(axis=1)

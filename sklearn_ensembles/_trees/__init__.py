@@ -1,1 +1,1 @@
-"""Single decision trees, and the growing of such trees for forests and AdaBoost."""
+"""Classic decision trees, on their own and for forests and AdaBoost."""

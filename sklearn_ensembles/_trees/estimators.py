@@ -1,65 +1,175 @@
 """The decision tree estimators."""
 
-from typing import Any, ClassVar
+from copy import copy
+from typing import Any, ClassVar, Self
 
-from .._base.parameters import GROWTH_RULES, INPUT_RULES, with_tree_docs
-from .._utils.parameters import Rules
-from .._utils.state import store_parameters
-from .averaging import AveragingClassifier, AveragingRegressor
-from .base import BaseDecisionTree
-from .settings import (
-    CLASS_ATTRIBUTES,
-    CLASS_DOCS,
-    CLASS_RULES,
-    GROWTH_DOCS,
-    REGRESSION_DOCS,
-    REGRESSION_RULES,
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.utils import Bunch
+
+from .._core.types import Floats, Ints
+from .._data.constraints import INPUT_CONSTRAINTS, TREE_CONSTRAINTS, resolve_columns
+from .._data.dataset import Signature, signature_of
+from .._estimator import AveragingClassifier, AveragingRegressor, Estimator
+from .._model.editing import pruning_path
+from .._model.nodes import NodeArrays
+from .._model.tree_models import AveragedTrees, mean_link
+from .._model.tree_sum import TreeSum
+from .._runtime.parameters import DICT, Allowed, Constraints, config_from, store_parameters
+from .builder import TreeConfig, train_tree
+
+DICTS = Allowed(
+    "a list of dicts",
+    lambda value: isinstance(value, list) and all(map(DICT.accepts, value)),
 )
-
-RULES: Rules = {"splitter": ["best", "random"], **GROWTH_RULES, **INPUT_RULES}
-
-PARAMETERS = f"""splitter : "best" or "random", default="best"
-        Whether to try every threshold of a column, or one at random.
-    max_features : int, float, "sqrt" or "log2", default=None
-        How many columns each node tries, or what share. If none of them can split, it tries more.
-    max_bins : int, default=65535
-        The most bins for a numeric column. Splits are exact up to that many distinct values.
-    {GROWTH_DOCS}"""
-
-ATTRIBUTES = """tree_ : object
-        The nodes as arrays, in scikit-learn's layout.
-    feature_importances_ : ndarray of shape (n_features_in_,)
-        Each column's share of the drop in impurity.
-    max_features_ : int
-        The number of columns that each node tries.
-    {columns}"""
+CLASS_TREE_CONSTRAINTS: Constraints = {
+    "criterion": ["gini", "entropy", "log_loss"],
+    "class_weight": [None, "balanced", DICT, DICTS],
+}
+REGRESSION_TREE_CONSTRAINTS: Constraints = {
+    "criterion": ["squared_error", "absolute_error", "poisson"]
+}
+CONSTRAINTS: Constraints = {"splitter": ["best", "random"], **TREE_CONSTRAINTS, **INPUT_CONSTRAINTS}
 
 
-@with_tree_docs(
-    own=CLASS_DOCS, classes=CLASS_ATTRIBUTES, parameters=PARAMETERS, attributes=ATTRIBUTES
-)
+class BaseDecisionTree(Estimator):
+    _model: AveragedTrees
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Grow the tree. If that fails, the estimator stays as it was.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            Numbers, text, categories, booleans, times and missing values, as they are.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            The targets.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Relative weights. A row of weight zero is left out.
+
+        Returns
+        -------
+        self
+        """
+        self._check_parameters()
+        n_thresholds = int(self.splitter == "random")
+        config = config_from(TreeConfig, vars(self), n_thresholds=n_thresholds)
+        with self._all_or_nothing():
+            data = self._reader().read(X, y, sample_weight)
+            self._assign(train_tree(config, data, self._draw_seed()))
+        return self
+
+    @property
+    def tree_(self) -> NodeArrays:
+        """The tree as arrays with an entry per node."""
+        model = self._fitted_model()
+        n_classes = list(map(len, model.classes_by_output)) or [1] * model.n_outputs
+        return model.derived("nodes", lambda: NodeArrays(model.sum, model.schema, n_classes))
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of the drop in impurity."""
+        return self._fitted_model().importances()
+
+    def get_depth(self) -> int:
+        """The most splits on the way to a leaf."""
+        return self.tree_.max_depth
+
+    def get_n_leaves(self) -> int:
+        """The number of leaves."""
+        return self.tree_.n_leaves
+
+    def apply(self, X: Any) -> Ints:
+        """The node that each row ends in."""
+        return self._fitted_model().find_nodes(self._read(X), n_jobs=1)[:, 0]
+
+    def decision_path(self, X: Any) -> sparse.csr_matrix:
+        """With shape (n_samples, n_nodes): 1 for each node that a row passes."""
+        return self.tree_.paths_to(self.apply(X))
+
+    def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
+        """The ``ccp_alphas`` at which a tree on these rows shrinks, and its ``impurities`` then."""
+        trees = clone(self).set_params(ccp_alpha=0.0).fit(X, y, sample_weight)._model.sum.trees
+        costs, lost = pruning_path(trees.split_leaf, trees.split_gain)
+        unpruned, weight = trees.leaf_weight @ trees.leaf_impurity, trees.leaf_weight.sum()
+        return Bunch(
+            ccp_alphas=np.append(0, costs) / weight,
+            impurities=np.cumsum([unpruned, *lost]) / weight,
+        )
+
+    def _assign(self, result: AveragedTrees) -> None:
+        self._set_model(result)
+        self.max_features_ = resolve_columns(self.max_features, self.n_features_in_)
+
+
 class DecisionTreeClassifier(AveragingClassifier, BaseDecisionTree):
     """A decision tree for classification, on tables as they are.
 
     Parameters
     ----------
-    {own}
-    {parameters}
+    criterion : "gini", "entropy" or "log_loss", default="gini"
+        The impurity that splits lower. The last two are the same.
+    class_weight : dict, list of dicts or "balanced", default=None
+        A factor on the weights of each label's rows, with a dict per output. ``"balanced"`` evens
+        out their totals.
+    splitter : "best" or "random", default="best"
+        Whether to try every threshold of a column, or one at random.
+    max_features : int, float, "sqrt" or "log2", default=None
+        How many columns each node tries, or what share. If none of them can split, it tries more.
+    max_bins : int, default=65535
+        The most bins for a numeric column. Splits are exact up to that many distinct values.
+    max_depth : int, default=None
+        The most splits on the way to a leaf.
+    min_samples_split : int or float, default=2
+        The fewest rows in a node that is split; a float is a share of all rows.
+    min_samples_leaf : int or float, default=1
+        The fewest distinct rows in a leaf, whatever their weights; a float is a share of all rows.
+    min_weight_fraction_leaf : float, default=0.0
+        The least share of a tree's weight in a leaf.
+    max_leaf_nodes : int, default=None
+        The most leaves. If set, the splits that gain most are made first.
+    min_impurity_decrease : float, default=0.0
+        The least drop in impurity that a split must bring, times the node's share of the weight.
+    ccp_alpha : float, default=0.0
+        Prunes the subtrees that lower the impurity by no more than this per added leaf.
+    monotonic_cst : list, or dict by name or position, default=None
+        1 makes the prediction never fall as a column rises, -1 never rise, 0 leaves it free. It
+        needs one output and at most two classes; the constraint is on the second class.
+    categorical_features : list, default="from_dtype"
+        Numeric columns to treat as categories: names, positions or a mask. Text and category
+        columns always are.
+    random_state : int or RandomState, default=None
+        Seeds all sampling, and the order of the columns, which settles ties.
 
     Attributes
     ----------
-    {classes}
-    {attributes}
+    classes_, n_classes_ : ndarray and int, or lists of them for several outputs
+        The sorted labels, and their number.
+    tree_ : object
+        The nodes as arrays, in scikit-learn's layout.
+    feature_importances_ : ndarray of shape (n_features_in_,)
+        Each column's share of the drop in impurity.
+    max_features_ : int
+        The number of columns that each node tries.
+    n_outputs_ : int
+        The number of columns of y.
+    is_categorical_ : ndarray of shape (n_features_in_,)
+        Which columns are treated as categories.
+    n_features_in_ : int
+        The number of columns of X.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if all are text.
 
     Examples
     --------
     >>> from sklearn_ensembles import DecisionTreeClassifier
     >>> tree = DecisionTreeClassifier().fit([["red"], ["blue"], ["green"]], ["stop", "go", "go"])
     >>> tree.tree_.left_categories
-    {{0: ['blue', 'green']}}
+    {0: ['blue', 'green']}
     """
 
-    _rules: ClassVar[Rules] = {**CLASS_RULES, **RULES}
+    _constraints: ClassVar[Constraints] = {**CLASS_TREE_CONSTRAINTS, **CONSTRAINTS}
 
     def __init__(
         self,
@@ -83,18 +193,59 @@ class DecisionTreeClassifier(AveragingClassifier, BaseDecisionTree):
         store_parameters(self, locals())
 
 
-@with_tree_docs(own=REGRESSION_DOCS, parameters=PARAMETERS, attributes=ATTRIBUTES)
 class DecisionTreeRegressor(AveragingRegressor, BaseDecisionTree):
     """A decision tree for regression, on tables as they are.
 
     Parameters
     ----------
-    {own}
-    {parameters}
+    criterion : str, default="squared_error"
+        The impurity that splits lower: ``"squared_error"``, ``"poisson"``, or
+        ``"absolute_error"``, whose leaves hold medians.
+    splitter : "best" or "random", default="best"
+        Whether to try every threshold of a column, or one at random.
+    max_features : int, float, "sqrt" or "log2", default=None
+        How many columns each node tries, or what share. If none of them can split, it tries more.
+    max_bins : int, default=65535
+        The most bins for a numeric column. Splits are exact up to that many distinct values.
+    max_depth : int, default=None
+        The most splits on the way to a leaf.
+    min_samples_split : int or float, default=2
+        The fewest rows in a node that is split; a float is a share of all rows.
+    min_samples_leaf : int or float, default=1
+        The fewest distinct rows in a leaf, whatever their weights; a float is a share of all rows.
+    min_weight_fraction_leaf : float, default=0.0
+        The least share of a tree's weight in a leaf.
+    max_leaf_nodes : int, default=None
+        The most leaves. If set, the splits that gain most are made first.
+    min_impurity_decrease : float, default=0.0
+        The least drop in impurity that a split must bring, times the node's share of the weight.
+    ccp_alpha : float, default=0.0
+        Prunes the subtrees that lower the impurity by no more than this per added leaf.
+    monotonic_cst : list, or dict by name or position, default=None
+        1 makes the prediction never fall as a column rises, -1 never rise, 0 leaves it free. It
+        needs one output and at most two classes; the constraint is on the second class.
+    categorical_features : list, default="from_dtype"
+        Numeric columns to treat as categories: names, positions or a mask. Text and category
+        columns always are.
+    random_state : int or RandomState, default=None
+        Seeds all sampling, and the order of the columns, which settles ties.
 
     Attributes
     ----------
-    {attributes}
+    tree_ : object
+        The nodes as arrays, in scikit-learn's layout.
+    feature_importances_ : ndarray of shape (n_features_in_,)
+        Each column's share of the drop in impurity.
+    max_features_ : int
+        The number of columns that each node tries.
+    n_outputs_ : int
+        The number of columns of y.
+    is_categorical_ : ndarray of shape (n_features_in_,)
+        Which columns are treated as categories.
+    n_features_in_ : int
+        The number of columns of X.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if all are text.
 
     Examples
     --------
@@ -103,7 +254,7 @@ class DecisionTreeRegressor(AveragingRegressor, BaseDecisionTree):
     array([15., 90.])
     """
 
-    _rules: ClassVar[Rules] = {**REGRESSION_RULES, **RULES}
+    _constraints: ClassVar[Constraints] = {**REGRESSION_TREE_CONSTRAINTS, **CONSTRAINTS}
 
     def __init__(
         self,
@@ -124,3 +275,13 @@ class DecisionTreeRegressor(AveragingRegressor, BaseDecisionTree):
         random_state: Any = None,
     ) -> None:
         store_parameters(self, locals())
+
+
+def as_estimators(template: BaseDecisionTree, like: Signature, trees: TreeSum) -> list[Any]:
+    """A fitted copy of `template` for each tree."""
+    link = mean_link(like.classes_by_output[0] if like.classes_by_output else None)
+    estimators = []
+    for tree in trees.single_trees():
+        estimators.append(estimator := copy(template))
+        estimator._assign(AveragedTrees(**signature_of(like), link=link, sum=tree))
+    return estimators

@@ -1,107 +1,230 @@
-"""The distributed gradient boosting estimators."""
+"""The distributed gradient boosting estimators. Saved models name this module."""
 
-from typing import Any
+from typing import Any, ClassVar, Self
 
-import numpy as np
+from distributed import get_client
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._base.supervised import rows_first
-from .._boosting.gradient_boosting import GradientBoostingClassifier, GradientBoostingRegressor
-from .._utils.docs import filling
-from . import _predicting, _reading
-from ._base import BaseDaskBoosting
-from ._partitions import COLLECTIONS
-from ._spread import Spread
-from ._weights import with_class_weight
+from .._boosting.base import Monitor
+from .._boosting.booster import boost
+from .._boosting.gradient_boosting import (
+    BaseGradientBoosting,
+    GradientBoostingClassifier,
+    GradientBoostingRegressor,
+)
+from .._boosting.tree_booster import TreeBooster
+from .._data.held_out import is_default
+from .._model.model import NewRows
+from ..losses._builtin import objective_class
+from ..losses._links import rows_first
+from ._collections import COLLECTIONS, accuracy, partitions_of, predict_lazily, r2
+from ._learner import start_on_cluster
+from ._reading import TRAIN, VALIDATION, check_targets, read_partitions
+from ._workers import WorkerLostError, workers_for
 
-NOTES = """- ``n_estimators="auto"`` fits one model, and stops it early on held-out rows.
-    - ``n_jobs`` counts the threads of each worker. ``None`` means those that the worker was given.
-    - These raise an error: losses that need a line search (``"absolute_error"``, ``"huber"``,
-      ``"quantile"``, ``"hinge"`` and your own), an estimator as ``init``, ``cv``, ``groups``,
-      ``category_pairs=True``, ``ccp_alpha``, ``min_weight_fraction_leaf`` and sparse chunks.
-    - For a Dask collection, predictions are a lazy collection of the same kind."""
+
+class BaseDaskBoosting(BaseGradientBoosting):
+    _local_class: ClassVar[type]
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        monitor: Monitor | None = None,
+        *,
+        groups: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+    ) -> Self:
+        """Fit the model on the cluster of the current ``distributed.Client``.
+
+        Parameters
+        ----------
+        X : Dask DataFrame or Array of shape (n_samples, n_features)
+            Numbers, text, categories, times and missing values, as they are.
+        y : Dask collection of shape (n_samples,)
+            The targets, partitioned like X. A regressor also takes shape (n_samples, n_outputs).
+        sample_weight : Dask collection of shape (n_samples,), default=None
+            Relative weights, partitioned like X. A row of weight zero is left out.
+        monitor : callable, default=None
+            Called after each round as ``monitor(round, estimator, info)``. Returning true ends
+            the fit. ``info["losses"]`` holds the round's losses.
+        groups : None
+            Not supported. Hold whole groups out with ``X_val``.
+        X_val, y_val, sample_weight_val : like X, y and sample_weight, default=None
+            Rows on which to stop early.
+
+        Returns
+        -------
+        self
+
+        Raises
+        ------
+        WorkerLostError
+            If a worker dies. The estimator then has the rounds that were finished. If there are
+            none, and after any other failure, it stays as it was.
+        """
+        held_out = {"X_val": X_val, "y_val": y_val, "sample_weight_val": sample_weight_val}
+        earlier, reader, booster = self._check_request(**held_out), self._reader(), None
+        self._refuse_what_needs_the_rows(groups)
+        tables = {TRAIN: partitions_of(X, y, sample_weight)}
+        if X_val is not None:
+            tables[VALIDATION] = partitions_of(X_val, y_val, sample_weight_val, "_val")
+        try:
+            with (
+                self._fitting(
+                    X, y, bool(earlier), sample_weight=sample_weight, **held_out
+                ) as progress,
+                workers_for(get_client(), tables, self.n_jobs) as workers,
+            ):
+                (data, like), validation = read_partitions(reader, workers, TRAIN, earlier), None
+                config = self._config(next(iter(like.classes_by_output), None), earlier)
+                check_targets(data, config.objective)
+                if X_val is not None:
+                    validation, _ = read_partitions(reader, workers, VALIDATION, like)
+                    check_targets(validation, config.objective)
+                booster, stopping = start_on_cluster(config, data, validation, like, earlier)
+                self._assign(boost(booster, self._watcher(progress, monitor), stopping))
+        except WorkerLostError as error:
+            error.add_note(self._keep_finished_rounds(booster, keep_fit=bool(earlier)))
+            raise
+        return self
+
+    def to_local(self) -> Any:
+        """The fitted model as the ordinary estimator, which needs no Dask."""
+        check_is_fitted(self)
+        local = self._local_class()
+        # scikit-learn keeps the callbacks under this prefix. They watched a fit that is over.
+        vars(local).update({k: v for k, v in vars(self).items() if not k.startswith("_skl")})
+        return local
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = False
+        return tags
+
+    def _refuse_what_needs_the_rows(self, groups: Any) -> None:
+        use_validation = "To choose the held-out rows, pass X_val and y_val."
+        refusals = {
+            f"loss={self.loss!r}": (
+                objective_class(self.loss).needs_line_search,
+                "Its leaves need a line search over the rows. Choose a smooth built-in loss.",
+            ),
+            "an estimator as init": (hasattr(self.init, "fit"), "Use None or 'zero'."),
+            "cv": (not is_default(self.cv), use_validation),
+            "groups": (groups is not None, use_validation),
+            "category_pairs=True": (
+                self.category_pairs not in ("auto", False),
+                "Add the pairs that you need to X, as text columns.",
+            ),
+            "ccp_alpha": (self.ccp_alpha > 0, "Use min_impurity_decrease."),
+            "min_weight_fraction_leaf": (
+                self.min_weight_fraction_leaf > 0,
+                "Use min_samples_leaf.",
+            ),
+        }
+        for name, (is_used, advice) in refusals.items():
+            if is_used:
+                raise ValueError(f"{type(self).__name__} does not support {name}. {advice}")
+
+    def _keep_finished_rounds(self, booster: TreeBooster | None, keep_fit: bool) -> str:
+        """After a worker is lost. Returns what the user should know."""
+        if booster is None or not booster.history:
+            return "No round was finished, so the estimator is as it was."
+        with self._all_or_nothing(keep_fit):
+            self._assign(booster.result(booster.history))
+        return (
+            f"The estimator has the {self.n_estimators_} rounds that were finished. To go on, set "
+            "warm_start=True and n_estimators to the rounds to have in all, and fit again."
+        )
+
+    def _predict(self, method: str, X: Any) -> Any:
+        """Lazily for a Dask collection."""
+        if not isinstance(X, COLLECTIONS):
+            return getattr(self._local_class, method)(self, X)
+        model = self._fitted_model()
+        raw = model.sum.baseline_scores(1)
+        like = model.predictions(raw) if method == "predict" else rows_first(raw)
+        like = model.probabilities(raw) if method.endswith("proba") else like
+        return predict_lazily(self._for_tasks(), method, X, like, model.classes)
+
+    def _for_tasks(self) -> Any:
+        """Dask runs as many tasks at once as it has threads, so each gets one."""
+        return self.to_local().set_params(n_jobs=1)
+
+    def _read(self, X: Any) -> NewRows:
+        if isinstance(X, COLLECTIONS):
+            raise TypeError(
+                "This method would bring all of X to the client. Pass rows that are in memory, or "
+                "map the method of to_local() over the partitions."
+            )
+        return super()._read(X)
 
 
-@filling({}, {"notes": NOTES})
 class DaskGradientBoostingClassifier(BaseDaskBoosting, GradientBoostingClassifier):
     """Gradient-boosted trees for classification, on a Dask DataFrame or Array.
 
     The rows stay on their workers. Parameters and attributes are those of
     :class:`~sklearn_ensembles.GradientBoostingClassifier`, with these differences:
 
-    {notes}
+    - ``n_estimators="auto"`` fits one model, and stops it early on held-out rows.
+    - ``n_jobs`` counts the threads of each worker. ``None`` means those that the worker was given.
+    - These raise an error: losses that need a line search (``"absolute_error"``, ``"huber"``,
+      ``"quantile"``, ``"hinge"`` and your own), an estimator as ``init``, ``cv``, ``groups``,
+      ``category_pairs=True``, ``ccp_alpha``, ``min_weight_fraction_leaf`` and sparse chunks.
+    - For a Dask collection, predictions are a lazy collection of the same kind.
     """
 
     _local_class = GradientBoostingClassifier
 
     def predict(self, X: Any) -> Any:
         """The most likely class of each row."""
-        if not isinstance(X, COLLECTIONS):
-            return super().predict(X)
-        check_is_fitted(self)
-        return self._predict_lazily("predict", X, self.classes_[:1])
+        return self._predict("predict", X)
 
     def decision_function(self, X: Any) -> Any:
         """The raw scores: one per row for two classes, otherwise one per row and class."""
-        if not isinstance(X, COLLECTIONS):
-            return super().decision_function(X)
-        check_is_fitted(self)
-        like = rows_first(self._model.baseline_scores(1))
-        return self._predict_lazily("decision_function", X, like, self.classes_)
+        return self._predict("decision_function", X)
 
     def predict_proba(self, X: Any) -> Any:
         """The probability of each class, in the order of ``classes_``."""
-        if not isinstance(X, COLLECTIONS):
-            return super().predict_proba(X)
-        return self._predict_by_class("predict_proba", X)
+        return self._predict("predict_proba", X)
 
     def predict_log_proba(self, X: Any) -> Any:
         """The logarithm of ``predict_proba``."""
-        if not isinstance(X, COLLECTIONS):
-            return super().predict_log_proba(X)
-        return self._predict_by_class("predict_log_proba", X)
+        return self._predict("predict_log_proba", X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of right predictions. Dask collections are scored on their workers."""
         if not isinstance(X, COLLECTIONS):
             return super().score(X, y, sample_weight)
-        return _predicting.accuracy(self._for_tasks(), X, y, sample_weight)
-
-    def _predict_by_class(self, method: str, X: Any) -> Any:
-        check_is_fitted(self)
-        return self._predict_lazily(method, X, np.zeros((1, self.n_classes_)), self.classes_)
-
-    def _learn_targets(self, given: Spread, is_new: bool) -> Spread:
-        if is_new:
-            self.classes_ = _reading.classes_of(given)
-            self.n_classes_ = len(self.classes_)
-        class_weight = self.get_params(deep=False)["class_weight"]
-        if class_weight is None:
-            return given
-        return with_class_weight(given, class_weight, self.classes_)
+        return accuracy(self._for_tasks(), X, y, sample_weight)
 
 
-@filling({}, {"notes": NOTES})
 class DaskGradientBoostingRegressor(BaseDaskBoosting, GradientBoostingRegressor):
     """Gradient-boosted trees for regression, on a Dask DataFrame or Array.
 
     The rows stay on their workers. Parameters and attributes are those of
     :class:`~sklearn_ensembles.GradientBoostingRegressor`, with these differences:
 
-    {notes}
+    - ``n_estimators="auto"`` fits one model, and stops it early on held-out rows.
+    - ``n_jobs`` counts the threads of each worker. ``None`` means those that the worker was given.
+    - These raise an error: losses that need a line search (``"absolute_error"``, ``"huber"``,
+      ``"quantile"``, ``"hinge"`` and your own), an estimator as ``init``, ``cv``, ``groups``,
+      ``category_pairs=True``, ``ccp_alpha``, ``min_weight_fraction_leaf`` and sparse chunks.
+    - For a Dask collection, predictions are a lazy collection of the same kind.
     """
 
     _local_class = GradientBoostingRegressor
 
     def predict(self, X: Any) -> Any:
         """With shape (n_samples,), or (n_samples, n_outputs) for several outputs."""
-        if not isinstance(X, COLLECTIONS):
-            return super().predict(X)
-        check_is_fitted(self)
-        return self._predict_lazily("predict", X, rows_first(self._model.baseline_scores(1)))
+        return self._predict("predict", X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², averaged over the outputs. Dask collections are scored on their workers."""
         if not isinstance(X, COLLECTIONS):
             return super().score(X, y, sample_weight)
-        return _predicting.r2(self._for_tasks(), X, y, sample_weight)
+        return r2(self._for_tasks(), X, y, sample_weight)

@@ -4,17 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._input.dataset import Dataset
-from .._input.held_out import RelatedRows
-from .._input.relations import Relations, find_relations, sample_positions
-from .._input.table import Table
-from .._utils.types import Floats
-from ._crew import Piece
+from .._core.types import Floats
+from .._data.dataset import Dataset
+from .._data.held_out import RelatedRows
+from .._data.relations import Relations, find_relations, sample_positions
+from .._data.table import Table
+from ._dataset import DistributedDataset
 from ._reading import VALIDATION
-from ._spread import Spread
+from ._workers import Chunk
 
 
-def with_related_rows(data: Spread) -> Spread:
+def with_related_rows(data: DistributedDataset) -> DistributedDataset:
     """The client reads the sample that a local fit would, and the workers label their rows."""
     samples = list(data.collect(_sample, data.n_rows).values())
     y, first = np.concatenate([sample.targets[0] for sample in samples]), samples[0]
@@ -27,46 +27,48 @@ def with_related_rows(data: Spread) -> Spread:
     return data.transform(_label_rows, relations)
 
 
-def hold_out(data: Spread, fraction: float, key: int) -> tuple[Spread, Spread | None]:
+def hold_out_chunks(
+    data: DistributedDataset, fraction: float, seed: int
+) -> tuple[DistributedDataset, DistributedDataset | None]:
     """The rows to train on, and the others if there are any.
 
     The first row of each class is trained on with its relatives, and so is each output's first
     positive target. Without them, scores could start from minus infinity.
     """
-    found = np.array(list(data.collect(_first_draw_of_each_kind, key).values()))
+    found = np.array(list(data.collect(_first_draw_of_each_kind, seed).values()))
     firsts = found[np.isfinite(found).argmax(axis=0), np.arange(found.shape[1])]
-    held_out = data.transform(_take_side, True, fraction, key, firsts, into=VALIDATION)
-    train = data.transform(_take_side, False, fraction, key, firsts)
+    held_out = data.transform(_take_side, True, fraction, seed, firsts, into=VALIDATION)
+    train = data.transform(_take_side, False, fraction, seed, firsts)
     return train, held_out if held_out.n_rows else None
 
 
-def _sample(piece: Piece, n_rows: int) -> Dataset:
-    rows = sample_positions(n_rows) - piece.first_row
-    return replace(piece.rows, weight=None).take(rows[(rows >= 0) & (rows < len(piece.rows))])
+def _sample(chunk: Chunk, n_rows: int) -> Dataset:
+    rows = sample_positions(n_rows) - chunk.first_row
+    return replace(chunk.rows, weight=None).take(rows[(rows >= 0) & (rows < len(chunk.rows))])
 
 
-def _label_rows(piece: Piece, relations: Relations) -> Dataset:
-    return replace(piece.rows, related=RelatedRows.of(relations, piece.rows.table, piece.first_row))
+def _label_rows(chunk: Chunk, relations: Relations) -> Dataset:
+    return replace(chunk.rows, related=RelatedRows.of(relations, chunk.rows.table, chunk.first_row))
 
 
-def _draws(piece: Piece, key: int) -> Floats:
-    return piece.rows.related.draws(key, piece.first_row, len(piece.rows))
+def _draws(chunk: Chunk, seed: int) -> Floats:
+    return chunk.rows.related.draws(seed, chunk.first_row, len(chunk.rows))
 
 
-def _first_draw_of_each_kind(piece: Piece, key: int) -> Floats:
-    data: Dataset = piece.rows
+def _first_draw_of_each_kind(chunk: Chunk, seed: int) -> Floats:
+    data: Dataset = chunk.rows
     if data.n_classes is None:
         is_of_kind = np.vstack([data.targets > 0, np.ones(len(data), bool)])
     else:
         is_of_kind = data.targets == np.arange(data.n_classes[0])[:, None]
-    return np.where(is_of_kind.any(axis=1), _draws(piece, key)[is_of_kind.argmax(axis=1)], np.nan)
+    return np.where(is_of_kind.any(axis=1), _draws(chunk, seed)[is_of_kind.argmax(axis=1)], np.nan)
 
 
 def _take_side(
-    piece: Piece, is_held_side: bool, fraction: float, key: int, spared: Floats
+    chunk: Chunk, is_held_side: bool, fraction: float, seed: int, spared: Floats
 ) -> Dataset | None:
-    data: Dataset = piece.rows
-    draws = _draws(piece, key)
+    data: Dataset = chunk.rows
+    draws = _draws(chunk, seed)
     is_held = (draws < fraction) & ~np.isin(draws, spared)
     rows = np.flatnonzero(is_held == is_held_side)
     if len(rows) == 0:

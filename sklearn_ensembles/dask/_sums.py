@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from .._utils.types import Floats
+from .._core.types import Floats
 
 Stretch = tuple[int, int]  # of row numbers, without the end
 # Values that add up to the sum of a stretch, or to a part of it, with shape (n_sums, any).

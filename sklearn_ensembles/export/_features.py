@@ -4,9 +4,9 @@ from itertools import groupby
 
 import numpy as np
 
-from .._input.encodings import NUMBERS
-from .._sums.sum_of_trees import Term
-from .._utils.types import Ints
+from .._core.types import Ints
+from .._data.encodings import NUMBERS
+from .._model.sum_of_trees import Term
 from ._graph import Graph, Tensor
 from ._inputs import Inputs, is_time, level_texts
 

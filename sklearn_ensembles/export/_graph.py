@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .._utils.extras import import_extra
-from .._utils.types import Array
+from .._core.types import Array
+from .._runtime.environment import import_extra
 
 # The first versions that go with the TreeEnsemble operator, so that older runtimes load the file.
 OPSETS = {"": 21, "ai.onnx.ml": 5}

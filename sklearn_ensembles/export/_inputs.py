@@ -8,12 +8,12 @@ from typing import Any, Self, get_args
 import numpy as np
 from scipy import sparse
 
-from .._input.cells import Level, TimeKind, Times
-from .._input.encodings import NUMBERS, Encoding
-from .._input.reading import read_table
-from .._input.schema import Schema
-from .._sums.sum_of_trees import SumOfTrees
-from .._utils.types import Array
+from .._core.types import Array
+from .._data.cells import Level, TimeKind, Times
+from .._data.encodings import NUMBERS, Encoding
+from .._data.reading import read_table
+from .._data.schema import Schema
+from .._model.sum_of_trees import SumOfTrees
 from ._graph import Graph, Tensor
 
 METADATA_KEY = "sklearn_ensembles.inputs"
@@ -28,8 +28,8 @@ class Inputs:
     is_matrix: bool
 
     @classmethod
-    def declare(cls, graph: Graph, total: SumOfTrees) -> Self:
-        schema = _joint_schema(graph, total)
+    def declare(cls, graph: Graph, columns: Schema, total: SumOfTrees) -> Self:
+        schema = _joint_schema(graph, columns, total)
         if schema.names is None and all(e.kind == "nothing" for e in schema.encodings.values()):
             self = cls(schema, [graph.claim("X")], is_matrix=True)
             graph.input(self.tensors[0], np.float64, schema.n_columns)
@@ -145,15 +145,15 @@ def _load(metadata: str) -> tuple[Inputs, dict[int, Array]]:
     return Inputs(schema, saved["inputs"], saved["is_matrix"]), texts
 
 
-def _joint_schema(graph: Graph, total: SumOfTrees) -> Schema:
+def _joint_schema(graph: Graph, columns: Schema, total: SumOfTrees) -> Schema:
     """Members that were fitted on different samples know different levels."""
-    names = total.column_names
+    names = columns.names
     if names is not None and not all(isinstance(name, str | int) for name in names):
         names = None  # JSON would not give them back
-    is_positional = names == list(range(total.n_columns))
-    schema = Schema(total.n_columns, None if is_positional else names, {})
+    is_positional = names == list(range(columns.n_columns))
+    schema = Schema(columns.n_columns, None if is_positional else names, {})
 
-    found: list[list[Encoding]] = [[] for _ in range(total.n_columns)]
+    found: list[list[Encoding]] = [[] for _ in range(columns.n_columns)]
     for term in total.terms:
         for own, j in enumerate(term.columns):
             found[j].append(term.schema.encodings.get(own, NUMBERS))

@@ -1,13 +1,36 @@
-"""Exports a sum of trees to ONNX."""
+"""Exports a model to ONNX, and writes the part of the graph that follows the raw scores."""
 
 from typing import Any
 
-from .._sums.estimators import as_sum_of_trees
-from .._sums.wrappers import unwrap
-from ._graph import Graph
+import numpy as np
+
+from .._core.types import Array
+from .._members.libraries import unwrap
+from .._model.model import Model, read_sum_of_trees
+from ..losses._links import (
+    FractionLink,
+    HalfLogitLink,
+    Link,
+    LogitLink,
+    LogLink,
+    MarginLink,
+    SoftmaxLink,
+    VoteLink,
+)
+from ._graph import Graph, Tensor
 from ._inputs import METADATA_KEY, Inputs
-from ._outputs import add_outputs, output_names
 from ._trees import raw_scores
+
+EXPORTED_LINKS = (
+    Link,
+    LogLink,
+    LogitLink,
+    HalfLogitLink,
+    SoftmaxLink,
+    MarginLink,
+    FractionLink,
+    VoteLink,
+)
 
 
 def to_onnx(model: Any) -> Any:
@@ -45,7 +68,7 @@ def to_onnx(model: Any) -> Any:
     [array(['stop'], dtype=object), array([[0., 1.]])]
     """
     steps, estimator = unwrap(model)
-    total = as_sum_of_trees(estimator, "to_onnx")
+    fitted, schema, total = read_sum_of_trees(estimator, "to_onnx")
     if steps:
         where = ", where pipeline is its best_estimator_" * hasattr(model, "best_estimator_")
         raise ValueError(
@@ -54,11 +77,92 @@ def to_onnx(model: Any) -> Any:
             "them on the table itself; or export pipeline[-1], and feed it "
             f"pipeline[:-1].transform(X){where}."
         )
-    graph = Graph(total.name)
-    if total.link == "custom":
+    graph = Graph(type(estimator).__name__)
+    if type(fitted.link) not in EXPORTED_LINKS:
         raise graph.refusal("The inverse_link of its loss is Python code. Use a built-in loss.")
-    for name in output_names(total):  # first, in case a column has the same name
+    for name in output_names(fitted):  # first, in case a column has the same name
         graph.claim(name)
-    inputs = Inputs.declare(graph, total)
-    add_outputs(graph, total, raw_scores(graph, inputs, total))
+    inputs = Inputs.declare(graph, schema, total)
+    add_outputs(graph, fitted, raw_scores(graph, inputs, total), len(total.baseline))
     return graph.finish({METADATA_KEY: inputs.save()})
+
+
+def output_names(model: Model) -> list[str]:
+    if (n_outputs := len(model.classes_by_output)) == 0:
+        return ["prediction"]
+    if n_outputs > 1:
+        return ["label", *(f"probabilities_{output}" for output in range(n_outputs))]
+    return ["label", "probabilities" if model.link.has_probabilities else "scores"]
+
+
+def add_outputs(graph: Graph, model: Model, raw: Tensor, n_scores: int) -> None:
+    first, *others = output_names(model)
+    if not model.classes_by_output:
+        if isinstance(model.link, LogLink):
+            raw = graph.op("Exp", graph.op("Min", raw, 700.0))
+        _add_output(graph, first, raw, np.float64, n_scores)
+        return
+
+    by_output, labels = _class_scores(graph, model, raw, n_scores), _labels(model.classes_by_output)
+    # Among the labels of all outputs, one after another.
+    positions, start = [], 0
+    for scores, classes in zip(by_output, model.classes_by_output, strict=True):
+        positions.append(graph.op("Add", graph.op("ArgMax", scores, axis=1), np.array(start)))
+        start += len(classes)
+    predicted = graph.op("Gather", labels, graph.op("Concat", *positions, axis=1))
+    _add_output(graph, first, predicted, labels.dtype, len(positions))
+    if not model.link.has_probabilities:
+        _add_output(graph, others[0], raw, np.float64, n_scores)
+        return
+    for name, scores, classes in zip(others, by_output, model.classes_by_output, strict=True):
+        graph.output(name, scores, np.float64, [len(classes)])
+
+
+def _add_output(graph: Graph, name: str, matrix: Tensor, dtype: object, width: int) -> None:
+    """One column is a vector, as in `predict`."""
+    if width == 1:
+        graph.output(name, graph.columns(matrix, 0), dtype, [])
+    else:
+        graph.output(name, matrix, dtype, [width])
+
+
+def _class_scores(graph: Graph, model: Model, raw: Tensor, n_scores: int) -> list[Tensor]:
+    """For each output, a column per class: its probability, or under a hinge loss its margin."""
+    match link := model.link:
+        case FractionLink():
+            return _calibrated_fractions(graph, link, model.classes_by_output, raw)
+        case SoftmaxLink() | VoteLink():
+            temperature = float(link.temperature) if isinstance(link, VoteLink) else 1.0
+            return [graph.op("Softmax", graph.op("Div", raw, temperature), axis=1)]
+        case MarginLink():
+            return [graph.op("Mul", raw, np.array([-1.0, 1.0])) if n_scores == 1 else raw]
+    odds_against = graph.op(
+        "Exp", graph.op("Mul", raw, -2.0 if isinstance(link, HalfLogitLink) else -1.0)
+    )
+    second = graph.op("Div", 1.0, graph.op("Add", odds_against, 1.0))
+    return [graph.op("Concat", graph.op("Sub", 1.0, second), second, axis=1)]
+
+
+def _calibrated_fractions(
+    graph: Graph, link: FractionLink, classes_by_output: list[Array], raw: Tensor
+) -> list[Tensor]:
+    if link.decimals is not None:
+        scale = 10.0**link.decimals
+        raw = graph.op("Div", graph.op("Round", graph.op("Mul", raw, scale)), scale)
+    by_output, start = [], 0
+    for output, classes in enumerate(classes_by_output):
+        fractions = graph.columns(raw, start + np.arange(len(classes)))
+        if link.calibration is not None:
+            e, w = link.calibration[output].tolist()
+            logs = graph.op("Log", graph.op("Add", fractions, e))
+            fractions = graph.op("Softmax", graph.op("Mul", logs, w), axis=1)
+        by_output.append(fractions)
+        start += len(classes)
+    return by_output
+
+
+def _labels(classes: list[Array]) -> Array:
+    """As numbers or booleans where they are such, and otherwise as text."""
+    labels = np.concatenate(classes)
+    typed = np.array(labels.tolist()) if labels.dtype == object else labels
+    return typed if typed.dtype.kind in "biuf" else np.array([str(v) for v in labels], object)

@@ -11,8 +11,7 @@ from ._risk_display import RiskCoverageDisplay
 from ._score_display import StagedScoreDisplay
 from ._shap import shap_values
 from ._stage_report import stage_report
-from ._tree_table import tree_table
-from ._tree_text import tree_text
+from ._tree_views import tree_table, tree_text
 
 __all__ = [
     "CascadeFlowDisplay",

@@ -4,7 +4,7 @@ from typing import Any
 
 from sklearn.metrics import check_scoring
 
-from .._utils.parameters import COLLECTION, integer
+from .._runtime.parameters import COLLECTION, integer
 
 
 def check_count(name: str, value: Any, least: int) -> None:

@@ -7,11 +7,11 @@ import numpy as np
 from sklearn.metrics import confusion_matrix
 from sklearn.utils.validation import check_is_fitted
 
-from .._input.targets import match_classes, read_y
+from .._core.types import Array
+from .._data.rows import count_rows
+from .._data.targets import match_classes, read_y
 from .._members.member import unite_classes
-from .._members.rows import count_rows
-from .._metaclasses.grouping import check_metaclasses, read_metaclasses
-from .._utils.types import Array
+from .._meta.metaclasses.grouping import check_metaclasses, read_metaclasses
 from ._plotting import Display, literal, matplotlib, require_matplotlib
 
 MOST_CLASSES_WITH_VALUES = 20

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.inspection import permutation_importance
 from sklearn.utils.validation import check_is_fitted
 
-from .._utils.types import Floats
+from .._core.types import Floats
 from ._arguments import check_count, read_feature_names, read_scorer
 from ._oob_importance import oob_permutation_importance
 from ._plotting import (

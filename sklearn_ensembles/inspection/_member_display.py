@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._utils.types import Floats
+from .._core.types import Floats
 from ._member_report import member_report
 from ._plotting import (
     WIDTH,

@@ -7,13 +7,14 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_clas
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from .._input.targets import match_classes, read_y
-from .._members.ensemble import MemberEnsemble
+from .._core.types import Array, Floats, Ints
+from .._data.rows import count_rows, read_rows, take_rows
+from .._data.targets import match_classes, read_y
+from .._estimator import members_of
+from .._members.label_mapping import LEFT_OUT, LabelMapping
 from .._members.libraries import learner_of, type_of
-from .._members.member import Member, members_of
-from .._members.questions import NOT_ASKED, Question
-from .._members.rows import count_rows, read_rows, take_rows
-from .._utils.types import Array, Floats, Ints
+from .._members.member import Member
+from .._meta.base import MemberEnsemble
 from ._arguments import read_scorer
 from ._report import Report
 from ._stages import count_stages, staged_scores
@@ -80,12 +81,12 @@ def member_report(
     ensemble_score = scorer(ensemble, X, y)
 
     members, is_boosted = members_of(ensemble), hasattr(ensemble, "train_score_")
-    questions = ensemble._questions() if isinstance(ensemble, MemberEnsemble) else {}
+    mappings = ensemble._label_mappings() if isinstance(ensemble, MemberEnsemble) else {}
     views = {
         position: _view(member, ensemble)
         for position, member in enumerate(members)
         if type_of(member.estimator) in (None, type_of(ensemble))
-        and not (is_boosted or member.name in questions)
+        and not (is_boosted or member.name in mappings)
     }
     scores, disagreements = np.full((2, len(members)), np.nan)
     scores[list(views)] = [scorer(view, X, y) for view in views.values()]
@@ -93,9 +94,9 @@ def member_report(
         by_round = staged_scores(ensemble, scorer, X, y, range(1, count_stages(ensemble) + 1))
         scores = np.repeat(by_round, len(members) // len(by_round))
     for position, member in enumerate(members):
-        if question := questions.get(member.name):
+        if mapping := mappings.get(member.name):
             codes = match_classes(read_y(y, count_rows(X), "y", False), ensemble.classes_, "y")
-            scores[position] = _score_answers(scorer, member, question, X, codes)
+            scores[position] = _score_answers(scorer, member, mapping, X, codes)
     if len(views) > 1:
         predictions = np.array([view.predict(X) for view in views.values()])
         measure = _label_disagreement if is_classifier(ensemble) else _number_disagreement
@@ -119,16 +120,18 @@ def _weights(ensemble: Any, n_members: int) -> Floats:
             return np.asarray(getattr(ensemble, name), np.float64)[:n_members]
     if hasattr(ensemble, "settings_"):  # gradient boosting
         return np.full(n_members, ensemble.settings_["learning_rate"] / ensemble.n_folds_)
-    has_vote = getattr(ensemble, "_has_vote", True) and not hasattr(ensemble, "final_estimator_")
-    return np.full(n_members, 1 / n_members if has_vote else np.nan)
+    has_no_vote = isinstance(ensemble, MemberEnsemble) or hasattr(ensemble, "final_estimator_")
+    return np.full(n_members, np.nan if has_no_vote else 1 / n_members)
 
 
-def _score_answers(scorer: Any, member: Member, question: Question, X: Any, codes: Ints) -> float:
-    answers = question.answer_of[codes]
-    rows = np.flatnonzero(answers != NOT_ASKED)
-    if len(question.choices) < 2 or len(rows) == 0:
+def _score_answers(
+    scorer: Any, member: Member, mapping: LabelMapping, X: Any, codes: Ints
+) -> float:
+    mapped_y = mapping.new_label[codes]
+    rows = np.flatnonzero(mapped_y != LEFT_OUT)
+    if len(mapping.choices) < 2 or len(rows) == 0:
         return np.nan
-    return scorer(_ClassifierView(member, question.choices), take_rows(X, rows), answers[rows])
+    return scorer(_ClassifierView(member, mapping.choices), take_rows(X, rows), mapped_y[rows])
 
 
 def _label_disagreement(predictions: Array) -> Floats:

@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 from sklearn.utils import Bunch, check_random_state
-from sklearn.utils.validation import check_is_fitted
 
 from .._core.binning.columns import Columns
 from .._core.prediction.numbering import number_nodes
+from .._core.types import Bools, Floats, Ints
+from .._data.dataset import Dataset
+from .._data.table import Table
 from .._forests.base import BaseForest
-from .._forests.batch import Batch, fingerprint_of
-from .._input.dataset import Dataset
-from .._input.table import Table
-from .._model.model import Model
-from .._utils.threads import count_threads, map_on_threads
-from .._utils.types import Bools, Floats, Ints
+from .._forests.model import Forest, TreeSamples
+from .._model.tree_sum import TreeSum
+from .._runtime.environment import count_threads
+from .._runtime.parallel import map_on_threads
 from ._arguments import check_count
 
 # Shuffled rows are built this many cells at a time, so that they stay in cache.
@@ -78,19 +78,25 @@ def oob_permutation_importance(
             f"{type(forest).__name__}. From a pipeline or a search, pass the forest inside it. For "
             "other models, use sklearn.inspection.permutation_importance on held-out rows."
         )
-    check_is_fitted(forest)
+    model: Forest = forest._fitted_model()
     check_count("max_samples", max_samples, 2)
-    data = forest._read_rows(X, y, sample_weight, is_new=False)
-    trees = list(forest._model.single_trees())
+    data = forest._reader().read(X, y, sample_weight, like=model)
+    if not (on_these_rows := model.samples_on(data)):
+        raise ValueError(
+            "X and y are not the rows that the forest was fitted on. Pass those, in the same order "
+            "and with the same sample_weight. For held-out rows, use "
+            "sklearn.inspection.permutation_importance."
+        )
+    trees = list(model.sum.single_trees())
     seed = check_random_state(random_state).randint(2**31 - 1)
 
-    def judge(job: tuple[Batch, int]) -> Floats | None:
-        batch, tree = job
-        rows = batch.sampler.out_of_bag(batch.counts(tree))
+    def judge(job: tuple[TreeSamples, int]) -> Floats | None:
+        samples, tree = job
+        rows = samples.out_of_bag(tree)
         rows = np.random.default_rng([seed, tree]).permutation(rows)[:max_samples]
         return _rises_in_error(trees[tree], data, rows) if len(rows) > 1 else None
 
-    jobs = [(batch, tree) for batch in _batches_on(forest, data) for tree in batch.trees]
+    jobs = [(samples, tree) for samples in on_these_rows for tree in samples.trees]
     by_tree = map_on_threads(judge, jobs, count_threads(forest.n_jobs))
     if not (judged := [rises for rises in by_tree if rises is not None]):
         raise ValueError(
@@ -105,19 +111,7 @@ def oob_permutation_importance(
     )
 
 
-def _batches_on(forest: BaseForest, data: Dataset) -> list[Batch]:
-    fingerprint = fingerprint_of(data)
-    batches = [batch for batch in forest._all_batches() if batch.fingerprint == fingerprint]
-    if not batches:
-        raise ValueError(
-            "X and y are not the rows that the forest was fitted on. Pass those, in the same order "
-            "and with the same sample_weight. For held-out rows, use "
-            "sklearn.inspection.permutation_importance."
-        )
-    return batches
-
-
-def _rises_in_error(tree: Model, data: Dataset, rows: Ints) -> Floats:
+def _rises_in_error(tree: TreeSum, data: Dataset, rows: Ints) -> Floats:
     """For each column. `rows` are in random order, so each takes the value of the one before."""
     rises = np.zeros(tree.n_columns)
     if len(tree.trees.split_feature) == 0:
@@ -144,7 +138,7 @@ def _rises_in_error(tree: Model, data: Dataset, rows: Ints) -> Floats:
     return rises / (weight.sum() * len(data.targets))
 
 
-def _on_used_columns(tree: Model) -> tuple[Ints, Model]:
+def _on_used_columns(tree: TreeSum) -> tuple[Ints, TreeSum]:
     """The columns that a tree splits on, and the same tree for a table of only those."""
     columns = np.unique(tree.features.column[tree.trees.split_feature])
     place = np.zeros(tree.n_columns, np.int32)
@@ -173,11 +167,11 @@ def _as_leaf_values(data: Dataset, rows: Ints) -> Floats:
     return np.hstack([codes[:, None] == np.arange(n) for codes, n in outputs], dtype=np.float64)
 
 
-def _find_leaves(tree: Model, cells: Floats) -> Ints:
+def _find_leaves(tree: TreeSum, cells: Floats) -> Ints:
     return tree.find_leaves(Columns(len(cells), tree.n_columns, cells, {}), 1)[:, 0]
 
 
-def _columns_on_paths(tree: Model, leaves: Ints) -> Bools:
+def _columns_on_paths(tree: TreeSum, leaves: Ints) -> Bools:
     """With shape (n_rows, n_columns): whether a row passes a split on that column."""
     splits, right, leaf_nodes = number_nodes(tree.trees.tree_start, tree.trees.split_leaf)
     parent, column = np.zeros((2, len(splits) + len(leaf_nodes)), np.intp)

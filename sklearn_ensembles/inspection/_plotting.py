@@ -6,8 +6,8 @@ from typing import Any
 
 from sklearn.base import is_classifier
 
-from .._utils.extras import import_extra
-from .._utils.types import Floats
+from .._core.types import Floats
+from .._runtime.environment import import_extra
 
 WIDTH, HEIGHT, ROW_HEIGHT = 6.4, 4.4, 0.3  # inches
 LETTER_WIDTH = 0.62  # in font sizes, for digits

@@ -2,20 +2,19 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import is_classifier
-from sklearn.utils.validation import check_is_fitted
 
-from .._base.estimator import TreeModelEstimator
-from .._boosting.base import BaseBoosting
 from .._core.prediction.numbering import number_nodes
-from .._input.schema import Schema
-from .._model.model import Model
-from .._trees.nodes import LEAF, NodeArrays, category_splits
-from .._utils.parameters import integer
-from .._utils.types import Bools, Ints
+from .._core.types import Bools, Ints
+from .._data.schema import Schema
+from .._model.model import model_of
+from .._model.nodes import LEAF, NodeArrays, category_splits
+from .._model.tree_models import BoostedTrees, TreeModel
+from .._model.tree_sum import TreeSum
+from .._runtime.parameters import integer
 from ._arguments import check_count, read_feature_names
 
 # In 64 bits, nanoseconds reach this many seconds either way.
@@ -29,7 +28,7 @@ class Side(NamedTuple):
     takes_missing: bool
 
 
-class Split(NamedTuple):
+class NodeSplit(NamedTuple):
     column: int
     threshold: Any  # a float, datetime64 or timedelta64; None for categories
     left: Side
@@ -39,14 +38,15 @@ class Split(NamedTuple):
 class Node(NamedTuple):
     number: int
     depth: int
-    split: Split | None
-    above: Split | None  # its parent's
+    split: NodeSplit | None
+    above: NodeSplit | None  # its parent's
     is_left: bool
 
 
 class ReadableTree:
     def __init__(self, estimator: Any, position: int, feature_names: Any) -> None:
-        model, self.schema = _one_tree(estimator, position), estimator._schema
+        whole = _tree_model(estimator)
+        model, self.schema = _one_tree(whole.sum, position), whole.schema
         names = read_feature_names(feature_names, self.schema.names, self.schema.n_columns)
         self.names = names + [f"({names[p.first]}, {names[p.second]})" for p in self.schema.pairs]
 
@@ -60,11 +60,10 @@ class ReadableTree:
         self._goes_left = {int(nodes[k]): left for k, left in category_splits(model, self.schema)}
         self._levels: dict[int, list[Any]] = {}
 
-        self.is_boosted = isinstance(estimator, BaseBoosting)
-        has_shares = is_classifier(estimator) and not self.is_boosted
-        self.classes = estimator._classes_by_output if has_shares else None
+        self.is_boosted = isinstance(whole, BoostedTrees)
+        self.classes = None if self.is_boosted else whole.classes_by_output or None
         first = model.trees.tree_output[0]
-        self.outputs = _output_names(estimator)[first : first + width]
+        self.outputs = _output_names(whole)[first : first + width]
 
     def walk(self, max_depth: int | None) -> Iterator[Node]:
         """In the order of their numbers, with a stack, since a tree may be thousands deep."""
@@ -97,7 +96,7 @@ class ReadableTree:
             self._levels[column] = self.schema.levels(column)
         return self._levels[column]
 
-    def _split(self, node: int, reach: dict[int, Bools]) -> tuple[Split, Bools, Bools]:
+    def _split(self, node: int, reach: dict[int, Bools]) -> tuple[NodeSplit, Bools, Bools]:
         """Also the codes that reach each child."""
         column = int(self.arrays.feature[node])
         if is_categorical := node in self._goes_left:
@@ -111,7 +110,7 @@ class ReadableTree:
             Side(np.flatnonzero(codes[1:]) if is_categorical else None, bool(codes[0]))
             for codes in (left, right)
         )
-        return Split(column, threshold, *sides), left, right
+        return NodeSplit(column, threshold, *sides), left, right
 
     def _as_given(self, column: int, threshold: float) -> Any:
         """A time column's threshold as a time."""
@@ -128,29 +127,29 @@ class ReadableTree:
         return np.array(count, f"{kind}[{unit}]")[()]
 
 
-def _one_tree(estimator: Any, position: int) -> Model:
-    if isinstance(estimator, TreeModelEstimator):
-        check_is_fitted(estimator)
-    if not isinstance(estimator, TreeModelEstimator) or "_model" not in vars(estimator):
+def _tree_model(estimator: Any) -> TreeModel:
+    if not isinstance(model := model_of(estimator), TreeModel):
         raise ValueError(
             "model must be a tree, a forest, gradient boosting or AdaBoost of this package, with "
             f"its default members, which this {type(estimator).__name__} is not. From a pipeline, "
             "a search or another ensemble, pass the model inside it."
         )
-    model = estimator._model
-    n_trees = len(model.trees)
+    return model
+
+
+def _one_tree(trees: TreeSum, position: int) -> TreeSum:
+    n_trees = len(trees.trees)
     if not integer(-n_trees, n_trees - 1).accepts(position):
         raise ValueError(f"tree must be an integer from 0 to {n_trees - 1}. Got {position!r}.")
-    tree = model.trees.take(np.array([position % n_trees]), model.features)
-    return Model(model.n_columns, model.features, tree, model.baseline)
+    return replace(trees, trees=trees.trees.take(np.array([position % n_trees]), trees.features))
 
 
-def _output_names(estimator: Any) -> list[Any]:
+def _output_names(model: TreeModel) -> list[Any]:
     """What each of the model's scores is for. None if it has only one."""
-    n_scores = len(estimator._model.baseline)
-    if not is_classifier(estimator):
+    n_scores = len(model.sum.baseline)
+    if model.classes is None:
         return [None] if n_scores == 1 else list(range(n_scores))
-    if estimator.n_outputs_ > 1:
-        by_output = enumerate(estimator.classes_)
+    if model.n_outputs > 1:
+        by_output = enumerate(model.classes_by_output)
         return [f"{output}_{label}" for output, classes in by_output for label in classes.tolist()]
-    return estimator.classes_.tolist() if n_scores == estimator.n_classes_ else [None]
+    return model.classes.tolist() if n_scores == len(model.classes) else [None]

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._utils.types import Array
+from .._core.types import Array
 
 MOST_ITEMS_SHOWN = 3  # of a list in a cell
 

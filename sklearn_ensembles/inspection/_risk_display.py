@@ -4,13 +4,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._cascades.cascade import CascadeClassifier
-from .._cascades.risk import Evidence
-from .._cascades.thresholds import NEVER, is_sure
-from .._input.targets import match_classes, read_y
-from .._members.member import members_of
-from .._members.rows import count_rows
-from .._utils.types import Bools, Floats
+from .._core.types import Bools, Floats
+from .._data.rows import count_rows
+from .._data.targets import match_classes, read_y
+from .._estimator import members_of
+from .._meta.cascades.cascade import CascadeClassifier
+from .._meta.cascades.risk import Evidence
+from .._meta.cascades.thresholds import NEVER, is_sure
 from ._plotting import Display, legend_label, matplotlib, require_matplotlib, styled
 
 N_THRESHOLDS = 200
@@ -164,17 +164,17 @@ def _outputs_of_stages(cascade: Any, X: Any) -> list[Floats]:
             f"estimator must be a CascadeClassifier, not {type(cascade).__name__}. From a pipeline "
             "or a search, pass the cascade inside it."
         )
-    X = cascade._read(X)
+    X = cascade._check_X(X)
     if len(cascade.estimators_) < 2 or count_rows(X) == 0:
         raise ValueError("To settle rows early takes two stages or more, and some rows in X.")
-    return [cascade._output(member, X) for member in members_of(cascade)]
+    return [member.votes(X, cascade.classes_) for member in members_of(cascade)]
 
 
 def _outcome(would_settle: Bools, evidence: Evidence, risk: str) -> tuple[float, float]:
     """The coverage and the risk, given which rows each early stage is sure of."""
     truth, settled = evidence.truth, would_settle.any(axis=0)
-    answers = evidence.predicted[would_settle.argmax(axis=0), np.arange(len(truth))]
-    is_mistake = settled & (answers != truth)
+    mapped_y = evidence.predicted[would_settle.argmax(axis=0), np.arange(len(truth))]
+    is_mistake = settled & (mapped_y != truth)
     if risk == "error":
         return float(settled.mean()), int(is_mistake.sum()) / max(1, int(settled.sum()))
     if risk == "excess":

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._utils.types import Floats, Ints
+from .._core.types import Floats, Ints
 from ._arguments import check_count, read_scorer
 from ._plotting import (
     Display,

@@ -1,5 +1,6 @@
-"""Shapley values of the user's columns."""
+"""Shapley values of the user's columns, by TreeSHAP."""
 
+from dataclasses import replace
 from importlib import import_module
 from types import SimpleNamespace
 from typing import Any
@@ -7,16 +8,16 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._base.estimator import TreeModelEstimator
-from .._input.cells import Levels, Numbers, RawColumn
-from .._input.reading import RawTable
-from .._sums.estimators import as_sum_of_trees
-from .._sums.sum_of_trees import SumOfTrees
-from .._sums.wrappers import unwrap
-from .._utils.parameters import is_integer
-from .._utils.threads import count_threads
-from .._utils.types import Array
-from ._tree_shap import SumExplainer
+from .._core.prediction.shap import Explainer
+from .._core.types import Array, Floats
+from .._data.cells import Levels, Numbers, RawColumn
+from .._data.reading import RawTable, read_table
+from .._data.schema import Schema
+from .._members.libraries import unwrap
+from .._model.model import Model, read_sum_of_trees
+from .._model.sum_of_trees import SumOfTrees, Term
+from .._runtime.environment import count_threads
+from .._runtime.parameters import is_integer
 
 
 def shap_values(model: Any, X: Any, *, n_jobs: int | None = None) -> Any:
@@ -72,11 +73,13 @@ def shap_values(model: Any, X: Any, *, n_jobs: int | None = None) -> Any:
     if n_jobs is not None and (not is_integer(n_jobs) or n_jobs == 0):
         raise ValueError(f"n_jobs must be None or an integer other than 0. Got {n_jobs!r}.")
     steps, estimator = unwrap(model)
-    total = as_sum_of_trees(estimator, "shap_values")
+    fitted, schema, total = read_sum_of_trees(estimator, "shap_values")
     for _, step in steps:
         X = step.transform(X)
-    table = total.read(X)
-    explainer = _explainer(estimator, total)
+    table = read_table(X)
+    schema.check_columns(table.n_columns, table.names, type(estimator).__name__)
+    # It is kept with the model, since it costs more than a row does.
+    explainer = fitted.derived("explainer", lambda: SumExplainer(fitted, total))
     values = explainer.values(table, count_threads(n_jobs))
     base_values = np.tile(explainer.base_values, (table.n_rows, 1))
     has_axis = values.shape[2] > 1
@@ -84,16 +87,9 @@ def shap_values(model: Any, X: Any, *, n_jobs: int | None = None) -> Any:
         values=values if has_axis else values[..., 0],
         base_values=base_values if has_axis else base_values[:, 0],
         data=_cells(table),
-        feature_names=_column_names(total, table, steps),
-        output_names=_output_names(total) if has_axis else None,
+        feature_names=_column_names(schema, table, steps),
+        output_names=_output_names(fitted, len(total.baseline)) if has_axis else None,
     )
-
-
-def _explainer(estimator: Any, total: SumOfTrees) -> SumExplainer:
-    """It is kept with a model of the estimator's own, since it costs more than a row does."""
-    if isinstance(estimator, TreeModelEstimator) and "_model" in vars(estimator):
-        return estimator._derived("explainer", lambda: SumExplainer(total))
-    return SumExplainer(total)
 
 
 def _explanation(**fields: Any) -> Any:
@@ -126,8 +122,8 @@ def _cells_of_column(column: RawColumn) -> Array:
     return np.datetime_as_string(column.seconds.astype("M8[s]")).astype(object)
 
 
-def _column_names(total: SumOfTrees, X: RawTable, steps: list[tuple[str, Any]]) -> list[str]:
-    names = total.column_names or X.names or _transformed_names(steps)
+def _column_names(schema: Schema, X: RawTable, steps: list[tuple[str, Any]]) -> list[str]:
+    names = schema.names or X.names or _transformed_names(steps)
     if names is None or len(names) != X.n_columns:
         return [f"x{j}" for j in range(X.n_columns)]
     return [str(name) for name in names]
@@ -143,8 +139,73 @@ def _transformed_names(steps: list[tuple[str, Any]]) -> Any:
     return names
 
 
-def _output_names(total: SumOfTrees) -> list[str]:
-    if len(total.classes) == 1:
-        return [str(label) for label in total.classes[0]]
-    by_target = [f"y{i}={label}" for i, labels in enumerate(total.classes) for label in labels]
-    return by_target or [f"y{i}" for i in range(len(total.baseline))]
+def _output_names(model: Model, n_scores: int) -> list[str]:
+    if len(classes := model.classes_by_output) == 1:
+        return [str(label) for label in classes[0]]
+    by_target = [f"y{i}={label}" for i, labels in enumerate(classes) for label in labels]
+    return by_target or [f"y{i}" for i in range(n_scores)]
+
+
+class SumExplainer:
+    """Of two classes, it explains the second."""
+
+    def __init__(self, model: Model, total: SumOfTrees) -> None:
+        scale, offset = model.link.decision_scale(len(total.baseline))
+        if len(model.classes_by_output) == 1 and len(total.baseline) == 2:
+            total = _of_second_class(total)
+        self._terms = [_TermExplainer(term) for term in total.terms]
+        expected = total.baseline.copy()
+        for term in total.terms:
+            np.add.at(expected, term.outputs, _expected_of_term(term))
+        self._scale = scale / total.divisor
+        self.base_values = expected * self._scale + offset
+
+    def values(self, X: RawTable, n_threads: int) -> Floats:
+        """With shape (n_rows, n_columns, n_outputs)."""
+        values = np.zeros((X.n_columns, len(self.base_values), X.n_rows))
+        for term in self._terms:
+            term.add_values(X, values, n_threads)
+        values *= self._scale
+        return np.ascontiguousarray(values.transpose(2, 0, 1))
+
+
+class _TermExplainer:
+    """All features of a column are one player. A pair is another, halved between its two."""
+
+    def __init__(self, term: Term) -> None:
+        self._term = term
+        self._columns, player = np.unique_inverse(term.columns)
+        of_pairs = len(self._columns) + np.arange(len(term.schema.pairs))
+        self._player = np.append(player, of_pairs).astype(np.int32)
+        self._kernel = Explainer(term.trees, term.features, self._player[term.features.column])
+
+    def add_values(self, X: RawTable, values: Floats, n_threads: int) -> None:
+        """To `values`, of shape (n_columns, n_outputs, n_rows)."""
+        term, pairs, n_columns = self._term, self._term.schema.pairs, len(self._columns)
+        own = np.zeros((n_columns + len(pairs), len(term.outputs), X.n_rows))
+        self._kernel.add_values(term.read(X).view(), own, n_threads)
+        for pair, shared in zip(pairs, own[n_columns:], strict=True):
+            own[self._player[pair.first]] += shared / 2
+            own[self._player[pair.second]] += shared / 2
+        for output, place in enumerate(term.outputs):
+            values[self._columns, place] += own[:n_columns, output]
+
+
+def _of_second_class(total: SumOfTrees) -> SumOfTrees:
+    """The first class is its mirror image, so this halves the work."""
+    terms = [
+        replace(term, outputs=np.zeros(1, np.intp)).with_trees(
+            leaf_value=term.trees.leaf_value @ (term.outputs == 1)[:, None]
+        )
+        for term in total.terms
+    ]
+    return replace(total, terms=terms, baseline=total.baseline[1:])
+
+
+def _expected_of_term(term: Term) -> Floats:
+    trees, expected = term.trees, np.zeros(len(term.outputs))
+    tree = trees.leaf_tree
+    chance = trees.leaf_weight / np.bincount(tree, trees.leaf_weight)[tree]
+    for i, leaf_value in enumerate(trees.leaf_value.T):
+        expected += np.bincount(trees.tree_output[tree] + i, chance * leaf_value, len(expected))
+    return expected

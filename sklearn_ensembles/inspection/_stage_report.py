@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from .._cascades.base import BaseCascade, gather
-from .._input.targets import match_classes, read_y
-from .._members.member import members_of
-from .._members.rows import count_rows
-from .._utils.types import Floats
+from .._core.types import Floats
+from .._data.rows import count_rows
+from .._data.targets import match_classes, read_y
+from .._estimator import members_of
+from .._meta.cascades.base import BaseCascade, gather
 from ._report import Report
 
 
@@ -56,7 +56,7 @@ def stage_report(cascade: Any, X: Any, y: Any) -> Report:
             "cascade must be a CascadeClassifier or a OneVsRestCascadeClassifier, not "
             f"{type(cascade).__name__}. From a pipeline or a search, pass the cascade inside it."
         )
-    X = cascade._read(X)
+    X = cascade._check_X(X)
     classes = cascade.classes_
     truth = match_classes(read_y(y, count_rows(X), "y", False), classes, "y")
 

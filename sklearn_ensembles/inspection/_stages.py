@@ -7,93 +7,50 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, get_tags
-from sklearn.utils.validation import check_is_fitted
 
-from .._adaboost.base import BaseAdaBoost
-from .._bagging.base import BaseBagging
-from .._boosting.base import BaseBoosting
-from .._forests.base import BaseForest
-from .._members.member import members_of
-from .._members.tally import Ballot, new_tally
-from .._members.vote import HARD_VOTE_DECIMALS, rule_output
-from .._utils.types import Floats
-from .._voting.base import BaseVoting
+from .._core.types import Floats
+from .._model.model import model_of, summable_model_of
 
 METHODS = ("predict", "predict_proba", "decision_function")
 
-# After each member, a function that gives the output so far. Only the ones needed are called.
-Stages = Iterator[Callable[[], Any]]
 
-
-def count_stages(model: Any) -> int:
-    """The rounds of boosting, the trees of a forest, or the members that have a say in a vote."""
-    if not isinstance(model, BaseBoosting | BaseAdaBoost | BaseForest | BaseBagging | BaseVoting):
+def count_stages(estimator: Any) -> int:
+    if (model := model_of(estimator)) is None or not hasattr(estimator, "set_callbacks"):
         raise ValueError(
             "estimator must be boosting, a forest, bagging or voting of this package, not "
-            f"{type(model).__name__}. From a pipeline or a search, pass the ensemble inside it."
+            f"{type(estimator).__name__}. From a pipeline or a search, pass the ensemble inside it."
         )
-    check_is_fitted(model)
-    if isinstance(model, BaseBoosting):
-        return model.n_estimators_
-    if isinstance(model, BaseAdaBoost):
-        return len(model.estimator_weights_)
-    if isinstance(model, BaseForest):
-        return len(model._model.trees)
-    return int(np.count_nonzero(model.weights_))
+    return model.n_stages
 
 
-def staged_scores(model: Any, scorer: Any, X: Any, y: Any, sizes: Iterable[int]) -> Floats:
+def staged_scores(estimator: Any, scorer: Any, X: Any, y: Any, sizes: Iterable[int]) -> Floats:
     """The score of the first so many stages, for each of the ascending `sizes`."""
-    cursors = {name: _Cursor(_stages(model, name, X)) for name in METHODS if hasattr(model, name)}
-    return np.array([scorer(_Stage(model, cursors, size), X, y) for size in sizes])
+    methods = [name for name in METHODS if hasattr(estimator, name)]
+    cursors = {name: _Cursor(_outputs(estimator, name, X)) for name in methods}
+    return np.array([scorer(_Stage(estimator, cursors, size), X, y) for size in sizes])
 
 
-def _stages(model: Any, method: str, X: Any) -> Stages:
-    if isinstance(model, BaseForest):
-        yield from _forest_stages(model, method, X)
-    elif isinstance(model, BaseBagging | BaseVoting):
-        yield from _vote_stages(model, method, X)
-    else:
-        yield from (output.view for output in getattr(model, f"staged_{method}")(X))
+def _outputs(estimator: Any, method: str, X: Any) -> Iterator[Callable[[], Any]]:
+    """After each stage, a function that gives the method's output so far."""
+    model = summable_model_of(estimator)
+    model = model.for_decisions() if method == "decision_function" else model
 
-
-def _forest_stages(forest: Any, method: str, X: Any) -> Stages:
-    table, n_threads = forest._read(X)
-    sums = forest._model.baseline_scores(table.n_rows)
-
-    def output(n_trees: int) -> Any:
-        if method == "predict":
-            return forest._predictions(sums / n_trees)
-        by_output = [shares.T for shares in forest._probabilities(sums / n_trees)]
-        return by_output if len(by_output) > 1 else by_output[0]
-
-    for n_trees, _ in enumerate(forest._model.add_in_stages(table.view(), sums, 1, n_threads), 1):
-        yield partial(output, n_trees)
-
-
-def _vote_stages(ensemble: Any, method: str, X: Any) -> Stages:
-    X, rule, classes = ensemble._read(X), ensemble.voting, getattr(ensemble, "classes_", None)
-    members, tally = members_of(ensemble), None
-
-    def output(tally: Any) -> Any:
-        # Rounded as in the vote itself, so that a tie goes to the same class.
-        votes = tally.result().round(HARD_VOTE_DECIMALS) if rule == "hard" else tally.result()
-        return votes if classes is None or method != "predict" else classes[votes.argmax(axis=1)]
-
-    for position in np.flatnonzero(ensemble.weights_):
+    def output(scores: Callable[[], Floats], n_stages: int) -> Any:
         if method == "decision_function":
-            own = members[position].margins(X, ensemble.classes_)
-        else:
-            own = rule_output(members[position], X, rule, classes)
-        tally = tally or new_tally(own.shape, median=rule == "median")
-        tally.add(Ballot(own, ensemble.weights_[position]))
-        yield partial(output, tally)
+            return model.link.decision(scores(), n_stages)
+        return (model.predictions if method == "predict" else model.probabilities)(scores())
+
+    stages = model.staged_scores(
+        model.read(X, type(estimator).__name__), getattr(estimator, "n_jobs", 1)
+    )
+    for n_stages, scores in enumerate(stages, 1):
+        yield partial(output, scores, n_stages)
 
 
 class _Cursor:
     """Moves through one method's stages when asked, so an unused method costs nothing."""
 
-    def __init__(self, stages: Stages) -> None:
+    def __init__(self, stages: Iterator[Callable[[], Any]]) -> None:
         self._stages, self._size = stages, 0
 
     def output_at(self, size: int) -> Any:

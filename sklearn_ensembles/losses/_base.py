@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 
-from .._utils.types import Floats
+from .._core.types import Floats
 
 
 class Loss(ABC):

@@ -1,13 +1,14 @@
-"""Makes an objective of a user's `Loss`, and checks what that returns."""
+"""Makes an objective and a link of a user's `Loss`, and checks what that returns."""
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy.optimize.elementwise import find_root
 
-from .._utils.types import Floats, Ints
+from .._core.types import Floats, Ints
 from ._base import Loss
 from ._links import Link
 from ._objective import Leaves, Objective, Rows
@@ -19,33 +20,36 @@ BASELINE_SWEEPS = 5
 class CustomObjective(Objective):
     """`default` supplies the link and the step limit that the user's loss leaves out."""
 
+    needs_line_search = True  # unless it has a hessian, and even then for a guard
+
     def __init__(self, loss: Loss, default: Objective) -> None:
-        self.loss, self.default_link = loss, default.link
+        self.loss, self.link = loss, CustomLink(loss) if has_own_link(loss) else default.link
         self.max_step = default.max_step if loss.max_step is None else loss.max_step
-        self.link = Link(self._to_raw, self._to_prediction)
         self.needs_line_search = type(loss).hessian is Loss.hessian
         self.may_overshoot = not self.needs_line_search  # a robust loss has next to no hessian
 
-    def evaluate(self, rows: Rows, losses: Floats, pairs: Floats | None, n_threads: int) -> None:
+    def evaluate(
+        self, rows: Rows, losses: Floats, gradient_pairs: Floats | None, n_threads: int
+    ) -> None:
         weight = 1.0 if rows.weight is None else rows.weight
         values = np.asarray(self.loss.loss(_for_user(rows.y), _for_user(rows.raw)), np.float64)
         if values.shape != losses.shape:
-            values = self._checked("loss", values, rows.raw).sum(axis=0)
+            values = _checked(self.loss, "loss", values, rows.raw).sum(axis=0)
         losses[:] = values * weight
-        if pairs is None:
+        if gradient_pairs is None:
             return
         if np.isnan(losses).any():
             raise ValueError(
                 f"{type(self.loss).__name__}.loss is not finite for some rows. Mend it."
             )
-        pairs[..., 0] = self._call("gradient", rows.y, rows.raw) * weight
-        hessian = 1.0 if self.needs_line_search else self._call("hessian", rows.y, rows.raw)
+        gradient_pairs[..., 0] = _call(self.loss, "gradient", rows.y, rows.raw) * weight
+        hessian = 1.0 if self.needs_line_search else _call(self.loss, "hessian", rows.y, rows.raw)
         if np.min(hessian) < 0:
             raise ValueError(
                 f"The hessian of {type(self.loss).__name__} is negative for some rows. Remove "
                 "that method, and a line search will set the steps."
             )
-        pairs[..., 1] = hessian * weight
+        gradient_pairs[..., 1] = hessian * weight
 
     def baseline(self, y: Floats, weight: Floats | None) -> Floats:
         given = self.loss.baseline(_for_user(y), weight)
@@ -65,7 +69,7 @@ class CustomObjective(Objective):
 
         def slopes(steps: Floats) -> Floats:
             trial[leaves.output] = rows.raw[leaves.output] + steps[leaves.of_row]
-            gradient = self._call("gradient", rows.y, trial)[leaves.output]
+            gradient = _call(self.loss, "gradient", rows.y, trial)[leaves.output]
             return leaves.sum(gradient, rows.weight) + leaves.l2 * steps
 
         at_zero = slopes(np.zeros(leaves.n_leaves))
@@ -80,32 +84,6 @@ class CustomObjective(Objective):
         guess[abs(at_zero) <= leaves.l1] = 0
         with np.errstate(all="ignore"):  # trial steps may overshoot by far
             return downhill * _first_zeros(descent, np.minimum(guess, max_step), max_step)
-
-    def _to_prediction(self, raw: Floats) -> Floats:
-        if type(self.loss).inverse_link is Loss.inverse_link:
-            return self.default_link.to_prediction(raw)
-        return self._call("inverse_link", raw)
-
-    def _to_raw(self, prediction: Floats) -> Floats:
-        if type(self.loss).inverse_link is Loss.inverse_link:
-            return self.default_link.to_raw(prediction)
-        if type(self.loss).link is Loss.link:
-            raise ValueError(f"init needs {type(self.loss).__name__} to have a link method.")
-        return self._call("link", prediction)
-
-    def _call(self, method: str, *arrays: Floats) -> Floats:
-        result = getattr(self.loss, method)(*map(_for_user, arrays))
-        return self._checked(method, result, arrays[-1])
-
-    def _checked(self, method: str, result: Any, like: Floats) -> Floats:
-        shape = _for_user(like).shape
-        is_constant_hessian = method == "hessian" and np.isscalar(result)
-        if np.shape(result) != shape and not is_constant_hessian:
-            raise ValueError(
-                f"{type(self.loss).__name__}.{method} must return one value per raw score, shape "
-                f"{shape}, but returned shape {np.shape(result)}."
-            )
-        return np.atleast_2d(np.asarray(result, np.float64).T)
 
 
 def _for_user(array: Floats) -> Floats:
@@ -132,3 +110,35 @@ def _first_zeros(function: Callable[[Floats, Ints], Floats], far: Floats, limit:
         bracket = near[crossed], far[crossed]
         far[crossed] = find_root(function, bracket, args=(crossed,), tolerances={"xrtol": 1e-10}).x
     return far
+
+
+@dataclass(frozen=True, eq=False)
+class CustomLink(Link, saved_as="custom"):
+    loss: Loss
+
+    def to_prediction(self, raw: Floats) -> Floats:
+        return _call(self.loss, "inverse_link", raw)
+
+    def to_raw(self, prediction: Floats) -> Floats:
+        if type(self.loss).link is Loss.link:
+            raise ValueError(f"init needs {type(self.loss).__name__} to have a link method.")
+        return _call(self.loss, "link", prediction)
+
+
+def has_own_link(loss: Loss) -> bool:
+    return type(loss).inverse_link is not Loss.inverse_link
+
+
+def _call(loss: Loss, method: str, *arrays: Floats) -> Floats:
+    return _checked(loss, method, getattr(loss, method)(*map(_for_user, arrays)), arrays[-1])
+
+
+def _checked(loss: Loss, method: str, result: Any, like: Floats) -> Floats:
+    shape = _for_user(like).shape
+    is_constant_hessian = method == "hessian" and np.isscalar(result)
+    if np.shape(result) != shape and not is_constant_hessian:
+        raise ValueError(
+            f"{type(loss).__name__}.{method} must return one value per raw score, shape "
+            f"{shape}, but returned shape {np.shape(result)}."
+        )
+    return np.atleast_2d(np.asarray(result, np.float64).T)

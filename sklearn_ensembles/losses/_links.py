@@ -1,47 +1,154 @@
-"""Between raw scores and predictions. Arrays here have shape (n_outputs, n_rows)."""
+"""Links: from a model's raw scores, of shape (n_scores, n_rows), to what users get."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit, logit, softmax
 
-from .._utils.types import Floats
+from .._core.types import Array, Floats, Ints
+from .._runtime.records import Record
 
 # Keeps the raw score of a certain prediction finite, and within reach of the trees.
 LEAST_PROBABILITY = 1e-9
 
 
-class Link(NamedTuple):
-    to_raw: Callable[[Floats], Floats]
-    to_prediction: Callable[[Floats], Floats]
+@dataclass(frozen=True, eq=False)
+class Link(Record, saved_as="identity"):
+    """This one leaves raw scores as they are."""
+
+    has_probabilities: ClassVar[bool] = True
+    needs_positive: ClassVar[bool] = False  # predictions
+
+    def to_prediction(self, raw: Floats) -> Floats:
+        """A row per output, per class, or for the second of two classes."""
+        return raw
+
+    def to_raw(self, prediction: Floats) -> Floats:
+        return prediction
+
+    def count_scores(self, n_predictions: int) -> int:
+        """The raw scores behind so many rows of `to_prediction`."""
+        return n_predictions
+
+    def probabilities(self, raw: Floats, output: int) -> Floats:
+        """From the scores of one output, with shape (n_rows, n_classes)."""
+        probabilities = self.to_prediction(raw)
+        if len(probabilities) == 1:
+            return np.column_stack([1 - probabilities[0], probabilities[0]])
+        return (probabilities / probabilities.sum(axis=0)).T
+
+    def top_class(self, raw: Floats, output: int) -> Ints:
+        return self.probabilities(raw, output).argmax(axis=1)
+
+    def decision(self, raw: Floats, n_stages: int) -> Floats:
+        """`decision_function` after so many stages."""
+        return rows_first(raw)
+
+    def decision_scale(self, n_classes: int) -> tuple[float, float]:
+        """The factor and offset that turn a class's raw score into what SHAP values explain."""
+        return 1.0, 0.0
 
 
-def _logit(probability: Floats) -> Floats:
-    return logit(np.clip(probability, LEAST_PROBABILITY, 1 - LEAST_PROBABILITY))
+class LogLink(Link, saved_as="log"):
+    needs_positive = True
+
+    def to_prediction(self, raw: Floats) -> Floats:
+        return np.exp(np.minimum(raw, 700))
+
+    def to_raw(self, prediction: Floats) -> Floats:
+        return np.log(np.maximum(prediction, 1e-300))
 
 
-def _log(mean: Floats) -> Floats:
-    return np.log(np.maximum(mean, 1e-300))
+class LogitLink(Link, saved_as="logit"):
+    def to_prediction(self, raw: Floats) -> Floats:
+        return expit(raw)
+
+    def to_raw(self, prediction: Floats) -> Floats:
+        return logit(np.clip(prediction, LEAST_PROBABILITY, 1 - LEAST_PROBABILITY))
 
 
-def _exp(raw: Floats) -> Floats:
-    return np.exp(np.minimum(raw, 700))
+class HalfLogitLink(LogitLink, saved_as="half_logit"):
+    def to_prediction(self, raw: Floats) -> Floats:
+        return expit(2 * raw)
+
+    def to_raw(self, prediction: Floats) -> Floats:
+        return super().to_raw(prediction) / 2
 
 
-def _centred_log(probability: Floats) -> Floats:
-    raw = np.log(np.maximum(probability, LEAST_PROBABILITY))
-    return raw - raw.mean(axis=0)
+class SoftmaxLink(Link, saved_as="softmax"):
+    def to_prediction(self, raw: Floats) -> Floats:
+        odds = np.exp(raw - raw.max(axis=0))
+        return odds / odds.sum(axis=0)
+
+    def to_raw(self, prediction: Floats) -> Floats:
+        raw = np.log(np.maximum(prediction, LEAST_PROBABILITY))
+        return raw - raw.mean(axis=0)
 
 
-def _softmax(raw: Floats) -> Floats:
-    odds = np.exp(raw - raw.max(axis=0))
-    return odds / odds.sum(axis=0)
+class MarginLink(Link, saved_as="margin"):
+    has_probabilities = False
+
+    def to_prediction(self, raw: Floats) -> Floats:
+        return (raw + 1) / 2
+
+    def to_raw(self, prediction: Floats) -> Floats:
+        return 2 * prediction - 1
+
+    def top_class(self, raw: Floats, output: int) -> Ints:
+        return (raw[0] > 0).astype(np.intp) if len(raw) == 1 else raw.argmax(axis=0)
 
 
-IDENTITY = Link(lambda prediction: prediction, lambda raw: raw)
-LOG = Link(_log, _exp)
-LOGIT = Link(_logit, expit)
-HALF_LOGIT = Link(lambda probability: _logit(probability) / 2, lambda raw: expit(2 * raw))
-SOFTMAX = Link(_centred_log, _softmax)
-MARGIN = Link(lambda probability: 2 * probability - 1, lambda raw: (raw + 1) / 2)
+@dataclass(frozen=True, eq=False)
+class FractionLink(Link, saved_as="fractions"):
+    """For the mean of the members' class fractions p, recalibrated as (p + e) ** w if at all."""
+
+    decimals: int | None = None  # they are rounded, so that a tie is one
+    calibration: Floats | None = None  # e and w per output
+
+    def to_prediction(self, raw: Floats) -> Floats:
+        return raw if self.decimals is None else raw.round(self.decimals, np.empty_like(raw))
+
+    def probabilities(self, raw: Floats, output: int) -> Floats:
+        if self.calibration is None:
+            return self.to_prediction(raw).T
+        e, w = self.calibration[output]
+        return softmax(w * np.log(self.to_prediction(raw) + e), axis=0).T
+
+
+@dataclass(frozen=True, eq=False)
+class VoteLink(Link, saved_as="votes"):
+    """For AdaBoost, whose raw scores are the total weight of the members that name each class."""
+
+    weights: Floats
+    temperature: float = 1.0
+
+    def probabilities(self, raw: Floats, output: int) -> Floats:
+        votes = raw.T
+        odds = np.exp((votes - votes.max(axis=1, keepdims=True)) / self.temperature)
+        totals = odds.sum(axis=1)
+        probabilities = np.column_stack([own / totals for own in odds.T])
+        # Votes that differ in their last bits can round to equal probabilities.
+        if np.count_nonzero(odds > 1 - 1e-12) > len(odds):
+            top = votes.argmax(axis=1)
+            tied = np.flatnonzero(probabilities.argmax(axis=1) != top)
+            probabilities[tied, top[tied]] = np.nextafter(probabilities[tied].max(axis=1), 1)
+        return probabilities
+
+    def top_class(self, raw: Floats, output: int) -> Ints:
+        return raw.argmax(axis=0)
+
+    def decision(self, raw: Floats, n_stages: int) -> Floats:
+        """Each class's mean vote, where a vote against counts -1 / (n_classes - 1)."""
+        votes, weights = raw.T, self.weights[:n_stages]
+        margins = (votes - (weights.sum() - votes) / (len(raw) - 1)) / abs(weights).sum()
+        return margins[:, 1] - margins[:, 0] if len(raw) == 2 else margins
+
+    def decision_scale(self, n_classes: int) -> tuple[float, float]:
+        unit = (1 + (n_classes == 2)) / ((n_classes - 1) * abs(self.weights).sum())
+        return n_classes * unit, -self.weights.sum() * unit
+
+
+def rows_first(by_output: Array) -> Array:
+    """From (n_outputs, n_rows) to the shape that users get."""
+    return by_output[0] if len(by_output) == 1 else np.ascontiguousarray(by_output.T)

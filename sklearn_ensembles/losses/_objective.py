@@ -1,20 +1,22 @@
-"""A loss as the boosting loop sees it. Arrays here have shape (n_outputs, n_rows)."""
+"""A loss as the boosting loop sees it. Arrays here have shape (n_outputs or n_scores, n_rows)."""
 
 import math
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._core.boosting.losses import Kernel, evaluate
-from .._utils.types import Floats, Ints
-from ._links import IDENTITY, Link
+from .._core.types import Array, Floats, Ints, sum_by
+from ._links import Link
 
 
 class Rows(NamedTuple):
     y: Floats
     raw: Floats
     weight: Floats | None
+    side_columns: Mapping[str, Array] = {}  # those that the objective asks for
 
 
 class Leaves(NamedTuple):
@@ -33,27 +35,39 @@ class Leaves(NamedTuple):
 
     def sum(self, values: Floats, weight: Floats | None) -> Floats:
         weighted = values if weight is None else values * weight
-        return np.bincount(self.of_row + 1, weighted, self.n_leaves + 1)[1:]
+        return sum_by(self.of_row + 1, weighted, self.n_leaves + 1)[1:]
 
 
 class Objective(ABC):
-    link: Link = IDENTITY
+    """It says what it needs and what it can do, so that nothing asks for its name or type."""
+
+    link: Link = Link()  # which also says how many raw scores a row has
+    side_columns: tuple[str, ...] = ()  # of the dataset, which `evaluate` then gets
+    is_multiclass = True
+    can_share_trees = False  # among its raw scores
     max_step = math.inf
     needs_line_search = False
     may_overshoot = False  # then `guarded` looks at the Newton steps
     # The loss curves show the loss times this, where another multiple is the familiar one.
     curve_scale = 1.0
 
-    @abstractmethod
-    def evaluate(self, rows: Rows, losses: Floats, pairs: Floats | None, n_threads: int) -> None:
-        """Write each row's weighted loss, and its weighted (gradient, hessian) per output.
+    @classmethod
+    def of(cls, parameters: Mapping[str, Any], n_classes: int) -> "Objective":
+        """From the estimator's parameters. A regression has 0 classes."""
+        return cls()
 
-        Held-out rows come without `pairs`.
+    @abstractmethod
+    def evaluate(
+        self, rows: Rows, losses: Floats, gradient_pairs: Floats | None, n_threads: int
+    ) -> None:
+        """Write each row's weighted loss, and its weighted (gradient, hessian) per raw score.
+
+        Held-out rows come without `gradient_pairs`.
         """
 
     @abstractmethod
     def baseline(self, y: Floats, weight: Floats | None) -> Floats:
-        """The best constant raw score of each output."""
+        """The best constant of each raw score."""
 
     def hessian_unit(self, y: Floats, weight: Floats | None) -> float:
         """How the hessian scales with y. A default penalty must scale alike."""
@@ -89,13 +103,15 @@ class CompiledObjective(Objective):
     kernel: Kernel
     parameter = 0.0
 
-    def evaluate(self, rows: Rows, losses: Floats, pairs: Floats | None, n_threads: int) -> None:
+    def evaluate(
+        self, rows: Rows, losses: Floats, gradient_pairs: Floats | None, n_threads: int
+    ) -> None:
         evaluate(
             self.kernel,
             np.full(len(rows.y), self.parameter, np.float64),
-            *rows,
+            *rows[:3],
             losses,
-            pairs,
+            gradient_pairs,
             n_threads,
         )
 

@@ -7,7 +7,7 @@ from sklearn_ensembles import GradientBoostingClassifier, GradientBoostingRegres
 
 def branches(model):
     """The set of columns on the way to each leaf."""
-    trees, column = model._model.trees, model._model.features.column
+    trees, column = model._model.sum.trees, model._model.sum.features.column
     for tree in range(len(trees)):
         used = [frozenset()]
         for split in range(*trees.tree_start[tree : tree + 2]):
@@ -108,4 +108,4 @@ def test_a_node_held_at_its_bound_is_not_split_for_nothing(rng):
     model = GradientBoostingRegressor(
         n_estimators=10, max_depth=20, min_samples_leaf=5, monotonic_cst=[1, 0, 0, 0]
     )
-    assert model.fit(X, y)._model.trees.split_gain.min() > 1e-8
+    assert model.fit(X, y)._model.sum.trees.split_gain.min() > 1e-8

@@ -140,7 +140,7 @@ def test_stages_equal_shorter_fits_and_give_the_loss_curve(kind, rng):
 
 def test_subsampling_uses_that_share_of_rows_and_scores_the_others(coarse):
     model = GradientBoostingRegressor(n_estimators=60, subsample=0.5, random_state=0).fit(*coarse)
-    trees = model._model.trees
+    trees = model._model.sum.trees
     assert trees.leaf_rows.sum() / 60 == pytest.approx(300, abs=6)
     assert model.oob_improvement_[:5].min() > 0
     assert model.oob_score_ == model.oob_scores_[-1]

@@ -6,7 +6,7 @@ from sklearn.datasets import load_digits
 from sklearn.metrics import log_loss
 
 from sklearn_ensembles import GradientBoostingClassifier
-from sklearn_ensembles._boosting.sharing import draw_direction
+from sklearn_ensembles._boosting.tree_booster import draw_direction
 
 
 @pytest.fixture

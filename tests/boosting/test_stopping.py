@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import mean_squared_error
 
 from sklearn_ensembles import GradientBoostingClassifier, GradientBoostingRegressor
-from sklearn_ensembles._utils.stopping import EarlyStopping
+from sklearn_ensembles._runtime.stopping import EarlyStopping
 
 
 @pytest.mark.parametrize(("tol", "last", "best"), [(0, 6, 4), (0.5, 4, 4)])
@@ -19,7 +19,7 @@ def test_patience_counts_from_the_last_drop_greater_than_tol(tol, last, best):
 def test_an_integer_means_that_many_rounds_on_all_rows(rng):
     model = GradientBoostingRegressor(n_estimators=70).fit(rng.random((300, 2)), rng.random(300))
     assert model.n_estimators_ == 70
-    assert model._model.trees.leaf_rows.sum() == 70 * 300
+    assert model._model.sum.trees.leaf_rows.sum() == 70 * 300
     assert not hasattr(model, "validation_score_")
 
 
@@ -48,7 +48,7 @@ def test_n_iter_no_change_holds_rows_out_and_keeps_a_lone_class(rng):
     )
     model.fit(X, y)
     assert model.n_estimators_ < 20
-    assert model._model.trees.leaf_rows.sum() / (3 * model.n_estimators_) == 301
+    assert model._model.sum.trees.leaf_rows.sum() / (3 * model.n_estimators_) == 301
 
 
 def test_auto_takes_few_rounds_for_noise_and_many_for_signal(rng):

@@ -9,7 +9,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from clusters import assert_same_model, cluster_of, count_shares, soon, spread
+from clusters import assert_same_model, cluster_of, count_shards, soon, spread
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal, assert_series_equal
 from scipy import sparse
@@ -21,7 +21,7 @@ from sklearn.metrics import log_loss
 from sklearn_ensembles import GradientBoostingClassifier, GradientBoostingRegressor
 from sklearn_ensembles.dask import DaskGradientBoostingClassifier as Classifier
 from sklearn_ensembles.dask import DaskGradientBoostingRegressor as Regressor
-from sklearn_ensembles.dask import _run
+from sklearn_ensembles.dask import _learner
 from sklearn_ensembles.losses import Loss
 
 N_ROWS = 3000
@@ -65,7 +65,7 @@ def assert_fits_as_locally(client, model, *tables, **placement):
 
 
 def n_busy(client):
-    return sum(n > 0 for n in client.run(count_shares).values())
+    return sum(n > 0 for n in client.run(count_shards).values())
 
 
 @pytest.mark.parametrize("n_workers", [1, 2, 3])
@@ -104,7 +104,7 @@ def test_balanced_classes_give_the_local_trees(client):
 
 
 def test_histograms_that_take_several_trips_give_the_local_trees(client, monkeypatch):
-    monkeypatch.setattr(_run, "MOST_BYTES_PER_TRIP", 1)
+    monkeypatch.setattr(_learner, "MOST_BYTES_PER_TRIP", 1)
     assert_fits_as_locally(client, Regressor(**QUICK), X, y)
 
 
@@ -149,7 +149,7 @@ def test_large_categories_held_out_rows_and_samples_do_not_depend_on_the_spread(
         clone(model).fit(*spread(client, table, LABELS, WEIGHT, n_workers=n, cuts=cuts))
         for n, cuts in [(1, []), (2, [1, 1700]), (3, [130, 131, 2000, 2900])]
     )
-    assert len(first._model.features.lookup_value)
+    assert len(first._model.sum.features.lookup_value)
     for other in others:
         assert_same_model(other, first)
 

@@ -8,10 +8,10 @@ import time
 import dask.array as da
 import numpy as np
 import pytest
-from clusters import assert_same_model, cluster_of, count_shares, soon, spread
+from clusters import assert_same_model, cluster_of, count_shards, soon, spread
 
 from sklearn_ensembles import GradientBoostingRegressor
-from sklearn_ensembles.dask import DaskGradientBoostingRegressor, WorkerLostError, _run
+from sklearn_ensembles.dask import DaskGradientBoostingRegressor, WorkerLostError, _learner
 
 X = np.random.default_rng(0).normal(size=(3000, 5))
 y = np.sin(3 * X[:, 0]) + X[:, 1] * X[:, 2]
@@ -52,7 +52,7 @@ def test_the_fit_raises_soon_and_warm_start_completes_it(client, how):
         model.fit(*spread(client, X, y), monitor=lambda number, *_: number == 2 and how(killer))
     assert time.monotonic() - killer.time < MOST_SECONDS
     assert_same_model(model, GradientBoostingRegressor(n_estimators=3).fit(X, y))
-    assert soon(lambda: not any(client.run(count_shares, on_error="ignore").values()))
+    assert soon(lambda: not any(client.run(count_shards, on_error="ignore").values()))
 
     model.set_params(warm_start=True).fit(da.from_array(X, 500), da.from_array(y, 500))
     assert_same_model(model, GradientBoostingRegressor(n_estimators=6).fit(X, y))
@@ -63,14 +63,14 @@ def test_a_loss_before_the_first_round_leaves_the_last_model(client, monkeypatch
     tables = da.from_array(X, 300), da.from_array(y, 300)
     tables = [table.map_blocks(np.copy) for table in tables]
     model, killer = DaskGradientBoostingRegressor(n_estimators=2).fit(*tables), Killer(client)
-    choose_all_cuts = _run.choose_all_cuts
+    choose_all_thresholds = _learner.choose_all_thresholds
 
     def kill_and_go_on(data, *arguments):
-        assert len(data.crew) == 2
+        assert len(data.workers) == 2
         killer.kill()
-        return choose_all_cuts(data, *arguments)
+        return choose_all_thresholds(data, *arguments)
 
-    monkeypatch.setattr(_run, "choose_all_cuts", kill_and_go_on)
+    monkeypatch.setattr(_learner, "choose_all_thresholds", kill_and_go_on)
     with pytest.raises(WorkerLostError, match="No round was finished"):
         model.set_params(n_estimators=5).fit(*tables)
     assert time.monotonic() - killer.time < MOST_SECONDS

@@ -131,7 +131,7 @@ def test_a_forest_is_the_local_one_bit_for_bit(client, forest, form, rng):
     with on_cluster():
         spread = clone(local).fit(X, y, weight)
     assert_array_equal(scores(spread, X), scores(local, X))
-    assert joblib.hash(spread._model.save()) == joblib.hash(local._model.save())
+    assert joblib.hash(spread._model.sum.save()) == joblib.hash(local._model.sum.save())
 
 
 def test_one_job_stays_in_this_process(client, tmp_path):

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from sklearn_ensembles._core.binning.thresholds import choose_cuts
-from sklearn_ensembles.dask import _edges, _sums
+from sklearn_ensembles._core.binning.thresholds import choose_thresholds
+from sklearn_ensembles.dask import _binning, _sums
 
 
 def summed_in_parts(values, cuts):
@@ -46,9 +46,9 @@ def cuts_by_census(values, n_parts=3, max_bins=255):
     parts = [np.sort(part[~np.isnan(part)]) for part in np.array_split(values, n_parts)]
     starts = np.array([-np.inf])
     while starts is not None:
-        census = _edges.merge([_edges.count(part, starts) for part in parts], starts)
-        starts = _edges.finer_starts(census, _edges.LEAST_RANGES)
-    return _edges.cuts_of(census, len(values), max_bins, _edges.LEAST_RANGES)
+        census = _binning.merge([_binning.take_census(part, starts) for part in parts], starts)
+        starts = _binning.finer_starts(census, _binning.LEAST_RANGES)
+    return _binning.thresholds_of(census, len(values), max_bins, _binning.LEAST_RANGES)
 
 
 LARGEST = np.finfo(float).max
@@ -69,7 +69,7 @@ LARGEST = np.finfo(float).max
 )
 def test_few_distinct_values_get_the_local_cuts(values):
     values = np.array(values, float)
-    assert_array_equal(cuts_by_census(values), choose_cuts(np.sort(values), 0, 255))
+    assert_array_equal(cuts_by_census(values), choose_thresholds(np.sort(values), 0, 255))
 
 
 @pytest.mark.parametrize("shift", [0, 1e9])

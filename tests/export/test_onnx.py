@@ -28,7 +28,7 @@ from sums import (
 )
 
 import sklearn_ensembles as se
-from sklearn_ensembles.export import _graph, _operator, _trees, onnx_inputs, to_onnx
+from sklearn_ensembles.export import _graph, _trees, onnx_inputs, to_onnx
 
 
 def session_of(model):
@@ -108,7 +108,7 @@ def test_rows_at_and_beside_each_threshold_go_the_same_way(rng):
     values = [-np.inf, -largest, 0, 5e-324, 1e-8, 1, 1 + 2**-52, 20240103, 20240104, largest]
     X = np.array([*values, np.inf, np.nan, *rng.normal(size=30)])[:, None]
     model = se.DecisionTreeRegressor().fit(X, rng.permutation(len(X)))
-    at = model._model.trees.split_threshold[:, None]
+    at = model._model.sum.trees.split_threshold[:, None]
     assert len(at) == len(X) - 1
     with np.errstate(over="ignore"):
         assert_same(model, X, at, np.nextafter(at, np.inf), np.nextafter(at, -np.inf))
@@ -227,7 +227,7 @@ def test_a_file_past_the_limit_is_refused_and_one_well_below_is_not(name, monkey
 
 
 def test_the_deepest_tree_allowed_runs_and_a_deeper_one_is_refused():
-    assert_same(chain(_operator.MOST_DEPTH, 1), np.arange(_operator.MOST_DEPTH + 2.0)[:, None])
+    assert_same(chain(_trees.MOST_DEPTH, 1), np.arange(_trees.MOST_DEPTH + 2.0)[:, None])
     with pytest.raises(ValueError, match="1,001 splits deep"):
         to_onnx(chain(1001, 1))
 

@@ -102,7 +102,7 @@ def test_more_thresholds_find_better_splits(coarse):
     gains = [
         ExtraTreesRegressor(50, max_depth=1, n_thresholds=n, random_state=0)
         .fit(*coarse)
-        ._model.trees.split_gain.mean()
+        ._model.sum.trees.split_gain.mean()
         for n in (1, 3, 30)
     ]
     assert gains[0] < 0.9 * gains[1] < 0.9**2 * gains[2]

@@ -2,7 +2,6 @@ import pickle
 import signal
 import sys
 import time
-from dataclasses import replace
 from itertools import combinations
 from math import comb
 
@@ -17,11 +16,20 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from sums import MODELS, awkward_table, boosting, chain, fitted, new_rows, with_vector_leaves
+from sums import (
+    MODELS,
+    awkward_table,
+    boosting,
+    chain,
+    encoded,
+    fitted,
+    new_rows,
+    with_trees,
+    with_vector_leaves,
+)
 
 import sklearn_ensembles as se
-from sklearn_ensembles._trees.averaging import mean_of_leaves
-from sklearn_ensembles.inspection import _tree_shap, shap_values
+from sklearn_ensembles.inspection import _shap, shap_values
 
 
 @pytest.fixture(autouse=True)
@@ -36,7 +44,7 @@ def raw_prediction(model, X):
     if not is_classifier(model):
         predicted = model.predict(X)
         return np.log(predicted) if getattr(model, "loss", None) == "poisson" else predicted
-    shares = mean_of_leaves(model, X).T if hasattr(model, "calibrate") else model.predict_proba(X)
+    shares = model._scores(X).T if hasattr(model, "calibrate") else model.predict_proba(X)
     return shares[:, 1] if shares.shape[1] == 2 else shares
 
 
@@ -110,13 +118,13 @@ def test_values_are_the_shapley_values_of_the_users_columns(model, n_classes, rn
     X, rows = X.iloc[:, :5], new_rows().iloc[:70, :5]
     y = y if n_classes is None else np.digitize(y, [2, 3, 4, 5][: n_classes - 1])
     model.set_params(random_state=0).fit(X, y, sample_weight=rng.uniform(0.2, 3, len(y)))
-    expected = brute_force(model._model, model._read(rows)[0], range(model._schema.width))
+    expected = brute_force(model._model.sum, encoded(model, rows), range(model._model.schema.width))
     if hasattr(model, "category_pairs"):
         assert model.category_pairs_ == [("shop", "item")]
         assert expected[:, 5].any()
         expected[:, 2:4] += expected[:, 5:] / 2
     else:
-        expected /= len(model._model.trees)
+        expected /= len(model._model.sum.trees)
     found = shap_values(model, rows).values
     np.testing.assert_allclose(found, expected[:, :5].reshape(found.shape), atol=1e-12)
 
@@ -128,7 +136,7 @@ def test_the_set_up_is_kept_until_the_model_changes_and_is_never_saved(coarse, m
     expected = first.values.copy(), first.base_values.copy()
     first.values[:] = first.base_values[:] = 0
     with monkeypatch.context() as patch:
-        patch.delattr(_tree_shap, "Explainer")
+        patch.delattr(_shap, "Explainer")
         again = shap_values(model, X)
     np.testing.assert_equal((again.values, again.base_values), expected)
     assert len(pickle.dumps(model)) == len(saved)
@@ -154,8 +162,8 @@ def test_a_column_that_bagging_draws_twice_is_one_player():
     model.set_params(random_state=0).fit(X, y)
     tree, columns = model.estimators_[0], model.estimators_features_[0]
     assert len(set(columns)) < 5
-    table, _ = tree._read(X.iloc[:, columns].set_axis(tree.feature_names_in_, axis=1))
-    expected = brute_force(tree._model, table, [*columns, 4])[..., 0]
+    table = encoded(tree, X.iloc[:, columns].set_axis(tree.feature_names_in_, axis=1))
+    expected = brute_force(tree._model.sum, table, [*columns, 4])[..., 0]
     np.testing.assert_allclose(shap_values(model, X).values, expected, atol=1e-12)
 
 
@@ -191,9 +199,9 @@ def test_a_path_too_long_for_memory_is_refused():
 def test_leaves_without_weight_give_finite_values(coarse):
     X, y = coarse
     model = se.DecisionTreeRegressor(max_depth=4).fit(X, y)
-    trees = model._model.trees
+    trees = model._model.sum.trees
     weight = trees.leaf_weight * (np.arange(len(trees.leaf_weight)) < 3)
-    model._model = replace(model._model, trees=replace(trees, leaf_weight=weight))
+    with_trees(model, leaf_weight=weight)
     found = shap_values(model, X)
     np.testing.assert_allclose(found.base_values + found.values.sum(axis=1), model.predict(X))
 

@@ -7,9 +7,18 @@ from scipy.special import logsumexp
 from sklearn import metrics
 
 from sklearn_ensembles._core.vector import simd
-from sklearn_ensembles.losses._classification import Exponential, Hinge, Logistic, Softmax
+from sklearn_ensembles.losses._builtin import (
+    Absolute,
+    Exponential,
+    Hinge,
+    Huber,
+    Logistic,
+    Quantile,
+    Softmax,
+    Squared,
+    Tweedie,
+)
 from sklearn_ensembles.losses._objective import Leaves, Rows
-from sklearn_ensembles.losses._regression import Absolute, Huber, Quantile, Squared, Tweedie
 
 N = 700
 

@@ -4,12 +4,12 @@ from member_stubs import numbered
 from numpy.testing import assert_array_equal
 from sklearn.model_selection import GroupKFold, StratifiedKFold
 
-from sklearn_ensembles._members.data import TrainingData
 from sklearn_ensembles._members.folds import make_folds
+from sklearn_ensembles._meta.base import read_for_members
 
 
 def labelled(y, groups=None):
-    return TrainingData.read(numbered(len(y)), y, groups=groups, has_labels=True)
+    return read_for_members(numbered(len(y)), y, None, groups, has_classes=True)
 
 
 def test_the_default_is_five_stratified_folds():
@@ -60,7 +60,9 @@ def test_rows_of_weight_zero_do_not_move_the_others_between_folds(has_groups, rn
 
     def folds_of(rows):
         own_groups = groups[rows] if has_groups else None
-        return make_folds(3, TrainingData(rows, y[rows], np.arange(2), weight[rows], own_groups))
+        return make_folds(
+            3, read_for_members(rows, y[rows], weight[rows], own_groups, has_classes=True)
+        )
 
     folds = folds_of(np.arange(90))
     assert sorted(np.concatenate([fold.test for fold in folds])) == list(range(90))

@@ -44,7 +44,7 @@ def test_the_number_that_is_written_as_text_stays_the_same_level():
 
     assert any(0 not in rows for rows in bag.estimators_samples_)
     for tree in bag:
-        assert set(tree._schema.levels(1)) - {"5+"} == {"1", "2.5", "3"}
+        assert set(tree._model.schema.levels(1)) - {"5+"} == {"1", "2.5", "3"}
 
 
 def test_blank_text_leaves_a_column_numeric():

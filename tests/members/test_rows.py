@@ -16,7 +16,7 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import SVC
 
 from sklearn_ensembles import BaggingClassifier, StackingClassifier
-from sklearn_ensembles._members.rows import count_columns, take_columns, take_rows
+from sklearn_ensembles._data.rows import count_columns, take_columns, take_rows
 
 every_classifier = pytest.mark.parametrize("make", CLASSIFIERS.values(), ids=CLASSIFIERS)
 every_frame = pytest.mark.parametrize(
@@ -56,9 +56,9 @@ def test_a_pipeline_picks_columns_by_name(make, frame):
 
     assert ensemble.feature_names_in_.tolist() == ["noise", "colour"]
     assert_array_equal(ensemble.predict(X), y)
-    with pytest.raises(ValueError, match=r"X moves \['colour', 'noise'\]"):
+    with pytest.raises(ValueError, match=r"same order.*\n- colour\n- noise"):
         ensemble.predict(X[["colour", "noise"]])
-    with pytest.raises(ValueError, match=r"X lacks \['noise'\]"):
+    with pytest.raises(ValueError, match=r"now missing:\n- noise"):
         ensemble.predict(X[["colour"]])
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from sklearn_ensembles._input.held_out import RelatedRows
+from sklearn_ensembles._data.held_out import RelatedRows
 from sklearn_ensembles._members.sampling import RowSampler, draw_columns
 
 CLASSES = np.repeat([0, 1], [16, 4])

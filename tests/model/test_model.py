@@ -5,8 +5,8 @@ from numpy.testing import assert_array_equal
 from reference import view
 from scipy import sparse
 
-from sklearn_ensembles._model.features import Feature, Features
-from sklearn_ensembles._model.model import Model
+from sklearn_ensembles._data.features import Feature, Features
+from sklearn_ensembles._model.tree_sum import TreeSum, _checksum
 from sklearn_ensembles._model.trees import Trees
 
 
@@ -37,7 +37,7 @@ def random_model(rng, most_splits, n_trees=12, width=1):
         leaf_rows=np.ones(n_leaves, np.int32),
         leaf_impurity=np.zeros(n_leaves),
     )
-    return Model(3, Features.of(features), trees, rng.normal(size=width + 1))
+    return TreeSum(3, Features.of(features), trees, rng.normal(size=width + 1))
 
 
 def random_rows(rng, n_rows):
@@ -85,9 +85,15 @@ def test_extending_a_model_adds_only_the_new_features(rng):
     assert_array_equal(scores_of(both, X), expected)
 
 
+def load(arrays):
+    """With a checksum that fits, so that the other checks are tested."""
+    whole = {name: array for name, array in arrays.items() if array is not None}
+    return TreeSum.load({"n_columns": 3, "arrays": arrays, "checksum": _checksum(whole)})
+
+
 def test_a_tree_50000_levels_deep_is_walked(rng):
     n = 50_000
-    state = random_model(rng, 0, n_trees=2).save() | {
+    state = random_model(rng, 0, n_trees=2).save()["arrays"] | {
         "tree_start": np.array([0, n]),
         "tree_output": np.zeros(1, np.int32),
         "split_leaf": np.arange(n, dtype=np.int32),
@@ -102,15 +108,15 @@ def test_a_tree_50000_levels_deep_is_walked(rng):
         "baseline": np.zeros(1),
     }
     X = np.array([[7.0, 0, 0], [n, 0, 0]])
-    assert_array_equal(scores_of(Model.load(state, 3), X), [[7, n]])
+    assert_array_equal(scores_of(load(state), X), [[7, n]])
 
 
-@pytest.mark.parametrize("name", random_model(np.random.default_rng(0), 9).save())
+@pytest.mark.parametrize("name", random_model(np.random.default_rng(0), 9).save()["arrays"])
 def test_a_lost_truncated_or_retyped_array_is_refused(name, rng):
-    state = random_model(rng, 9).save()
+    state = random_model(rng, 9).save()["arrays"]
     for damaged in (None, state[name][:-1], state[name].astype(complex), state[name][None]):
         with pytest.raises(ValueError, match="damaged"):
-            Model.load(state | {name: damaged}, 3)
+            load(state | {name: damaged})
 
 
 @pytest.mark.parametrize(
@@ -118,12 +124,12 @@ def test_a_lost_truncated_or_retyped_array_is_refused(name, rng):
 )
 @pytest.mark.parametrize("value", [-1, 10_000])
 def test_an_index_out_of_range_is_refused(name, value, rng):
-    state = random_model(rng, 9).save()
+    state = random_model(rng, 9).save()["arrays"]
     for position in range(len(state[name])):
         damaged = state[name].astype(np.int32)
         damaged[position] = value
         with pytest.raises(ValueError, match="damaged"):
-            Model.load(state | {name: damaged}, 3)
+            load(state | {name: damaged})
 
 
 def test_scores_of_another_shape_are_refused(rng):

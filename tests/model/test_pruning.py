@@ -3,7 +3,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from sklearn_ensembles._model.pruning import prune
+from sklearn_ensembles._model.editing import prune
 
 
 def test_the_pruned_tree_is_the_most_profitable_subtree(seeded):

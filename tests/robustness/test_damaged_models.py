@@ -16,7 +16,7 @@ from estimators import mixed_table, quick
 from random_problems import pick
 from sklearn.base import is_classifier
 
-from sklearn_ensembles._base import saving
+from sklearn_ensembles._model import tree_sum
 from sklearn_ensembles.export import to_onnx
 from sklearn_ensembles.inspection import shap_values, tree_table, tree_text
 
@@ -48,6 +48,14 @@ def fitted(name):
 
 def state_of(name):
     return copy.deepcopy(fitted(name).__getstate__())
+
+
+def arrays_of(state):
+    return state["model"]["sum"]["arrays"]
+
+
+def schema_of(state):
+    return state["model"]["schema"]
 
 
 def load(name, state):
@@ -103,10 +111,10 @@ USES = [
 
 @every_model
 def test_any_change_to_the_arrays_is_refused(name, rng):
-    for key, array in state_of(name)["_model"].items():
+    for key, array in arrays_of(state_of(name)).items():
         for position in rng.integers(array.nbytes, size=3) if array.size else []:
             state = state_of(name)
-            state["_model"][key].reshape(-1).view(np.uint8)[position] ^= 1 << rng.integers(8)
+            arrays_of(state)[key].reshape(-1).view(np.uint8)[position] ^= 1 << rng.integers(8)
             with pytest.raises(ValueError, match="damaged"):
                 load(name, state)
 
@@ -114,7 +122,7 @@ def test_any_change_to_the_arrays_is_refused(name, rng):
 @pytest.fixture
 def blind_checksum(monkeypatch):
     """It then matches a state that has none, and leaves all to the other checks."""
-    monkeypatch.setattr(saving, "_checksum", lambda arrays: None)
+    monkeypatch.setattr(tree_sum, "_checksum", lambda arrays: None)
 
 
 @every_model
@@ -123,9 +131,11 @@ def test_damage_that_no_checksum_shows_is_refused_or_harmless(name):
     n_loaded = 0
     for seed in SEEDS:
         rng, state = np.random.default_rng([seed, *name.encode()]), state_of(name)
-        del state["_checksum"]
-        learnt = [(own, key) for own, key in places(state) if key not in MODELS[name].get_params()]
-        container, key = pick(rng, pick(rng, [learnt, list(places(state["_model"]))]))
+        state["model"]["sum"]["checksum"] = None
+        parameters = state.pop("parameters")
+        learnt = list(places(state))
+        state["parameters"] = parameters
+        container, key = pick(rng, pick(rng, [learnt, list(places(arrays_of(state)))]))
         container[key] = damaged(rng, container[key])
         try:
             model = load(name, state)
@@ -164,15 +174,15 @@ def test_a_file_that_was_cut_short_is_refused(name):
     ("damage", "problem"),
     [
         (lambda state: state.pop("_format_version"), "no format version"),
-        (lambda state: state.pop("_model"), "trees are lost"),
-        (lambda state: state.pop("_schema"), "its columns"),
-        (lambda state: state["_schema"]["names"].pop(), "its columns"),
-        (lambda state: (own := state["_schema"]["encodings"]).update({-1: own[1]}), "its columns"),
-        (lambda state: state["_schema"]["encodings"][3]["levels"].pop(), "levels of its column"),
-        (lambda state: state["_schema"]["encodings"].pop(1), "levels of its column"),
-        (lambda state: state.update(classes_=np.arange(2)), "its classes"),
-        (lambda state: state.update(n_classes_=0), "its classes"),
-        (lambda state: state.update(n_outputs_=2), "its classes"),
+        (lambda state: state["model"].update(sum=None), "trees are lost"),
+        (lambda state: state["model"].update(schema=None), "its columns"),
+        (lambda state: schema_of(state)["names"].pop(), "its columns"),
+        (lambda state: (own := schema_of(state)["encodings"]).update({-1: own[1]}), "its columns"),
+        (lambda state: schema_of(state)["encodings"][3]["levels"].pop(), "levels of its column"),
+        (lambda state: schema_of(state)["encodings"].pop(1), "levels of its column"),
+        (lambda state: state["model"].update(classes_by_output=[np.arange(2)]), "its classes"),
+        (lambda state: state["model"].update(classes_by_output=[0]), "its classes"),
+        (lambda state: state["model"].update(n_outputs=2), "its classes"),
     ],
 )
 def test_parts_that_do_not_suit_each_other_are_named(damage, problem):
@@ -184,15 +194,17 @@ def test_parts_that_do_not_suit_each_other_are_named(damage, problem):
 @pytest.mark.parametrize("key", ["leaf_weight", "lookup_value"])
 @pytest.mark.usefixtures("blind_checksum")
 def test_numbers_that_kernels_read_are_checked_too(key):
-    state = state_of("tree") | {"_checksum": None}
-    state["_model"][key] = np.full(len(state["_model"][key]), np.nan)
+    state = state_of("tree")
+    state["model"]["sum"]["checksum"] = None
+    arrays_of(state)[key] = np.full(len(arrays_of(state)[key]), np.nan)
     with pytest.raises(ValueError, match="damaged"):
         load("tree", state)
 
 
 def test_a_model_from_a_machine_of_the_other_byte_order_opens():
     state = state_of("boosting")
-    state["_model"] = {k: v.astype(v.dtype.newbyteorder()) for k, v in state["_model"].items()}
+    arrays = arrays_of(state)
+    arrays |= {k: v.astype(v.dtype.newbyteorder()) for k, v in arrays.items()}
     np.testing.assert_array_equal(
         load("boosting", state).predict_proba(X), fitted("boosting").predict_proba(X)
     )

@@ -7,7 +7,7 @@ import pytest
 from estimators import make
 from numpy.testing import assert_array_equal
 
-from sklearn_ensembles._model.pruning import pruning_path
+from sklearn_ensembles._model.editing import pruning_path
 
 DEPTH = 50_000
 
@@ -21,5 +21,5 @@ def test_a_tree_50000_levels_deep_is_grown_used_saved_and_pruned():
     assert tree.get_depth() == tree.tree_.max_depth == DEPTH
     assert_array_equal(tree.predict(X[rows]), y[rows])
     assert tree.decision_path(X[rows]).sum(axis=1).max() == DEPTH + 1
-    _, lost = pruning_path(tree._model.trees.split_leaf, tree._model.trees.split_gain)
+    _, lost = pruning_path(tree._model.sum.trees.split_leaf, tree._model.sum.trees.split_gain)
     assert lost.sum() == pytest.approx(len(y) / 2)  # all the impurity of the root

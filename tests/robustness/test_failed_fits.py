@@ -11,7 +11,7 @@ import pytest
 from ensembles import ENSEMBLES, ensemble
 from estimators import FAMILIES, mixed_table, quick, target_for
 
-from sklearn_ensembles._utils.threads import map_on_threads
+from sklearn_ensembles._runtime.parallel import map_on_threads
 
 
 class Interrupted(KeyboardInterrupt):
@@ -30,7 +30,7 @@ def test_an_interrupt_does_not_wait_for_other_threads():
         has_ended.set()
 
     with pytest.raises(Interrupted):
-        map_on_threads(task, [True, False], 2)
+        list(map_on_threads(task, [True, False], 2))
     assert not has_ended.is_set()
     may_end.set()
 
@@ -69,7 +69,7 @@ def test_a_fit_that_is_cut_off_anywhere_leaves_the_last_one(family, kind, rng):
     else:
         model.fit(X[["x"]], np.arange(80) % 3)
     before = pickle.dumps(model)
-    n_calls = fit_until(copy.deepcopy(model), X, y, 0, None)
+    n_calls = min(fit_until(copy.copy(model), X, y, 0, None) for _ in range(2))  # once it is cached
     for i, share in enumerate([0.1, 0.4, 0.7, 0.97]):
         error = (Interrupted, MemoryError)[i % 2]
         with pytest.raises(error):

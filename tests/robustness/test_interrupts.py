@@ -13,7 +13,7 @@ from estimators import make
 from reference import view
 
 from sklearn_ensembles._core.binning.binned import Bins, DenseMatrix
-from sklearn_ensembles._core.binning.thresholds import choose_cuts
+from sklearn_ensembles._core.binning.thresholds import choose_thresholds
 
 needs_timers = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs interval timers")
 
@@ -54,7 +54,7 @@ def interrupted_within(function_name):
 def test_a_long_prediction_is_interrupted(max_leaf_nodes, n_threads, rng):
     X = rng.random((3000, 2))
     tree = make("DecisionTree", "Regressor", max_leaf_nodes=max_leaf_nodes).fit(X, X.sum(axis=1))
-    model = tree._model
+    model = tree._model.sum
     model = replace(model, trees=model.trees.take(np.zeros(400, int), model.features))
     with interrupted_within("add_scores"):
         model.scores(view(np.broadcast_to(0.5, (10**7, 2))), n_threads)
@@ -65,7 +65,7 @@ def test_a_long_prediction_is_interrupted(max_leaf_nodes, n_threads, rng):
 @pytest.mark.parametrize("n_threads", [1, 2])
 def test_binning_is_interrupted(n_threads, rng):
     x = rng.random(1_000_000)
-    cuts = choose_cuts(np.sort(x), 0, 65_535)
+    cuts = choose_thresholds(np.sort(x), 0, 65_535)
     bins = Bins(np.zeros(300, int), np.zeros(300, bool), [cuts] * 300)
     with interrupted_within("test_binning_is_interrupted"):
         DenseMatrix(bins, view(x[:, None]), n_threads)

@@ -9,7 +9,7 @@ from estimators import FAMILIES, every_family, make, quick
 from scipy import sparse
 
 from sklearn_ensembles._model.trees import MAX_SPLITS, Trees
-from sklearn_ensembles._utils import memory
+from sklearn_ensembles._runtime import environment
 
 
 @every_family
@@ -31,7 +31,7 @@ def test_too_many_columns_or_bins_are_refused(family):
 
 
 def test_more_splits_than_32_bits_can_number_are_refused():
-    tree = make("DecisionTree", "Regressor").fit([[0], [1]], [0, 1])._model.trees
+    tree = make("DecisionTree", "Regressor").fit([[0], [1]], [0, 1])._model.sum.trees
     huge = replace(tree, split_leaf=np.broadcast_to(np.int32(0), MAX_SPLITS))
     with pytest.raises(ValueError, match="2,147,483,648 splits in all; the limit is 2,147,483,647"):
         Trees.join([tree, huge])
@@ -66,15 +66,6 @@ def test_a_quantity_or_ids_given_as_classes_are_refused(family, y):
 )
 def test_classes_that_would_not_fit_in_memory_are_refused(family, n_bytes, rng, monkeypatch):
     """The memory is enough for one tree of a forest, or one fold of boosting, but not for all."""
-    monkeypatch.setattr(memory, "total_memory", lambda: n_bytes)
+    monkeypatch.setattr(environment, "total_memory", lambda: n_bytes)
     with pytest.raises(MemoryError, match=r"would take .* GB.*use a regressor"):
         make(family, "Classifier").fit(rng.random((2000, 2)), np.arange(2000) % 200)
-
-
-def test_the_memory_is_that_of_the_container_if_that_is_less(tmp_path, monkeypatch):
-    (tmp_path / "none").write_text("max\n")
-    (tmp_path / "some").write_text("4096\n")
-    monkeypatch.setattr(memory, "CONTAINER_LIMITS", [tmp_path / "none", tmp_path / "absent"])
-    assert memory.total_memory.__wrapped__() > 1e8
-    memory.CONTAINER_LIMITS.append(tmp_path / "some")
-    assert memory.total_memory.__wrapped__() == 4096

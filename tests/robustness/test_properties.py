@@ -15,6 +15,7 @@ from estimators import both_kinds, every_family, scores
 from numpy.testing import assert_allclose, assert_array_equal
 from random_problems import random_problem
 from sklearn.base import clone, is_classifier
+from sums import encoded
 
 from sklearn_ensembles._core.vector import simd
 
@@ -49,24 +50,24 @@ def joined(outputs):
 
 
 def assert_engines_equal_the_reference(model, X):
-    table, _ = model._read(X)
+    table = encoded(model, X)
     matrix = table.matrix.toarray() if table.is_sparse else table.matrix
     columns = [
         table.vectors[j] if j in table.vectors else matrix[:, j] for j in range(table.n_columns)
     ]
-    expected = reference.predict(model._model, np.column_stack(columns).astype(float))
+    expected = reference.predict(model._model.sum, np.column_stack(columns).astype(float))
     for variant in simd.variants():
         simd.use_variant(variant)
         for n_threads in (1, 3):
-            assert_array_equal(model._model.scores(table.view(), n_threads), expected)
-    assert_array_equal(model._model.scores(table.take(np.arange(5)).view(), 1), expected[:, :5])
+            assert_array_equal(model._model.sum.scores(table.view(), n_threads), expected)
+    assert_array_equal(model._model.sum.scores(table.take(np.arange(5)).view(), 1), expected[:, :5])
 
 
 def assert_sound(model, X):
     found = joined(scores(model, X))
     assert np.isfinite(found).all()
     assert np.isfinite(model.feature_importances_).all()
-    assert all(not np.isnan(array).any() for array in vars(model._model.trees).values())
+    assert all(not np.isnan(array).any() for array in vars(model._model.sum.trees).values())
     if is_classifier(model) and model.n_outputs_ == 1:
         assert_allclose(found.sum(axis=1), 1)
         assert_array_equal(model.predict(X), model.classes_[found.argmax(axis=1)])

@@ -2,14 +2,16 @@
 
     python tools/conformance [pytest options]
 
-The tests listed in differences.toml are expected to fail. Any other failure fails the run.
+The tests listed in differences.toml must fail, and all others must pass.
 """
 
 import os
+import re
 import sys
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pytest
 import sklearn.ensemble
 import sklearn.tree
@@ -44,13 +46,16 @@ class Conformance:
         items[:] = [item for item in items if not any(part in item.name for part in NOT_OURS)]
         reasons = read_reasons()
         for item in items:
-            if reason := reasons.get((item.path.stem, item.originalname)):
-                # Not strict: some cases of a listed test may pass.
-                item.add_marker(pytest.mark.xfail(reason=reason, strict=False))
+            for (module, pattern), reason in reasons.items():
+                if module == item.path.stem and re.fullmatch(rf"{pattern}(\[.*)?", item.name):
+                    item.add_marker(pytest.mark.xfail(reason=reason, strict=True))
+
+    def pytest_runtest_setup(self) -> None:
+        np.random.seed(0)  # noqa: NPY002 (many tests leave random_state open)
 
 
 def read_reasons() -> dict[tuple[str, str], str]:
-    """By the names of the module and the test."""
+    """By the name of the module, and a pattern for those of the cases."""
     listed = tomllib.loads(Path(__file__).with_name("differences.toml").read_text("utf-8"))
     return {
         (f"test_{module}", f"test_{name}"): reason
@@ -64,4 +69,5 @@ if __name__ == "__main__":
     files = [str(TESTS / f"test_{module}.py") for module in MODULES]
     # Without our own settings, which turn warnings into errors.
     options = ["-c", os.devnull, f"--rootdir={TESTS}", "-p", "no:cacheprovider", "-q"]
+    options += ["-p", "no:xdist"]  # its workers would lack the plugin, and test scikit-learn
     sys.exit(pytest.main([*options, *files, *sys.argv[1:]], plugins=[Conformance()]))

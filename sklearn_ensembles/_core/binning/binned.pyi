@@ -1,4 +1,4 @@
-from ..._utils.types import Bools, Floats, Ints
+from ..types import Bools, Floats, Ints
 from .columns import Columns
 
 class Bins:

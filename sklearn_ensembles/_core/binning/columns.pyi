@@ -1,6 +1,6 @@
 from typing import Any
 
-from ..._utils.types import Array, Floats
+from ..types import Array, Floats
 
 class Columns:
     n_rows: int

@@ -1,4 +1,4 @@
-from ..._utils.types import Floats, Ints
+from ..types import Floats, Ints
 from .binned import BinnedMatrix, Bins
 
 class Overlay(BinnedMatrix):

@@ -1,4 +1,4 @@
-from ..._utils.types import Floats, Ints
+from ..types import Floats, Ints
 
 N_FOLDS: int
 

@@ -1,5 +1,5 @@
-from ..._utils.types import Floats, Ints
+from ..types import Floats, Ints
 
-def choose_cuts(
+def choose_thresholds(
     ascending: Floats, n_absent_zeros: int, max_bins: int, counts: Ints | None = None
 ) -> Floats: ...

@@ -22,7 +22,7 @@ cdef struct Distinct:
     int64_t n_rows
 
 
-def choose_cuts(
+def choose_thresholds(
     double[::1] ascending, int64_t n_absent_zeros, Py_ssize_t max_bins, int32_t[::1] counts=None
 ):
     """Up to `max_bins - 1` cuts, each as the two values beside it. Overwrites `ascending`.

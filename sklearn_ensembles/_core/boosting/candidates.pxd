@@ -26,4 +26,4 @@ cdef class Candidates:
     cdef void start_node(self) noexcept nogil
     cdef void add_ancestor(self, Py_ssize_t feature) noexcept nogil
     cdef void allow_columns(self) noexcept nogil
-    cdef void mark(self, uint64_t key, uint8_t* standings) noexcept nogil
+    cdef void mark(self, uint64_t seed, uint8_t* standings) noexcept nogil

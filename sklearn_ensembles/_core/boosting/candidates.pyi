@@ -1,4 +1,4 @@
-from ..._utils.types import Ints
+from ..types import Ints
 
 class Candidates:
     def __init__(

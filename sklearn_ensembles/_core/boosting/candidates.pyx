@@ -52,7 +52,7 @@ cdef class Candidates:
                 for j in range(self.group_start[group], self.group_start[group + 1]):
                     self.is_allowed[self.group_columns[j]] = True
 
-    cdef void mark(self, uint64_t key, uint8_t* standings) noexcept nogil:
+    cdef void mark(self, uint64_t seed, uint8_t* standings) noexcept nogil:
         """Write the Standing of each feature."""
         cdef Py_ssize_t j, n_left = 0, n_wanted = self.n_sampled
         cdef bint is_sampled
@@ -63,7 +63,7 @@ cdef class Candidates:
             self.standing[j] = BARRED
             if self.is_allowed[j]:
                 # Taking each with probability wanted / left gives a uniform sample in one pass.
-                is_sampled = <Py_ssize_t>draw_below(key, j, n_left) < n_wanted
+                is_sampled = <Py_ssize_t>draw_below(seed, j, n_left) < n_wanted
                 self.standing[j] = SAMPLED if is_sampled else PASSED_OVER
                 n_wanted -= is_sampled
                 n_left -= 1

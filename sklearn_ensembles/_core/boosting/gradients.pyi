@@ -1,6 +1,6 @@
 import numpy as np
 
-from ..._utils.types import Array, Floats, Ints
+from ..types import Array, Floats, Ints
 
 MAX_ROWS: int
 SUMS: np.dtype[np.void]

@@ -14,7 +14,7 @@ from .candidates cimport Candidates
 from .pool cimport HistogramPool
 from .source cimport HistogramSource, Request
 from .splitting cimport MAX_BATCH, MAX_SEARCHES, Search, SplitFinder
-from .survey cimport Survey, Use
+from .split_pass cimport SplitPass, Use
 
 from ..rules import RULE
 
@@ -27,7 +27,7 @@ cdef struct Node:
     Py_ssize_t depth
     Py_ssize_t part  # its rows in the source, until it is expanded
     Py_ssize_t leaf  # its number in the tree until it is split, or -1 if it is not in the tree
-    uint64_t key  # seeds its draws; it follows from the path, not from the order of growth
+    uint64_t seed  # seeds its draws; it follows from the path, not from the order of growth
     Sums* histogram  # borrowed from the pool, or NULL
     Search search  # with its sums, bounds and best split
 
@@ -46,7 +46,7 @@ cdef class Grower:
 
     cdef HistogramSource source
     cdef HistogramPool pool
-    cdef Survey survey
+    cdef SplitPass split_pass
     cdef SplitFinder finder
     cdef Candidates candidates
     cdef Py_ssize_t max_leaves, max_depth, batch_size
@@ -79,7 +79,7 @@ cdef class Grower:
         self.source, self.finder, self.candidates = source, finder, candidates
         self.max_leaves, self.max_depth, self.best_first = max_leaves, max_depth, best_first
         self.min_rows_to_split = max(min_rows_to_split, 2 * finder.min_rows)
-        self.survey = Survey(source, finder)
+        self.split_pass = SplitPass(source, finder)
 
         cdef Py_ssize_t affordable = histogram_bytes // (source.n_slots * sizeof(Sums))
         self.batch_size = max(1, min(batch_size, affordable // 4, MAX_BATCH))
@@ -93,7 +93,7 @@ cdef class Grower:
         self.waiting.entries = <Entry*>self.arena.allocate(max_leaves, sizeof(Entry))
         self.standings = <uint8_t*>self.arena.allocate(2 * self.batch_size, source.bins.n_features)
 
-    def grow(self, uint64_t key):
+    def grow(self, uint64_t seed):
         """Returns the RULE and gain of each split, and the step and row count of each leaf.
 
         The source must have started a tree.
@@ -101,7 +101,7 @@ cdef class Grower:
         self.finder.start_tree(self.source.units, self.source.total)
         self.pool.reset()
         with nogil:
-            self.grow_from_root(key)
+            self.grow_from_root(seed)
         return self.export()
 
     def leaves_of_parts(self):
@@ -114,16 +114,16 @@ cdef class Grower:
             leaves[node.part] = node.leaf if node.leaf >= 0 else leaves[node.parent.part]
         return leaves.base
 
-    cdef int grow_from_root(self, uint64_t key) except -1 nogil:
+    cdef int grow_from_root(self, uint64_t seed) except -1 nogil:
         cdef double work = 0
         cdef Node* root = self.nodes
         root.parent = root.children = NULL
-        root.depth, root.part, root.leaf, root.key, root.histogram = 0, 0, 0, key, NULL
+        root.depth, root.part, root.leaf, root.seed, root.histogram = 0, 0, 0, seed, NULL
         root.search.total, root.search.bounds = self.source.total, Bounds(-INFINITY, INFINITY)
         root.search.best.rule.feature = -1
         self.n_expansions = self.n_splits = self.waiting.size = self.n_searches = 0
         if self.max_leaves > 1 and self.can_split(root):
-            self.survey.add(self.request(root), Use(self.begin_search(root), NULL, NULL))
+            self.split_pass.add(self.request(root), Use(self.begin_search(root), NULL, NULL))
             self.choose_splits(root, 1)
         self.enter(root, 0, 0)
 
@@ -185,7 +185,7 @@ cdef class Grower:
         left.search.bounds, left.search.best.rule.feature = search.bounds, -1
         right[0] = left[0]
         left.part, right.part = parent.part, self.n_expansions
-        left.key, right.key = draw(~parent.key, 0), draw(~parent.key, 1)
+        left.seed, right.seed = draw(~parent.seed, 0), draw(~parent.seed, 1)
         left.search.total = search.best.left
         right.search.total = minus(search.total, search.best.left)
 
@@ -209,11 +209,13 @@ cdef class Grower:
         cdef Search* large_search = self.begin_search(large)
         if parent.histogram != NULL:
             large.histogram, parent.histogram = parent.histogram, NULL
-            self.survey.add(self.request(small), Use(small_search, large.histogram, large_search))
+            self.split_pass.add(
+                self.request(small), Use(small_search, large.histogram, large_search)
+            )
             return
-        self.survey.add(self.request(large), Use(large_search, NULL, NULL))
+        self.split_pass.add(self.request(large), Use(large_search, NULL, NULL))
         if small_search != NULL:
-            self.survey.add(self.request(small), Use(small_search, NULL, NULL))
+            self.split_pass.add(self.request(small), Use(small_search, NULL, NULL))
 
     cdef Request request(self, Node* node) noexcept nogil:
         if self.source.is_worth_keeping(self.n_rows(node)):
@@ -229,8 +231,8 @@ cdef class Grower:
             while ancestor != NULL:
                 self.candidates.add_ancestor(ancestor.search.best.rule.feature)
                 ancestor = ancestor.parent
-            self.candidates.mark(node.key, standings)
-        node.search.standings, node.search.key = standings, draw(~node.key, 2)
+            self.candidates.mark(node.seed, standings)
+        node.search.standings, node.search.seed = standings, draw(~node.seed, 2)
         self.finder.begin(&node.search, self.n_searches)
         self.searches[self.n_searches] = &node.search
         self.n_searches += 1
@@ -238,7 +240,7 @@ cdef class Grower:
 
     cdef double choose_splits(self, Node* nodes, Py_ssize_t n_nodes) except -1 nogil:
         """Carry out the searches that were begun for these nodes. Returns the work done."""
-        cdef double work = self.survey.run()
+        cdef double work = self.split_pass.run()
         cdef Py_ssize_t i
         for i in range(self.n_searches):
             self.finder.conclude(self.searches[i])

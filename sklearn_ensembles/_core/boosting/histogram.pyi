@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 
-from ..._utils.types import Array
 from ..binning.binned import BinnedMatrix
+from ..types import Array
 from .gradients import Gradients
 from .partition import Partition
 from .source import HistogramSource

@@ -1,5 +1,5 @@
-from ..._utils.types import Array, Floats, Ints
 from ..binning.binned import BinnedMatrix
+from ..types import Array, Floats, Ints
 
 class Partition:
     n_leaves: int

@@ -1,4 +1,4 @@
-from ..._utils.types import Floats, Ints
+from ..types import Floats, Ints
 
 def leaf_quantiles(
     values: Floats, weight: Floats | None, leaf: Ints, levels: Floats, n_threads: int

@@ -1,7 +1,7 @@
 from collections.abc import Callable
 
-from ..._utils.types import Array, Floats
 from ..binning.binned import Bins
+from ..types import Array, Floats
 from .source import HistogramSource
 
 class RemoteSource(HistogramSource):

@@ -46,7 +46,7 @@ def project(const double[:, :, ::1] pairs, const double[::1] direction, int n_th
     return out.base
 
 
-def sum_pairs(Partition partition, const double[:, :, ::1] pairs, double scale, int n_threads):
+def sum_gradients(Partition partition, const double[:, :, ::1] pairs, double scale, int n_threads):
     """Totals with shape (n_outputs, n_leaves, 2), in steps of 1 / scale, which add exactly."""
     cdef int64_t[:, :, ::1] out = np.zeros((pairs.shape[0], partition.n_leaves, 2), np.int64)
     if pairs.shape[1] == 0:

@@ -17,7 +17,7 @@ cdef struct Search:
     Sums total
     Bounds bounds
     const uint8_t* standings  # per feature; NULL if all are sampled
-    uint64_t key  # seeds the random cuts
+    uint64_t seed  # seeds the random cuts
     Split best  # the answer
     Py_ssize_t place  # in the batch
 
@@ -45,8 +45,8 @@ cdef class SplitFinder:
     cdef double l2
     cdef double min_gain
     cdef int64_t min_rows
-    cdef double min_hessian_share
-    cdef bint random_cuts  # one per feature, in place of all
+    cdef double min_hessian_fraction
+    cdef bint random_thresholds  # one per feature, in place of all
     cdef int n_threads
     cdef Objective objective
     cdef Arena arena

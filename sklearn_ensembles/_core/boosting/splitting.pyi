@@ -1,5 +1,5 @@
-from ..._utils.types import Ints
 from ..binning.binned import Bins
+from ..types import Ints
 
 class SplitFinder:
     def __init__(
@@ -11,7 +11,7 @@ class SplitFinder:
         l2: float,
         min_gain: float,
         min_rows: int,
-        min_hessian_share: float,
-        random_cuts: bool,
+        min_hessian_fraction: float,
+        random_thresholds: bool,
         n_threads: int,
     ) -> None: ...

@@ -40,7 +40,7 @@ cdef struct Scan:
     const Search* search
     int direction
     bint is_random
-    uint64_t key
+    uint64_t seed
     double score  # the best so far
     Sums left  # of the best so far
 
@@ -55,14 +55,14 @@ cdef class SplitFinder:
         double l2,
         double min_gain,
         int64_t min_rows,
-        double min_hessian_share,
-        bint random_cuts,
+        double min_hessian_fraction,
+        bint random_thresholds,
         int n_threads,
     ):
-        self.bins, self.random_cuts, self.n_threads = bins, random_cuts, n_threads
+        self.bins, self.random_thresholds, self.n_threads = bins, random_thresholds, n_threads
         self.direction = np.asarray(direction, np.int8)
         self.l1, self.l2, self.min_gain = l1, l2, min_gain
-        self.min_rows, self.min_hessian_share = min_rows, min_hessian_share
+        self.min_rows, self.min_hessian_fraction = min_rows, min_hessian_fraction
         self.arena = Arena()
         self.findings = <Findings*>self.arena.allocate(n_threads * MAX_SEARCHES, sizeof(Findings))
 
@@ -73,7 +73,7 @@ cdef class SplitFinder:
             self.l2 * units.hessian_scale,
             self.min_gain * units.gradient_scale / units.hessian_scale * units.gradient_scale,
             self.min_rows,
-            self.min_hessian_share * hessian_of(total, units.row_bits),
+            self.min_hessian_fraction * hessian_of(total, units.row_bits),
         )
 
     cdef double step(self, Sums sums, Bounds bounds) noexcept nogil:
@@ -134,7 +134,7 @@ cdef class SplitFinder:
         Standing standing,
     ) noexcept nogil:
         cdef Scan scan = Scan(
-            &self.objective, search, 0, self.random_cuts, 0, best.score, best.left
+            &self.objective, search, 0, self.random_thresholds, 0, best.score, best.left
         )
         cdef Py_ssize_t feature, n_bins
         cdef const Sums* bins
@@ -143,7 +143,7 @@ cdef class SplitFinder:
                 continue
             bins = histogram + self.bins.offset[feature]
             n_bins = self.bins.offset[feature + 1] - self.bins.offset[feature]
-            scan.direction, scan.key = self.direction[feature], draw(search.key, feature)
+            scan.direction, scan.seed = self.direction[feature], draw(search.seed, feature)
             if self.bins.is_categorical[feature]:
                 if improve_by_categories(&scan, bins, n_bins, &best.rule):
                     best.rule.feature = feature
@@ -254,7 +254,7 @@ cdef Py_ssize_t random_prefix(
         first += 1
     while first < last and bins[last].hessian_and_rows == 0:
         last -= 1
-    last = first + draw_below(scan.key, 0, last - first)
+    last = first + draw_below(scan.seed, 0, last - first)
     while first < last and bins[last].hessian_and_rows == 0:
         last -= 1
     for bin in range(first, last):

@@ -1,4 +1,4 @@
-from ..._utils.types import Floats
+from ..types import Floats
 from .criteria import Criterion
 
 class AbsoluteError(Criterion):

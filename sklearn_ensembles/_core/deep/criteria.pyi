@@ -1,6 +1,6 @@
 from enum import IntEnum
 
-from ..._utils.types import Floats
+from ..types import Floats
 
 class Criterion: ...
 

@@ -38,7 +38,7 @@ cdef class Grouper:
 
     cdef Group* groups  # by ascending bin, with room for one more
     cdef Py_ssize_t n_groups
-    cdef uint16_t* random_cuts  # the last bin below each cut, ascending
+    cdef uint16_t* random_thresholds  # the last bin below each cut, ascending
 
     # All zero between calls
     cdef Sums* by_bin
@@ -52,5 +52,5 @@ cdef class Grouper:
     cdef void group_by_sorting(self) noexcept nogil
     cdef void group_by_mask(self, Py_ssize_t n_bins) noexcept nogil
     cdef void group_by_histogram(self, Py_ssize_t n_bins) noexcept nogil
-    cdef void group_at_random(self, Py_ssize_t n_cuts, uint64_t key, Sums total) noexcept nogil
+    cdef void group_at_random(self, Py_ssize_t n_cuts, uint64_t seed, Sums total) noexcept nogil
     cdef void insert_skipped(self) noexcept nogil

@@ -18,16 +18,18 @@ cdef enum:
 
 
 cdef class Grouper:
-    def __init__(self, BinnedMatrix matrix, bint may_skip_rows, Py_ssize_t n_random_cuts):
+    def __init__(self, BinnedMatrix matrix, bint may_skip_rows, Py_ssize_t n_random_thresholds):
         cdef Py_ssize_t n_bins = matrix.bins.n_bins.max(), n_rows = matrix.n_rows
         self.matrix, self.arena = matrix, Arena()
         self.may_skip_zeros = may_skip_rows and isinstance(matrix, SparseMatrix)
-        self.may_skip_lowest = may_skip_rows and n_random_cuts == 0
+        self.may_skip_lowest = may_skip_rows and n_random_thresholds == 0
         self.bins = <uint16_t*>self.arena.allocate(n_rows, sizeof(uint16_t))
         self.entry_rows = <int32_t*>self.arena.allocate(n_rows + 1, sizeof(int32_t))
         self.entry_sums = <Sums*>self.arena.allocate(n_rows, sizeof(Sums))
         self.groups = <Group*>self.arena.allocate(n_bins + 2, sizeof(Group))
-        self.random_cuts = <uint16_t*>self.arena.allocate(n_random_cuts, sizeof(uint16_t))
+        self.random_thresholds = <uint16_t*>self.arena.allocate(
+            n_random_thresholds, sizeof(uint16_t)
+        )
         self.by_bin = <Sums*>self.arena.allocate(n_bins, sizeof(Sums))
         self.occupied = <uint64_t*>self.arena.allocate(divide_up(n_bins, 64), sizeof(uint64_t))
         self.occupied_words = <uint64_t*>self.arena.allocate(divide_up(n_bins, 4096), 8)
@@ -182,8 +184,8 @@ cdef class Grouper:
         for i in range(n):
             least, highest = min(least, bins[i]), max(highest, bins[i])
             lowest = min(lowest, <uint16_t>(bins[i] - 1))  # the missing bin wraps out of the way
-        n_cuts = draw_cuts(lowest + 1, highest, n_cuts, key, self.random_cuts)
-        coarsen(bins, n, self.random_cuts, n_cuts)
+        n_cuts = draw_cuts(lowest + 1, highest, n_cuts, key, self.random_thresholds)
+        coarsen(bins, n, self.random_thresholds, n_cuts)
         if self.skipped_bin >= 0:
             self.skipped_bin = bins[n - 1]
 

@@ -1,7 +1,7 @@
 from collections.abc import Callable
 
-from ..._utils.types import Array, Floats, Ints
 from ..binning.binned import BinnedMatrix
+from ..types import Array, Floats, Ints
 from .searching import Searcher
 
 class DeepGrower:
@@ -21,4 +21,4 @@ class DeepGrower:
         best_first: bool,
         poll: Callable[[], None],
     ) -> None: ...
-    def grow(self, weight: Floats, key: int) -> tuple[Array, Floats, Floats, Ints, Ints]: ...
+    def grow(self, weight: Floats, seed: int) -> tuple[Array, Floats, Floats, Ints, Ints]: ...

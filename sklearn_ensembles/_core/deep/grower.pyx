@@ -68,7 +68,7 @@ cdef class DeepGrower:
     cdef void** searchers
 
     # The tree in hand
-    cdef uint64_t key, n_draws
+    cdef uint64_t seed, n_draws
     cdef int row_bits
     cdef double min_gain, gain_unit
     cdef double work, last_look  # cells since the clock was read; when `poll` was last called
@@ -86,7 +86,7 @@ cdef class DeepGrower:
     # The node in hand
     cdef NodeRows node
     cdef Bounds bounds
-    cdef uint64_t node_key
+    cdef uint64_t node_seed
     cdef Choice* by_feature
     cdef uint16_t* bins
     cdef row_t* right_rows
@@ -136,14 +136,14 @@ cdef class DeepGrower:
         self.right_rows = <row_t*>self.arena.allocate(n_rows, sizeof(row_t))
         self.right_sums = <Sums*>self.arena.allocate(n_rows, sizeof(Sums))
 
-    def grow(self, const double[::1] weight, uint64_t key):
+    def grow(self, const double[::1] weight, uint64_t seed):
         """Returns the RULE, threshold and gain of each split, each leaf's size and each row's leaf.
 
         Rows of weight zero take no part, and get leaf -1.
         """
         cdef Py_ssize_t leaf
         with nogil:
-            self.start_tree(&weight[0], key)
+            self.start_tree(&weight[0], seed)
             self.consider(0)
             while self.waiting.size and self.n_splits + 1 < self.max_leaves:
                 leaf = pop(&self.waiting)
@@ -152,7 +152,7 @@ cdef class DeepGrower:
                 self.consider(self.n_splits)
         return self.export()
 
-    cdef void start_tree(self, const double* weight, uint64_t key) noexcept nogil:
+    cdef void start_tree(self, const double* weight, uint64_t seed) noexcept nogil:
         """List the rows, and turn their weights and weighted targets into fixed-point numbers."""
         cdef Py_ssize_t i, n = 0
         cdef double total_weight = 0, size = 0
@@ -182,7 +182,7 @@ cdef class DeepGrower:
 
         cdef Sums total = Sums(total_gradient, total_packed)
         self.leaves[0] = Leaf(0, 0, total, Bounds(-INFINITY, INFINITY), 0, False)
-        self.key, self.row_bits = key, units.row_bits
+        self.seed, self.row_bits = seed, units.row_bits
         self.n_draws = self.n_splits = self.n_choices = self.waiting.size = 0
         for i in range(self.n_threads):
             (<Searcher>self.searchers[i]).start_tree(units, total)
@@ -234,7 +234,7 @@ cdef class DeepGrower:
     cdef int search(self, Choice* best) except -1 nogil:
         """Try a sample of the columns in random order, and more for as long as none can split."""
         cdef Py_ssize_t i, column, feature, n_searched = 0
-        self.node_key = draw(~self.key, self.n_draws)
+        self.node_seed = draw(~self.seed, self.n_draws)
         best.gain = -1
         for i in range(self.n_sampled):
             self.draw_column(i)
@@ -253,7 +253,7 @@ cdef class DeepGrower:
             column = self.columns[i]
             for feature in range(self.first_feature[column], self.first_feature[column + 1]):
                 if i >= n_searched:
-                    self.searcher.search(feature, draw(self.node_key, feature), best)
+                    self.searcher.search(feature, draw(self.node_seed, feature), best)
                 elif beats(self.by_feature[feature].gain, best.gain):
                     best[0] = self.by_feature[feature]
             self.work += self.node.n
@@ -272,7 +272,7 @@ cdef class DeepGrower:
 
     cdef inline void draw_column(self, Py_ssize_t place) noexcept nogil:
         """One step of a Fisher-Yates shuffle."""
-        cdef Py_ssize_t other = place + draw_below(self.key, self.n_draws, self.n_columns - place)
+        cdef Py_ssize_t other = place + draw_below(self.seed, self.n_draws, self.n_columns - place)
         self.columns[place], self.columns[other] = self.columns[other], self.columns[place]
         self.n_draws += 1
 
@@ -287,7 +287,7 @@ cdef class DeepGrower:
             for feature in range(self.first_feature[column], self.first_feature[column + 1]):
                 self.by_feature[feature].gain = -1
                 (<Searcher>self.searchers[share]).search(
-                    feature, draw(self.node_key, feature), &self.by_feature[feature]
+                    feature, draw(self.node_seed, feature), &self.by_feature[feature]
                 )
 
     cdef void split(self, Py_ssize_t number) noexcept nogil:

@@ -20,9 +20,9 @@ cdef class Searcher:
     cdef Criterion criterion
     cdef const int8_t[::1] direction  # per feature
     cdef bint is_constrained
-    cdef Py_ssize_t n_random_cuts  # 0 to try all cuts
+    cdef Py_ssize_t n_random_thresholds  # 0 to try all cuts
     cdef int64_t min_rows
-    cdef double min_weight_share
+    cdef double min_weight_fraction
     cdef Arena arena
     cdef double* gains
 
@@ -34,10 +34,10 @@ cdef class Searcher:
 
     cdef void start_tree(self, Units units, Sums total) noexcept nogil
     cdef void start_node(self, const NodeRows* node, Bounds bounds) noexcept nogil
-    cdef void search(self, Py_ssize_t feature, uint64_t key, Choice* best) noexcept nogil
+    cdef void search(self, Py_ssize_t feature, uint64_t seed, Choice* best) noexcept nogil
     cdef void search_thresholds(self, Py_ssize_t feature, Choice* best) noexcept nogil
     cdef void search_categories(
-        self, Py_ssize_t feature, uint64_t key, Choice* best
+        self, Py_ssize_t feature, uint64_t seed, Choice* best
     ) noexcept nogil
     cdef Py_ssize_t best_cut(
         self, Py_ssize_t feature, const Group* groups, Py_ssize_t first, Py_ssize_t end,

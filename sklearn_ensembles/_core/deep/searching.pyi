@@ -1,5 +1,5 @@
-from ..._utils.types import Ints
 from ..binning.binned import BinnedMatrix
+from ..types import Ints
 from .criteria import Criterion
 
 class Searcher:
@@ -9,7 +9,7 @@ class Searcher:
         criterion: Criterion,
         *,
         direction: Ints,
-        n_random_cuts: int,
+        n_random_thresholds: int,
         min_rows: int,
-        min_weight_share: float,
+        min_weight_fraction: float,
     ) -> None: ...

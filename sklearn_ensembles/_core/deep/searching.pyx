@@ -29,39 +29,40 @@ cdef class Searcher:
         Criterion criterion,
         *,
         direction,
-        Py_ssize_t n_random_cuts,
+        Py_ssize_t n_random_thresholds,
         int64_t min_rows,
-        double min_weight_share,
+        double min_weight_fraction,
     ):
-        self.bins, self.criterion, self.n_random_cuts = matrix.bins, criterion, n_random_cuts
-        self.grouper = Grouper(matrix, not criterion.needs_all_rows, n_random_cuts)
+        self.bins, self.criterion = matrix.bins, criterion
+        self.n_random_thresholds = n_random_thresholds
+        self.grouper = Grouper(matrix, not criterion.needs_all_rows, n_random_thresholds)
         self.direction, self.is_constrained = np.asarray(direction, np.int8), np.any(direction)
-        self.min_rows, self.min_weight_share = min_rows, min_weight_share
+        self.min_rows, self.min_weight_fraction = min_rows, min_weight_fraction
         self.arena = Arena()
         self.gains = <double*>self.arena.allocate(matrix.bins.n_bins.max() + 4, sizeof(double))
 
     cdef void start_tree(self, Units units, Sums total) noexcept nogil:
         self.row_bits = units.row_bits
-        self.min_weight = self.min_weight_share * hessian_of(total, units.row_bits)
+        self.min_weight = self.min_weight_fraction * hessian_of(total, units.row_bits)
         self.criterion.units, self.criterion.weight_unit = units, 1 / units.hessian_scale
 
     cdef void start_node(self, const NodeRows* node, Bounds bounds) noexcept nogil:
         self.node, self.bounds = node, bounds
         self.criterion.start_node(node)
 
-    cdef void search(self, Py_ssize_t feature, uint64_t key, Choice* best) noexcept nogil:
-        """Replace `best` if the feature has a better split. `key` seeds the random cuts."""
+    cdef void search(self, Py_ssize_t feature, uint64_t seed, Choice* best) noexcept nogil:
+        """Replace `best` if the feature has a better split. `seed` seeds the random cuts."""
         cdef Py_ssize_t n_bins = self.bins.offset[feature + 1] - self.bins.offset[feature]
         cdef bint is_categorical = self.bins.is_categorical[feature]
         if not self.grouper.load(feature, self.node):
             return
-        if self.n_random_cuts and not is_categorical:
-            self.grouper.group_at_random(self.n_random_cuts, key, self.node.total)
+        if self.n_random_thresholds and not is_categorical:
+            self.grouper.group_at_random(self.n_random_thresholds, seed, self.node.total)
         else:
             self.grouper.group_by_bin(n_bins)
         self.criterion.start_feature(self.grouper)
         if is_categorical:
-            self.search_categories(feature, key, best)
+            self.search_categories(feature, seed, best)
         else:
             self.search_thresholds(feature, best)
 
@@ -89,8 +90,8 @@ cdef class Searcher:
             best.rule.last_left_bin = self.bins.offset[feature + 1] - offset - 1
             best.threshold = INFINITY
             return
-        if self.n_random_cuts:
-            below = self.grouper.random_cuts[below - 1]
+        if self.n_random_thresholds:
+            below = self.grouper.random_thresholds[below - 1]
             above = below + 1
         best.rule.last_left_bin = below
         best.threshold = between(
@@ -98,7 +99,7 @@ cdef class Searcher:
         )
 
     cdef void search_categories(
-        self, Py_ssize_t feature, uint64_t key, Choice* best
+        self, Py_ssize_t feature, uint64_t seed, Choice* best
     ) noexcept nogil:
         cdef double[CATEGORY_BINS] ranks
         cdef Group* groups = self.grouper.groups
@@ -110,11 +111,11 @@ cdef class Searcher:
                 ranks[j - 1], ranks[j] = ranks[j], ranks[j - 1]
                 groups[j - 1], groups[j] = groups[j], groups[j - 1]
                 j -= 1
-        if self.n_random_cuts == 0:
+        if self.n_random_thresholds == 0:
             last = self.best_cut(feature, groups, 0, n_groups - 1, best)
-        for i in range(self.n_random_cuts):
+        for i in range(self.n_random_thresholds):
             # Or categories, searched in full, would crowd out the numeric columns.
-            j = draw_below(key, i, n_groups - 1)
+            j = draw_below(seed, i, n_groups - 1)
             if self.best_cut(feature, groups, j, j + 1, best) >= 0:
                 last = j
         if last < 0:

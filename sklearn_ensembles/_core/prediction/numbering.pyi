@@ -1,3 +1,3 @@
-from ..._utils.types import Ints
+from ..types import Ints
 
 def number_nodes(tree_start: Ints, split_leaf: Ints) -> tuple[Ints, Ints, Ints]: ...

@@ -1,7 +1,7 @@
 from typing import Any
 
-from ..._utils.types import Floats, Ints
 from ..binning.columns import Columns
+from ..types import Floats, Ints
 
 class Explainer:
     def __init__(self, trees: Any, features: Any, player: Ints) -> None: ...

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from sklearn_ensembles._core.binning.thresholds import choose_cuts
+from sklearn_ensembles._core.binning.thresholds import choose_thresholds
 
 
 def thresholds_of(values, max_bins=255):
-    return choose_cuts(np.sort(np.asarray(values, float)), 0, max_bins).mean(axis=1)
+    return choose_thresholds(np.sort(np.asarray(values, float)), 0, max_bins).mean(axis=1)
 
 
 def test_few_distinct_values_are_cut_at_their_midpoints(seeded):
@@ -56,4 +56,4 @@ def test_absent_zeros_count_like_stored_ones(seeded):
     stored = np.sort(np.append(seeded.normal(seeded.normal(0, 3), size=600), [0, np.nan]))
     n_absent = seeded.integers(1, 2000)
     expected = thresholds_of([*stored, *np.zeros(n_absent)])
-    assert_array_equal(choose_cuts(stored, n_absent, 255).mean(axis=1), expected)
+    assert_array_equal(choose_thresholds(stored, n_absent, 255).mean(axis=1), expected)

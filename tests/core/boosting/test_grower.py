@@ -11,8 +11,8 @@ from sklearn_ensembles._core.boosting.histogram import HistogramBuilder
 from sklearn_ensembles._core.boosting.splitting import SplitFinder
 
 
-def grow(matrix, pairs, *, key=0, **settings):
-    return start(matrix, pairs, **settings)[0].grow(key)
+def grow(matrix, pairs, *, seed=0, **settings):
+    return start(matrix, pairs, **settings)[0].grow(seed)
 
 
 def start(matrix, pairs, *, l1=0, l2=0, min_rows=1, n_sampled=None, n_threads=1, **limits):
@@ -24,8 +24,8 @@ def start(matrix, pairs, *, l1=0, l2=0, min_rows=1, n_sampled=None, n_threads=1,
         l2=l2,
         min_gain=0,
         min_rows=min_rows,
-        min_hessian_share=0,
-        random_cuts=limits.pop("random_cuts", False),
+        min_hessian_fraction=0,
+        random_thresholds=limits.pop("random_cuts", False),
         n_threads=n_threads,
     )
     limits = {"max_depth": 99, "min_rows_to_split": 2, "best_first": True} | limits
@@ -114,7 +114,7 @@ def test_expanding_nodes_ahead_changes_neither_the_tree_nor_its_rows(seeded):
 def test_sampled_columns_are_drawn_evenly(rng):
     matrix, _ = bin_table(rng.random((50, 4)), [False] * 4)
     pairs = random_pairs(rng, 50)
-    roots = [grow(matrix, pairs, key=key, max_leaves=2, n_sampled=1)[0] for key in range(400)]
+    roots = [grow(matrix, pairs, seed=key, max_leaves=2, n_sampled=1)[0] for key in range(400)]
     assert_allclose(np.bincount([rules["feature"][0] for rules in roots]), 100, atol=30)
 
 

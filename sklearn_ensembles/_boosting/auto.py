@@ -1,0 +1,182 @@
+"""What the settings on "auto" become. doc/defaults.md explains each ingredient and its gain.
+
+Every rule here depends on the loss and the numbers of rows and classes alone, and changes little
+when they change little.
+"""
+
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from .._core.draws import derive_seed
+from .._core.types import Array, Ints
+from .._data.dataset import Dataset
+from .._data.held_out import Split
+from .._runtime.parameters import is_auto
+from .._runtime.stopping import EarlyStopping, default_patience
+from .config import BoostingConfig, Draws, TreeBoostingConfig
+
+Settings = dict[str, Any]
+
+MOST_FOLDS = 6
+# Fewer rows cannot tell one number of rounds from another, and get a plain model.
+MIN_ROWS = 6
+# Past this, the folds dwindle to one, so that a large fit does not pay for them.
+MOST_ROWS_FOR_ALL_FOLDS = 100_000
+# A large table compares its candidates on a sample of at least these rows and informative rows.
+LEAST_SAMPLED_ROWS, LEAST_SAMPLED_INFORMATIVE = 50_000, 5_000
+# Within the patience, the held-out loss must fall by this share (see EarlyStopping).
+LEAST_PROGRESS = 5e-4
+# For classes, also by this share of where it began: on separable rows it would fall for ever.
+LEAST_CLASS_PROGRESS = 1e-4
+
+SHARP: Settings = {"splitter": "best", "max_leaf_nodes": 31, "max_features": None}
+SMOOTH: Settings = {"splitter": "random", "max_leaf_nodes": 16}
+MOST_LEAVES = 127
+
+CHOSEN = (
+    "learning_rate",
+    "max_features",
+    "splitter",
+    "max_leaf_nodes",
+    "min_samples_leaf",
+    "l2_regularization",
+    "category_pairs",
+)
+
+
+class Size(NamedTuple):
+    """How much there is to learn from."""
+
+    n_rows: int
+    n_usual: int  # the rows of the largest class, or those whose target is 0
+
+    @classmethod
+    def of(cls, data: Dataset) -> Self:
+        return cls(len(data), int(count_by_kind(data).max()))
+
+    @property
+    def n_informative(self) -> int:
+        """Rare events set what a table is worth, however many other rows it has."""
+        return max(1, min(self.n_rows, 10 * (self.n_rows - self.n_usual)))
+
+    @property
+    def n_folds(self) -> int:
+        return max(1, round(MOST_FOLDS * min(1, MOST_ROWS_FOR_ALL_FOLDS / self.n_rows) ** 1.5))
+
+    @property
+    def held_out_fraction(self) -> float:
+        """Of each fold: a sixth up to 90,000 rows, and a twentieth of a million."""
+        return min(1 / MOST_FOLDS, 50 / self.n_informative**0.5)
+
+    @property
+    def sample_fraction(self) -> float:
+        """Of the rows. A large sample saves nothing, since the winner's folds could not go on."""
+        least = LEAST_SAMPLED_ROWS / self.n_rows, LEAST_SAMPLED_INFORMATIVE / self.n_informative
+        fraction = max(0.1, *least)
+        return fraction if fraction < 0.5 else 1.0
+
+
+def count_by_kind(data: Dataset) -> Ints:
+    """The rows of each class, or those whose target is 0."""
+    if data.n_classes is None:
+        return np.array([len(data) - data.targets.any(axis=0).sum()])
+    return np.bincount(data.targets[0].astype(np.intp), minlength=data.n_classes[0])
+
+
+def chosen_settings(config: TreeBoostingConfig) -> Settings:
+    return {name: getattr(config, name) for name in CHOSEN}
+
+
+def plain_config(
+    given: TreeBoostingConfig, n_rows: int, classes: Array | None
+) -> TreeBoostingConfig:
+    """For one model whose rounds the user sets or stops."""
+    defaults = {
+        "learning_rate": 0.1,
+        "min_samples_leaf": min(max(n_rows // 40, 1), 20),
+        # Each of many classes has little hessian, and unchecked steps make it overconfident.
+        "l2_regularization": 1.0 if classes is not None and len(classes) > 2 else 0.0,
+        **SHARP,
+    }
+    return _fill(given, defaults, n_rows)
+
+
+def unvalidated_config(
+    given: TreeBoostingConfig, n_rows: int, classes: Array | None
+) -> TreeBoostingConfig:
+    """For a default fit that can hold no rows out. Few rows must not make it sure of a class."""
+    if classes is not None and is_auto(given.l2_regularization):
+        given = replace(given, l2_regularization=5.0)
+    return plain_config(replace(given, n_estimators=100), n_rows, classes)
+
+
+def candidate_configs(
+    given: TreeBoostingConfig, size: Size, classes: Array | None, hessian_unit: float
+) -> list[TreeBoostingConfig]:
+    """With the safest first. There is only one if the user has set all in which they differ."""
+    n_rows, n_classes = size.n_rows, 1 if classes is None else len(classes)
+    # With many classes each round is dear, and each class has little hessian.
+    rate = np.clip(0.05 * (n_rows / 4000) ** 0.3, 0.05, 0.1) * np.clip(n_classes / 5, 1, 4) ** 0.5
+    penalty = min(1, 3 / n_classes) * hessian_unit
+    if n_classes > 1:  # a handful of rows must not make it sure
+        penalty *= max(1, 80 / n_rows)
+    leaf_rows = 20 if given.objective.needs_line_search else 5  # a quantile needs more than a mean
+    defaults = {
+        "learning_rate": round(float(rate), 3),
+        "l2_regularization": penalty,
+        "max_features": 0.5,
+        "min_samples_leaf": min(max(n_rows // 40, 1), leaf_rows),
+    }
+    # Few rows support few leaves, and many need more if the rounds are not to grow without end.
+    scale = np.clip(n_rows / 2000, 0.375**2, 1) * np.clip(size.n_informative / 250_000, 1, 4)
+    shapes = [
+        shape | {"max_leaf_nodes": round(scale**0.5 * shape["max_leaf_nodes"])}
+        for shape in (SHARP, SMOOTH)
+    ]
+    wide = min(size.n_informative // 1000, MOST_LEAVES)
+    if wide > 1.5 * SHARP["max_leaf_nodes"]:
+        shapes.insert(0, {"splitter": "best", "max_leaf_nodes": wide, "min_samples_leaf": 20})
+    first, *others = (_fill(given, defaults | shape, n_rows) for shape in shapes)
+    return [first, *(one for one in others if chosen_settings(one) != chosen_settings(first))]
+
+
+def scaled_down(
+    config: TreeBoostingConfig, given: TreeBoostingConfig, fraction: float
+) -> TreeBoostingConfig:
+    """For a quick trial on this fraction of the rows."""
+    if is_auto(given.max_leaf_nodes) and given.max_depth is None:
+        config = replace(
+            config, max_leaf_nodes=max(2, round(fraction**0.5 * config.max_leaf_nodes))
+        )
+    if is_auto(given.learning_rate):
+        config = replace(config, learning_rate=config.learning_rate / fraction**0.25)
+    return config
+
+
+def stopping_rule(
+    config: BoostingConfig, classes: Array | None, first_loss: float
+) -> EarlyStopping:
+    tol = config.tol if classes is None else max(config.tol, LEAST_CLASS_PROGRESS * first_loss)
+    return EarlyStopping(default_patience(config.learning_rate), tol, least_fraction=LEAST_PROGRESS)
+
+
+def default_splits(data: Dataset, seed: int) -> list[Split]:
+    seed = derive_seed(seed, Draws.HELD_OUT)
+    if len(data) < MIN_ROWS:
+        return []
+    size = Size.of(data)
+    return data.splitter.hold_out(size.held_out_fraction, size.n_folds, seed)
+
+
+def _fill(given: TreeBoostingConfig, defaults: Settings, n_rows: int) -> TreeBoostingConfig:
+    defaults = {"category_pairs": False, **defaults}
+    if given.max_depth is not None:
+        defaults["max_leaf_nodes"] = None
+    open_ones = {name: value for name, value in defaults.items() if is_auto(getattr(given, name))}
+    config = replace(given, **open_ones)
+    if not is_auto(config.n_estimators):
+        return config
+    steps = min(max(n_rows, 20), 200)  # rounds times the learning rate
+    return replace(config, n_estimators=round(steps / min(max(config.learning_rate, 0.01), 1)))

@@ -1,0 +1,148 @@
+"""The settings of gradient boosting. `auto` puts a value in place of each "auto"."""
+
+import math
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+from .._core.boosting.candidates import Candidates
+from .._core.boosting.grower import Grower
+from .._core.boosting.source import HistogramSource
+from .._core.boosting.splitting import SplitFinder
+from .._core.types import Floats, Ints
+from .._data.constraints import (
+    interaction_limits,
+    monotonic_directions,
+    most_leaves,
+    resolve_columns,
+    resolve_rows,
+)
+from .._data.schema import Schema
+from .._runtime.parameters import is_auto
+from ..losses._objective import Objective
+
+# With fewer, a tree per class is as accurate.
+FEWEST_CLASSES_TO_FRACTION = 4
+
+
+class Draws(IntEnum):
+    """The independent streams of random numbers in a fit."""
+
+    HELD_OUT = 0
+    INIT = 1
+    STATISTICS = 2
+    ROUNDS = 3
+    FOLDS = 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class BoostingConfig:
+    """Whatever the members are."""
+
+    objective: Objective
+    seed: int
+    n_estimators: Any
+    learning_rate: Any
+    subsample: float
+    init: Any
+    validation_fraction: float
+    n_iter_no_change: int | None
+    tol: float
+    n_threads: int = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class MemberBoostingConfig(BoostingConfig):
+    estimator: Any
+    step: float | str
+
+
+@dataclass(frozen=True, kw_only=True)
+class TreeBoostingConfig(BoostingConfig):
+    cv: Any
+    max_features: Any
+    splitter: str
+    max_leaf_nodes: Any
+    max_depth: int | None
+    min_samples_split: float
+    min_samples_leaf: Any
+    min_weight_fraction_leaf: float
+    min_impurity_decrease: float
+    ccp_alpha: float
+    l1_regularization: float
+    l2_regularization: Any
+    max_bins: int
+    category_pairs: bool | str
+    monotonic_cst: Any
+    interaction_cst: Any
+    shared_trees: bool | str = False
+
+    @property
+    def has_pairs(self) -> bool:
+        return bool(self.category_pairs) and self.interaction_cst is None
+
+    def check(self, schema: Schema, n_classes: list[int] | None) -> None:
+        """So that bad constraints are named before any work."""
+        self.directions(schema, n_classes)
+        interaction_limits(self.interaction_cst, schema)
+
+    def directions(self, schema: Schema, n_classes: list[int] | None) -> Ints:
+        """Per column, the pairs of categories included."""
+        own = monotonic_directions(self.monotonic_cst, schema, n_classes)
+        return np.append(own, np.zeros(len(schema.pairs), own.dtype))
+
+    def count_shared_trees(self, n_scores: int) -> int:
+        """Per round, so that it learns about as much as with a tree per class; 0 for no sharing."""
+        is_wanted = self.shared_trees
+        if is_auto(is_wanted):
+            is_wanted = self.objective.can_share_trees and n_scores >= FEWEST_CLASSES_TO_FRACTION
+        if not is_wanted or n_scores == 1:
+            return 0
+        if not self.objective.can_share_trees:
+            raise ValueError("shared_trees=True needs loss='log_loss'. Leave it on 'auto'.")
+        return math.ceil(math.sqrt(n_scores))
+
+    def newton_steps(self, gradient: Floats, hessian: Floats, least_hessian: float) -> Floats:
+        """From the sums over each leaf, under both penalties."""
+        l1, l2 = self.l1_regularization, self.l2_regularization
+        return (gradient.clip(-l1, l1) - gradient) / np.maximum(hessian + l2, least_hessian)
+
+    def most_leaves(self, n_rows: int) -> int:
+        min_rows = resolve_rows(self.min_samples_leaf, n_rows)
+        return most_leaves(n_rows, min_rows, self.max_depth, self.max_leaf_nodes)
+
+    def make_grower(
+        self,
+        source: HistogramSource,
+        schema: Schema,
+        column: Ints,
+        n_rows: int,
+        nodes_ahead: int = 1,
+    ) -> Grower:
+        """`column` is that of each feature. Best-first growth expands some nodes at once."""
+        finder = SplitFinder(
+            source.bins,
+            direction=self.directions(schema, None)[column],
+            l1=self.l1_regularization,
+            l2=self.l2_regularization,
+            min_gain=self.min_impurity_decrease * n_rows,
+            min_rows=resolve_rows(self.min_samples_leaf, n_rows),
+            min_hessian_fraction=self.min_weight_fraction_leaf,
+            random_thresholds=self.splitter == "random",
+            n_threads=self.n_threads,
+        )
+        n_sampled = resolve_columns(self.max_features, schema.width)
+        limits = interaction_limits(self.interaction_cst, schema)
+        best_first = self.max_leaf_nodes is not None
+        return Grower(
+            source,
+            finder,
+            Candidates(column, schema.width, n_sampled, *limits),
+            max_leaves=self.most_leaves(n_rows),
+            max_depth=min(self.max_depth or n_rows, n_rows),
+            min_rows_to_split=resolve_rows(self.min_samples_split, n_rows),
+            best_first=best_first,
+            batch_size=nodes_ahead if best_first else n_rows,
+        )

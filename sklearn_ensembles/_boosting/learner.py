@@ -1,0 +1,187 @@
+"""The learners of gradient boosting: which rows they hold out, and what they boost on them."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import PredefinedSplit
+
+from .._core.binning.statistics import N_FOLDS
+from .._core.draws import derive_seed
+from .._data.dataset import Dataset
+from .._data.held_out import (
+    RelatedRows,
+    Split,
+    is_default,
+    is_partition,
+    nothing_to_hold_out,
+    read_splits,
+)
+from .._data.rows import take_rows
+from .._data.target_encoding import with_pairs
+from .._model.member_models import BoostedMembers
+from .._model.tree_models import BoostedTrees
+from .._runtime.environment import require_memory
+from .._runtime.parameters import is_auto, is_integer
+from ..losses._objective import Objective
+from .auto import default_splits, plain_config, unvalidated_config
+from .booster import BoostingResult, RoundLosses, Watcher, boost
+from .config import BoostingConfig, Draws, MemberBoostingConfig, TreeBoostingConfig
+from .member_booster import MemberBooster
+from .search import choose_settings
+from .tree_booster import TreeBooster
+
+
+def train_trees(
+    config: TreeBoostingConfig,
+    data: Dataset,
+    validation: Dataset | None,
+    earlier: BoostedTrees | None,
+    watcher: Watcher,
+) -> BoostingResult:
+    config.check(data.table_schema, data.n_classes)
+    data, splits = _read_cv(config, data)
+    if is_auto(config.n_estimators) and validation is None and config.n_iter_no_change is None:
+        return _train_by_search(config, data, splits, watcher)
+
+    config = plain_config(config, len(data), data.classes)
+    if earlier is None and config.has_pairs:
+        data = with_pairs(data)
+        if validation is not None:
+            table = data.table_schema.with_pair_columns(validation.table)
+            validation = replace(validation, table=table)
+    if validation is None and config.n_iter_no_change is not None:
+        data, validation = _hold_out(config, data, splits)
+    return boost(TreeBooster.local(config, data, validation, earlier), watcher)
+
+
+def train_members(
+    config: MemberBoostingConfig,
+    data: Dataset,
+    validation: Dataset | None,
+    earlier: BoostedMembers | None,
+    watcher: Watcher,
+) -> BoostingResult:
+    if validation is None and config.n_iter_no_change is not None:
+        data, validation = _hold_out(config, data, None)
+    return boost(MemberBooster(config, data, validation, earlier), watcher)
+
+
+def require_score_memory(data: Dataset, n_models: int) -> None:
+    """Each model keeps a target, a score, a gradient and a hessian per row and class."""
+    if data.classes is not None and (n_classes := len(data.classes)) > 2:
+        require_memory(
+            8 * 4 * n_models * len(data) * n_classes,
+            f"Boosting {n_classes:,} classes on {len(data):,} rows",
+            "If y is a quantity, use a regressor.",
+        )
+
+
+def _train_by_search(
+    given: TreeBoostingConfig, data: Dataset, splits: list[Split] | None, watcher: Watcher
+) -> BoostingResult:
+    """Compare a few settings on the first folds, boost the best on all, and average those."""
+    data, progress = data.with_related_rows(), watcher.progress
+    splits = default_splits(data, given.seed) if splits is None else splits
+    are_folds = is_default(given.cv) or is_integer(given.cv) or is_partition(splits, len(data))
+    if not (splits := _learnable(splits, data, given.objective)):
+        config = unvalidated_config(given, len(data), data.classes)
+        return boost(TreeBooster.local(config, data, None), watcher)
+    splits = splits if are_folds else _representative(splits)
+    require_score_memory(data, n_models=len(splits))
+    trial, candidates = choose_settings(given, data, splits, watcher)
+
+    def average(history: list[RoundLosses]) -> BoostingResult:
+        return replace(trial.average(history), candidates=candidates)
+
+    if are_folds and not hasattr(given.init, "fit"):
+        if not progress.is_stopped:
+            title = "Boosting" if len(splits) == 1 else f"Boosting {len(splits)} folds"
+            trial.run(splits, title, watcher, average)
+        return average(trial.history)
+
+    # Folds that leave out the latest rows, or have an init each, only find the settings.
+    if not progress.is_stopped:
+        trial.run(splits, "Counting rounds", watcher)
+    if progress.is_stopped:
+        trial.folds = trial.folds[-1:]
+        return average(trial.folds[0].history[: len(trial.history)])
+    config = replace(trial.config, n_estimators=len(trial.history))
+    result = boost(TreeBooster.local(config, trial.data, None), watcher)
+    rounds = zip(result.history, trial.history, strict=False)
+    history = [own._replace(validation=on_folds.validation) for own, on_folds in rounds]
+    return replace(result, history=history, candidates=candidates)
+
+
+def _read_cv(config: TreeBoostingConfig, data: Dataset) -> tuple[Dataset, list[Split] | None]:
+    """The splits, unless `cv` is the default, and the rows as target encoding must see them."""
+    if is_default(config.cv):
+        return data, None
+    if not is_integer(config.cv):
+        splits = _given_splits(config.cv, data)
+        return _with_blocks_of(splits, data), splits
+    data = data.with_related_rows()
+    if not (splits := data.splitter.folds(config.cv, derive_seed(config.seed, Draws.HELD_OUT))):
+        raise nothing_to_hold_out("cv")
+    return data, splits
+
+
+def _hold_out(
+    config: BoostingConfig, data: Dataset, splits: list[Split] | None
+) -> tuple[Dataset, Dataset]:
+    """The rows to train on, and those to stop early on: the last of the splits, if any."""
+    if splits:
+        train, test = (_learnable(splits, data, config.objective) or splits)[-1]
+        return data.take(train), data.take(test)
+    data, seed = data.with_related_rows(), derive_seed(config.seed, Draws.HELD_OUT)
+    splits = data.splitter.hold_out(config.validation_fraction, 3, seed)
+    if not (splits := _learnable(splits, data, config.objective)):
+        raise nothing_to_hold_out("n_iter_no_change")
+    return data.take(splits[0].train), data.take(splits[0].test)
+
+
+def _learnable(splits: list[Split], data: Dataset, objective: Objective) -> list[Split]:
+    """Those whose training rows have every class, or under a log link some positive target.
+
+    A model of the others would start from a score near minus infinity, and never recover.
+    """
+    if data.classes is None and not objective.link.needs_positive:
+        return splits
+    targets = data.regression_targets()
+    if data.classes is not None and len(targets) == 1:
+        targets = np.vstack([targets, 1 - targets])
+    occurs = targets.any(axis=1)
+    return [split for split in splits if (targets[:, split.train].any(axis=1) == occurs).all()]
+
+
+def _representative(splits: list[Split]) -> list[Split]:
+    """Of a model on all rows. The early splits of a series in time would stop it far too soon."""
+    most_rows = max(len(split.train) for split in splits)
+    return [split for split in splits if len(split.train) >= 0.75 * most_rows]
+
+
+def _given_splits(cv: Any, data: Dataset) -> list[Split]:
+    """With ascending rows. Listed positions count the rows of weight zero, which are gone."""
+    if data.rows is None or (hasattr(cv, "split") and not isinstance(cv, PredefinedSplit)):
+        position = np.arange(len(data))
+        splits = read_splits(cv, take_rows(data.X, data.rows), data.y, data.groups)
+    else:
+        position = np.full(data.n_given, -1)
+        position[data.rows] = np.arange(len(data))
+        splits = read_splits(cv, data.X, position, None)
+    splits = [Split(*(np.setdiff1d(position[rows], -1) for rows in split)) for split in splits]
+    if not (usable := [split for split in splits if len(split.train) and len(split.test)]):
+        raise ValueError("cv holds out no rows of positive weight, or trains on none.")
+    return usable
+
+
+def _with_blocks_of(splits: list[Split], data: Dataset) -> Dataset:
+    """The rows, marked so that target encoding keeps apart what these splits keep apart."""
+    if all(train[-1] < held_out[0] for train, held_out in splits):
+        return replace(data, is_in_time_order=True)
+    if data.groups is not None or len(splits) < 3 or not is_partition(splits, len(data)):
+        return data
+    blocks = np.empty(len(data), np.intp)
+    for block, (_, held_out) in enumerate(splits):
+        blocks[held_out] = block % N_FOLDS
+    return replace(data, related=RelatedRows(blocks))

@@ -1,0 +1,144 @@
+"""Boosts one candidate on several folds side by side, and compares candidates that way."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import count
+
+import numpy as np
+
+from .._core.draws import derive_seed
+from .._data.dataset import Dataset, signature_of
+from .._data.held_out import Split
+from .._data.target_encoding import with_pairs
+from .._model.tree_models import BoostedTrees
+from .._model.tree_sum import TreeSum
+from .._runtime.parallel import map_on_threads
+from .._runtime.parameters import is_auto
+from .auto import Settings, Size, candidate_configs, chosen_settings, scaled_down, stopping_rule
+from .booster import Booster, BoostingResult, RoundLosses, Watcher, take_rounds
+from .config import Draws, TreeBoostingConfig
+from .tree_booster import TreeBooster
+
+COMPARED_FOLDS = 2
+# Small trees gain little from threads, so folds up to this size get a thread each.
+MOST_ROWS_SIDE_BY_SIDE = 100_000
+# Pairs make a model larger, slower and harder to explain, so they must lower the loss this much.
+PAIRS_MUST_GAIN = 0.01
+# Folds advance this many trees at a time, so that starting threads costs little.
+TREES_PER_STEP = 24
+
+
+class Trial:
+    """One candidate on some of the splits."""
+
+    def __init__(self, config: TreeBoostingConfig, data: Dataset) -> None:
+        self.config, self.data = config, with_pairs(data) if config.has_pairs else data
+        self.folds: list[TreeBooster] = []
+        self.history: list[RoundLosses] = []  # the folds' mean, up to the best round
+        self._weights: list[float] = []  # of each fold's held-out rows
+
+    @property
+    def loss(self) -> float:
+        return self.history[-1].validation
+
+    def run(
+        self,
+        splits: list[Split],
+        title: str,
+        watcher: Watcher,
+        result_of: Callable[[list[RoundLosses]], BoostingResult] | None = None,
+    ) -> None:
+        """Folds that have run before go on from where they are."""
+        side_by_side = len(splits) > 1 and len(self.data) <= MOST_ROWS_SIDE_BY_SIDE
+        for split in splits[len(self.folds) :]:
+            self._add_fold(split, 1 if side_by_side else self.config.n_threads)
+        stopping = stopping_rule(self.config, self.data.classes, self._first_loss)
+        n_threads = self.config.n_threads if side_by_side else 1
+        rounds = self._mean_losses(n_threads, one_by_one=watcher.progress.is_watched)
+        numbers = range(self.config.n_estimators)
+        self.history = take_rounds(rounds, numbers, title, watcher, stopping, result_of)
+
+    def average(self, history: list[RoundLosses]) -> BoostingResult:
+        """One model for the mean of the folds' raw scores, with its trees ordered by round."""
+        folds, n_rounds, data = self.folds, len(history), self.data
+        baseline = np.mean([fold.start.baseline for fold in folds], axis=0)
+        parts = [fold.first_rounds(n_rounds) for fold in folds]
+        total = TreeSum.of(data.table_schema.width, parts, baseline)
+        by_round = np.arange(len(total.trees)).reshape(len(folds), n_rounds, -1).swapaxes(0, 1)
+        trees = total.trees.take(by_round.ravel(), total.features)
+        model = BoostedTrees(
+            **signature_of(data),
+            link=self.config.objective.link,
+            sum=replace(total, trees=replace(trees, leaf_value=trees.leaf_value / len(folds))),
+            init=folds[0].start.init,
+            shrinkage=np.full(n_rounds, self.config.learning_rate / len(folds)),
+        )
+        return BoostingResult(model, history, self.config, len(folds))
+
+    def _add_fold(self, split: Split, n_threads: int) -> None:
+        seed = derive_seed(derive_seed(self.config.seed, Draws.FOLDS), len(self.folds))
+        config, weight = replace(self.config, seed=seed, n_threads=n_threads), self.data.weight
+        train, held_out = map(self.data.take, split)
+        self.folds.append(TreeBooster.local(config, train, held_out))
+        self._weights.append(len(split.test) if weight is None else weight[split.test].sum())
+        if len(self.folds) == 1:
+            self._first_loss = self.folds[0].validation_loss()
+
+    def _mean_losses(self, n_threads: int, one_by_one: bool) -> Iterator[RoundLosses]:
+        """After each round. `one_by_one` never runs ahead of the caller, who can then time them."""
+        step = 1 if one_by_one else max(1, TREES_PER_STEP // self.folds[0].members_per_round)
+        for end in count(step, step):
+            list(map_on_threads(partial(Booster.advance_to, n_rounds=end), self.folds, n_threads))
+            by_fold = [fold.history[end - step : end] for fold in self.folds]
+            yield from map(RoundLosses._make, np.average(by_fold, 0, self._weights).tolist())
+
+
+def choose_settings(
+    given: TreeBoostingConfig, data: Dataset, splits: list[Split], watcher: Watcher
+) -> tuple[Trial, list[Settings]]:
+    """The best candidate, and a record of those that were compared.
+
+    If a callback stops the fit, that is the best of those that have run.
+    """
+    size, progress = Size.of(data), watcher.progress
+    sample, sample_splits = data, splits[:COMPARED_FOLDS]
+    if size.sample_fraction < 1:
+        sample, sample_splits = _sample(data, splits[0], size.sample_fraction, given.seed)
+    record: list[Settings] = []
+
+    def entry(config: TreeBoostingConfig) -> tuple[TreeBoostingConfig, Trial]:
+        tried = config if sample is data else scaled_down(config, given, size.sample_fraction)
+        return config, Trial(tried, sample)
+
+    def loss(entry: tuple[TreeBoostingConfig, Trial]) -> float:
+        config, trial = entry
+        if not trial.history:
+            if progress.is_stopped:
+                return np.inf
+            trial.run(sample_splits, f"Candidate {len(record) + 1}", watcher)
+            record.append(chosen_settings(config) | {"held_out_loss": trial.loss})
+        return trial.loss
+
+    hessian_unit = given.objective.hessian_unit(data.targets, data.weight)
+    best, *others = map(entry, candidate_configs(given, size, data.classes, hessian_unit))
+    for other in others:
+        best = min(best, other, key=loss)
+    if is_auto(given.category_pairs):
+        paired = entry(replace(best[0], category_pairs=True))
+        if paired[1].data.table_schema.pairs:
+            bar = loss(best) - PAIRS_MUST_GAIN * abs(loss(best))
+            best = paired if loss(paired) < bar else best
+    config, trial = best
+    return trial if sample is data or progress.is_stopped else Trial(config, data), record
+
+
+def _sample(data: Dataset, split: Split, fraction: float, seed: int) -> tuple[Dataset, list[Split]]:
+    """This fraction of the split's training rows with all that it holds out, and its split."""
+    splitter = data.splitter.take(split.train)
+    # From every run, or a series would seem to have fewer days than it has.
+    splitter = replace(splitter, related=replace(splitter.related, runs=None))
+    thinned = splitter.hold_out(1 - fraction, 1, seed)
+    train = split.train[thinned[0].train] if thinned else split.train
+    rows = np.union1d(train, split.test)
+    return data.take(rows), [Split(rows.searchsorted(train), rows.searchsorted(split.test))]

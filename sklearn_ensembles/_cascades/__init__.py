@@ -1,1 +1,0 @@
-"""Cascades: a row leaves at the first stage that is sure of it."""

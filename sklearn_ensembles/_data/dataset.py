@@ -1,0 +1,267 @@
+"""The checked rows that every learner learns from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from .._core.types import Array, Floats, Ints, sum_by
+from .held_out import RelatedRows, Splitter
+from .reading import read_table
+from .relations import skim_table
+from .rows import count_rows, read_rows
+from .schema import Schema
+from .targets import (
+    learn_classes,
+    match_classes,
+    read_groups,
+    read_weights,
+    read_y,
+    regression_targets,
+    relative_weights,
+    weights_of_classes,
+)
+
+
+class Signature(Protocol):
+    """What a dataset or a model knows of X and y. More rows for the same model must match it."""
+
+    @property
+    def schema(self) -> Schema | None: ...
+
+    @property
+    def classes_by_output(self) -> list[Array]: ...
+
+    @property
+    def n_outputs(self) -> int: ...
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Our learners get positive weights of mean 1, or None if all are equal.
+
+    Ensembles of members get all rows and the weights as given, and hand those on.
+    """
+
+    X: Any  # the user's own object, with all its rows, for other estimators
+    y: Array  # as the user gave it
+    weight: Floats | None = None
+    side_columns: Mapping[str, Array] = field(default_factory=dict)  # such as "groups"
+    rows: Ints | None = None  # of X that are in use, if not all
+    table: Any = None  # a RawTable until it is encoded; None where members read X themselves
+    schema: Schema | None = None  # None if X is not a table
+    classes_by_output: list[Array] = field(default_factory=list)
+    # With shape (n_outputs, n_rows): regression targets, or positions among the classes.
+    targets: Floats = field(default_factory=lambda: np.empty((0, 0)))
+    related: RelatedRows | None = None  # see `with_related_rows`
+    is_in_time_order: bool = False  # then a row's target encoding comes from earlier rows only
+
+    @classmethod
+    def read(
+        cls,
+        X: Any,
+        y: Any,
+        weight: Any,
+        groups: Any,
+        *,
+        reads_cells: bool,
+        multi_output: bool,
+        suffix: str = "",
+    ) -> Self:
+        """Checked, but nothing is learnt yet. `suffix` is that of the arguments of `fit`."""
+        table = read_table(X) if reads_cells else None
+        X = X if reads_cells else read_rows(X)
+        n_rows = count_rows(X) if table is None else table.n_rows
+        y = read_y(y, n_rows, f"y{suffix}", multi_output)
+        weight = read_weights(weight, n_rows, f"sample_weight{suffix}")
+        if (codes := read_groups(groups, n_rows)) is None:
+            return cls(X, y, weight, table=table)
+        side_columns = {"groups": np.asarray(groups)}
+        return cls(X, y, weight, side_columns, table=table, related=RelatedRows(codes))
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def n_given(self) -> int:
+        """The rows of X."""
+        return len(self) if self.rows is None else count_rows(read_rows(self.X))
+
+    @property
+    def n_outputs(self) -> int:
+        return self.y.shape[1] if self.y.ndim == 2 else 1
+
+    @property
+    def groups(self) -> Array | None:
+        return self.side_columns.get("groups")
+
+    @property
+    def classes(self) -> Array | None:
+        """The labels of the first output."""
+        return self.classes_by_output[0] if self.classes_by_output else None
+
+    @property
+    def n_classes(self) -> list[int] | None:
+        """Per output."""
+        return [len(classes) for classes in self.classes_by_output] or None
+
+    @property
+    def table_schema(self) -> Schema:
+        """For learners that read the cells, and so have one."""
+        assert self.schema is not None
+        return self.schema
+
+    @cached_property
+    def encoded_y(self) -> Array:
+        """y as numbers. For classes, the position of each row's label in the first output."""
+        if self.classes is None:
+            return self.targets.T.reshape(self.y.shape)
+        return self.targets[0].astype(np.intp)
+
+    @cached_property
+    def counted_rows(self) -> Ints:
+        """All but those of weight zero."""
+        return np.arange(len(self)) if self.weight is None else np.flatnonzero(self.weight)
+
+    @cached_property
+    def splitter(self) -> Splitter:
+        """Of the counted rows, which it numbers from 0."""
+        if self.weight is not None and not self.weight.all():
+            return self.take(self.counted_rows).splitter
+        related, has_classes = self.related, self.classes is not None
+        if related is None:
+            table = self.table or skim_table(self.X, self.n_given, self.rows)
+            related = RelatedRows.find(table, self.targets[0], has_classes)
+        return Splitter(len(self), self.encoded_y if has_classes else None, related)
+
+    def regression_targets(self, most_per_output: int | None = None) -> Floats:
+        """The targets, with classes as 0 and 1: for the second of two, or else for each.
+
+        Past `most_per_output` classes, the rarest are left out.
+        """
+        if self.n_classes is None or max(self.n_classes) <= 2:
+            return self.targets
+        indicators = []
+        for codes, n_classes in zip(self.targets, self.n_classes, strict=True):
+            counts = np.bincount(codes.astype(np.intp), minlength=n_classes)
+            indicators.append(codes == indicated_classes(counts, most_per_output)[:, None])
+        return np.concatenate(indicators, dtype=np.float64)
+
+    def with_weight(self, weight: Floats | None) -> Self:
+        """Rows of weight zero go at once, so that they shape nothing."""
+        if weight is None or weight.all():
+            return replace(self, weight=weight)
+        kept = np.flatnonzero(weight)
+        return replace(self._take(kept), weight=weight[kept])
+
+    def with_classes(self, classes_by_output: list[Array], name: str = "y") -> Self:
+        """With its targets. Without classes, y holds those of a regression."""
+        if classes_by_output:
+            outputs = zip(np.atleast_2d(self.y.T), classes_by_output, strict=True)
+            targets: Floats = np.array([match_classes(*own, name) for own in outputs], np.float64)
+        else:
+            targets = regression_targets(self.y, name)
+        return replace(self, classes_by_output=classes_by_output, targets=targets)
+
+    def with_schema(self, schema: Schema | None, owner: str) -> Self:
+        table = schema and self.table and schema.encode(self.table, owner)
+        return replace(self, schema=schema, table=table)
+
+    def with_related_rows(self) -> Self:
+        """Fits that hold nothing out never ask. Those that ask more than once keep the result."""
+        return self if self.related is not None else replace(self, related=self.splitter.related)
+
+    def take(self, rows: Ints) -> Self:
+        weight = None if self.weight is None else relative_weights(self.weight[rows])
+        return replace(self._take(rows), weight=weight)
+
+    def _take(self, rows: Ints) -> Self:
+        return replace(
+            self,
+            y=self.y[rows],
+            side_columns={name: column[rows] for name, column in self.side_columns.items()},
+            rows=rows if self.rows is None else self.rows[rows],
+            table=self.table and self.table.take(rows),
+            targets=self.targets.take(rows, axis=1) if self.targets.size else self.targets,
+            related=self.related and self.related.take(rows),
+        )
+
+
+@dataclass(frozen=True)
+class Reader:
+    """How one estimator reads the arguments of `fit` for a learner of ours."""
+
+    owner: str  # its name, for messages
+    has_classes: bool
+    multi_output: bool
+    reads_cells: bool  # or else leaves X to its members
+    categorical_features: Any = None
+    class_weight: Any = None
+
+    def read(
+        self,
+        X: Any,
+        y: Any,
+        weight: Any,
+        groups: Any = None,
+        like: Signature | None = None,
+        suffix: str = "",
+    ) -> Dataset:
+        """The columns and the classes are learnt from these rows, unless `like` has them."""
+        name = f"y{suffix}"
+        options = {"reads_cells": self.reads_cells, "multi_output": self.multi_output}
+        data = Dataset.read(X, y, weight, groups, **options, suffix=suffix)
+        data = data.with_weight(data.weight)
+        if like is not None:
+            check_outputs(data.n_outputs, like, name)
+            classes = like.classes_by_output
+        else:
+            classes = [learn_classes(y, name) for y in np.atleast_2d(data.y.T) if self.has_classes]
+        data = data.with_classes(classes, name)
+        if self.class_weight not in (None, "balanced_subsample"):
+            data = data.with_weight(self._with_class_weight(data, name))
+        data = data.with_schema(like.schema if like else self._learn_schema(data), self.owner)
+        return replace(data, weight=relative_weights(data.weight))
+
+    def _learn_schema(self, data: Dataset) -> Schema | None:
+        if self.reads_cells:
+            return Schema.learn(data.table, self.categorical_features)
+        return Schema.of_any(data.X)
+
+    def _with_class_weight(self, data: Dataset, name: str) -> Floats:
+        by_output = self.class_weight
+        if isinstance(by_output, str) or (isinstance(by_output, Mapping) and data.y.ndim == 1):
+            by_output = [by_output] * data.n_outputs
+        if isinstance(by_output, Mapping) or len(by_output) != data.n_outputs:
+            raise ValueError(
+                f"class_weight must be a list of {data.n_outputs} dicts, one per output."
+            )
+        given = np.ones(len(data)) if data.weight is None else data.weight
+        weight = given = given / given.max()
+        outputs = zip(by_output, data.classes_by_output, data.targets.astype(np.intp), strict=True)
+        for class_weight, classes, codes in outputs:
+            totals = sum_by(codes, given, len(classes))
+            weight = weight * weights_of_classes(class_weight, classes, totals)[codes]
+        if not weight.any():
+            raise ValueError(f"class_weight is zero for every row of {name}. Make one positive.")
+        return weight
+
+
+def signature_of(like: Signature) -> dict[str, Any]:
+    """As the fields of a model."""
+    return {name: getattr(like, name) for name in ("schema", "classes_by_output", "n_outputs")}
+
+
+def check_outputs(n_outputs: int, like: Signature, name: str) -> None:
+    if n_outputs != like.n_outputs:
+        raise ValueError(
+            f"{name} has {n_outputs} outputs, but the model has {like.n_outputs}. Pass the same "
+            "outputs."
+        )
+
+
+def indicated_classes(counts: Ints, most: int | None) -> Ints:
+    """The second of two classes, or else the `most` with the highest counts, in their order."""
+    return np.sort(np.argsort(-counts, kind="stable")[:most]) if len(counts) > 2 else np.array([1])

@@ -1,0 +1,68 @@
+"""Members that learn something coarser than y: a group of classes, or one class or the rest."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from .._core.types import Array, Ints
+from .._data.dataset import Dataset
+from .._data.rows import take_rows
+from .._data.targets import weights_of_classes
+from .fitting import Task, member_seed, seeded_clone
+from .libraries import is_frozen, parameters_of
+
+LEFT_OUT = -1
+
+
+@dataclass(frozen=True)
+class LabelMapping:
+    """`answer_of` has the right answer, 0, 1, ... or `NOT_ASKED`, for each class of the ensemble.
+
+    Numbers are the one kind of label that every library takes.
+    """
+
+    new_label: Ints
+
+    @property
+    def choices(self) -> Ints:
+        return np.arange(self.new_label.max() + 1)
+
+    def task_for(self, template: Task, name: str, data: Dataset) -> Task:
+        """A task of this name, which learns the answers from the rows that have one."""
+        mapped_y = self.new_label[data.encoded_y]
+        is_asked = mapped_y != LEFT_OUT
+        seed = None if template.seed is None else member_seed(template.seed, name)
+        rows = None if is_asked.all() else np.flatnonzero(is_asked)
+        counted = mapped_y[is_asked if data.weight is None else is_asked & (data.weight > 0)]
+        if (counted == counted[:1]).all():
+            # With nothing to tell apart, the member becomes a constant.
+            mapped_y = np.full(len(mapped_y), counted.max(initial=0))
+        return replace(template, name=name, seed=seed, rows=rows, mapped_y=mapped_y.clip(0))
+
+
+def carry_class_weights(task: Task, labels: Array, codes: Ints) -> Task:
+    """Turn any `class_weight` by label into one by answer: the mean weight of the answer's rows.
+
+    `codes` has each row's position in `labels`.
+    """
+    if is_frozen(task.estimator) or task.mapped_y is None:
+        return task
+    changes = {}
+    for path, value in parameters_of(task.estimator).items():
+        if path.split("__")[-1] == "class_weight" and isinstance(value, Mapping):
+            weight = weights_of_classes(value, labels, np.bincount(codes) * 1.0)[codes]
+            weight, mapped_y = take_rows(weight, task.rows), take_rows(task.mapped_y, task.rows)
+            changes[path] = {
+                answer: float(weight[mapped_y == answer].mean())
+                for answer in np.unique(mapped_y).tolist()
+            }
+    return with_parameters(task, changes)
+
+
+def with_parameters(task: Task, changes: Mapping[str, Any]) -> Task:
+    """The task for a copy of its estimator, in which these parameters are set."""
+    if not changes:
+        return task
+    return replace(task, estimator=seeded_clone(task.estimator, None).set_params(**changes))

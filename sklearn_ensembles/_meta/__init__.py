@@ -1,0 +1,1 @@
+"""Ensembles of any estimators: bagging, voting, stacking, metaclasses and cascades."""

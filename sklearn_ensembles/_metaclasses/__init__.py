@@ -1,1 +1,0 @@
-"""Metaclass stacking: a router, a specialist per group of classes, and a catch-all."""

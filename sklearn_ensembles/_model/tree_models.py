@@ -1,0 +1,181 @@
+"""The models made of our trees, which differ in how the trees add up."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+
+from .._core.types import Array, Floats, Ints
+from .._data.reading import read_table
+from .._data.schema import Schema
+from .._members.aggregation import Aggregator, MedianAggregator, Prediction, VoteCounter
+from .._runtime.environment import count_threads
+from .._runtime.records import require
+from ..losses._links import FractionLink, Link
+from .model import Init, Model, NewRows, Stages, Start
+from .sum_of_trees import NotASumOfTrees, SumOfTrees
+from .tree_sum import TreeSum
+from .trees import CATEGORY_SET_BYTES, top_class
+
+# Below this, even asking how many cores there are would show in the time.
+MIN_ROWS_TO_PREDICT_ON_THREADS = 16
+# Class fractions are rounded, so that a tie is one with and without calibration.
+FRACTION_DECIMALS = 13
+NO_SUM_OF_A_MEDIAN = (
+    "It predicts a weighted median of its members, not a sum. GradientBoostingRegressor predicts a "
+    "sum."
+)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TreeModel(Model):
+    schema: Schema
+    sum: TreeSum
+
+    def read(self, X: Any, owner: str) -> NewRows:
+        table = self.schema.encode(read_table(X), owner)
+        return NewRows(X, table.n_rows, table.view())
+
+    @property
+    def n_stages(self) -> int:
+        return len(self.sum.trees)
+
+    def find_nodes(self, rows: NewRows, n_jobs: int | None) -> Ints:
+        """The node that each row ends in, with shape (n_rows, n_trees)."""
+        return self.sum.find_nodes(rows.columns, threads_for(rows, n_jobs))
+
+    def importances(self) -> Floats:
+        """Of each of the user's columns."""
+        return self.schema.by_users_column(self.sum.importances())
+
+    def check(self) -> None:
+        require(isinstance(self.sum, TreeSum), "the trees are lost")
+        is_sound = isinstance(self.schema, Schema) and self.schema.width == self.sum.n_columns
+        require(is_sound, "the description of its columns does not add up")
+        # Every code of a category column has a bit in the category sets or a value in a lookup.
+        features, n_levels = self.sum.features, self.schema.n_levels
+        n_codes = np.zeros(self.schema.width, np.int64)
+        n_codes[list(n_levels)] = [n + 1 for n in n_levels.values()]
+        n_codes, n_values = n_codes[features.column], np.diff(features.lookup_start)
+        fits_a_set = (n_values == 0) & (n_codes > 0) & (n_codes <= 8 * CATEGORY_SET_BYTES)
+        require(
+            np.where(features.is_categorical, fits_a_set, n_values == n_codes).all(),
+            "a feature does not suit the levels of its column",
+        )
+        n_scores, by_output = len(self.sum.baseline), self.classes_by_output
+        if not by_output:
+            suits = n_scores == self.link.count_scores(self.n_outputs)
+            require(suits, "the trees do not suit its targets")
+            return
+        require(all(np.ndim(classes) == 1 for classes in by_output), "its classes are lost")
+        n_classes = sum(map(len, by_output))
+        suits = n_scores == n_classes or (n_scores, n_classes) == (1, 2)
+        require(suits and len(by_output) == self.n_outputs, "the trees do not suit its classes")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class AveragedTrees(TreeModel, saved_as="averaged_trees"):
+    """One tree, or the mean of several. Leaves hold predictions or class fractions."""
+
+    def scores(self, rows: NewRows, n_jobs: int | None) -> Floats:
+        return self.sum.scores(rows.columns, threads_for(rows, n_jobs)) / self.n_stages
+
+    def staged_scores(self, rows: NewRows, n_jobs: int | None) -> Stages:
+        sums = self.sum.baseline_scores(rows.n_rows)
+        stages = self.sum.add_in_stages(rows.columns, sums, 1, threads_for(rows, n_jobs))
+        return (partial(np.divide, sums, n_trees) for n_trees, _ in enumerate(stages, 1))
+
+    def as_sum_of_trees(self) -> SumOfTrees:
+        return SumOfTrees.of(self.schema, self.sum, divisor=self.n_stages)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class BoostedTrees(TreeModel, saved_as="boosted_trees"):
+    """Trees that add to a start. They are ordered by round, and each round has as many."""
+
+    init: Init | Literal["zero"] | None
+    shrinkage: Floats  # per round: what its leaf values were multiplied by
+
+    @property
+    def start(self) -> Start:
+        return Start(self.init, self.sum.baseline)
+
+    @property
+    def n_stages(self) -> int:
+        return len(self.shrinkage)
+
+    @property
+    def trees_per_round(self) -> int:
+        return len(self.sum.trees) // self.n_stages
+
+    def scores(self, rows: NewRows, n_jobs: int | None) -> Floats:
+        raw = self.start.scores(rows.X, rows.n_rows, self.link, self.classes)
+        self.sum.add_scores(rows.columns, raw, threads_for(rows, n_jobs))
+        return raw
+
+    def staged_scores(self, rows: NewRows, n_jobs: int | None) -> Stages:
+        raw = self.start.scores(rows.X, rows.n_rows, self.link, self.classes)
+        n_threads = threads_for(rows, n_jobs)
+        for _ in self.sum.add_in_stages(rows.columns, raw, self.trees_per_round, n_threads):
+            yield raw.copy
+
+    def as_sum_of_trees(self) -> SumOfTrees:
+        self.start.refuse_init()
+        return SumOfTrees.of(self.schema, self.sum)
+
+    def without_shrinkage(self) -> TreeSum:
+        factors = np.repeat(self.shrinkage, self.trees_per_round)
+        by_leaf = np.where(factors > 0, factors, 1)[self.sum.trees.leaf_tree, None]
+        return self.sum.with_leaf_values(self.sum.trees.leaf_value / by_leaf)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class VotingTrees(TreeModel, saved_as="voting_trees"):
+    """AdaBoost's: a weighted vote for each tree's top class, or else a weighted median."""
+
+    weights: Floats
+
+    def scores(self, rows: NewRows, n_jobs: int | None) -> Floats:
+        if self.classes is None:
+            return super().scores(rows, n_jobs)
+        return self.derived("votes", self._votes).scores(rows.columns, threads_for(rows, n_jobs))
+
+    def staged_scores(self, rows: NewRows, n_jobs: int | None) -> Stages:
+        aggregator = adaboost_aggregator(rows.n_rows, self.classes)
+        by_tree = self.sum.outputs_by_tree(rows.columns, threads_for(rows, n_jobs))
+        for leaves, weight in zip(by_tree, self.weights, strict=True):
+            aggregator.add(Prediction(leaf_predictions(leaves, self.classes), weight))
+            yield lambda: np.atleast_2d(aggregator.result().T)
+
+    def importances(self) -> Floats:
+        return self.sum.importances(abs(self.weights))
+
+    def as_sum_of_trees(self) -> SumOfTrees:
+        if self.classes is None:
+            raise NotASumOfTrees(NO_SUM_OF_A_MEDIAN)
+        return SumOfTrees.of(self.schema, self._votes()).weighed_by_rows()
+
+    def _votes(self) -> TreeSum:
+        """Its leaves hold their tree's weight for their top class, so one pass sums the votes."""
+        trees = self.sum.trees
+        is_top = top_class(trees.leaf_value)[:, None] == np.arange(trees.leaf_value.shape[1])
+        return self.sum.with_leaf_values(is_top * self.weights[trees.leaf_tree, None])
+
+
+def mean_link(classes: Array | None) -> Link:
+    """For the plain mean of classic trees."""
+    return Link() if classes is None else FractionLink(FRACTION_DECIMALS)
+
+
+def adaboost_aggregator(n_rows: int, classes: Array | None) -> Aggregator:
+    return MedianAggregator((n_rows,)) if classes is None else VoteCounter(n_rows, len(classes))
+
+
+def leaf_predictions(leaf_value: Floats, classes: Array | None) -> Array:
+    """Of a tree with one output: numbers, or positions among the classes."""
+    return leaf_value[:, 0] if classes is None else top_class(leaf_value)
+
+
+def threads_for(rows: NewRows, n_jobs: int | None) -> int:
+    return 1 if rows.n_rows < MIN_ROWS_TO_PREDICT_ON_THREADS else count_threads(n_jobs)

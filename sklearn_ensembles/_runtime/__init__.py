@@ -1,0 +1,1 @@
+"""What every estimator needs besides learning: checks, parallel work, progress and records."""

@@ -1,0 +1,61 @@
+"""What this machine offers: cores, memory and optional libraries."""
+
+import os
+import threading
+from functools import cache
+from importlib import import_module
+from types import ModuleType
+
+import joblib
+
+from .._core.threads import openmp_limit
+
+# More threads than cores never help, and thousands of them would end the process.
+MOST_THREADS_PER_CORE = 4
+
+
+def count_threads(n_jobs: int | None) -> int:
+    """None and -1 mean the cores that are really available, -2 all but one, and so on."""
+    if n_jobs is not None and n_jobs > 0:
+        return min(n_jobs, MOST_THREADS_PER_CORE * _usable_cores())
+    # joblib tells a worker process its share through OMP_NUM_THREADS.
+    available = 1 if _in_joblib_thread() else min(_usable_cores(), openmp_limit())
+    return max(1, available + 1 + (n_jobs or -1))
+
+
+def require_memory(n_bytes: float, what: str, cure: str) -> None:
+    """Refuse work that cannot fit. Linux would grant it, and then end the process."""
+    if n_bytes > total_memory():
+        raise MemoryError(
+            f"{what} would take {n_bytes / 1e9:,.1f} GB, and there are "
+            f"{total_memory() / 1e9:,.1f} GB of memory. {cure}"
+        )
+
+
+@cache
+def total_memory() -> int:
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+
+
+def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
+    """Import an optional module, or say which extra of this package installs it."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            f"{purpose} needs {error.name}. Install it with the {extra!r} extra: "
+            f'pip install "sklearn_ensembles[{extra}]"',
+            name=error.name,
+        ) from error
+
+
+@cache
+def _usable_cores() -> int:
+    """Within the affinity mask and the container's quota."""
+    return joblib.cpu_count()
+
+
+def _in_joblib_thread() -> bool:
+    if threading.current_thread() is threading.main_thread():
+        return False
+    return bool(joblib.parallel.get_active_backend()[0].nesting_level)

@@ -1,1 +1,0 @@
-"""Any fitted estimator as a sum of our trees, for explanations and exports."""

@@ -1,1 +1,0 @@
-"""Small tools for every layer above the core."""

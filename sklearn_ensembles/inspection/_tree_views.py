@@ -1,0 +1,249 @@
+"""A tree as a table, and as indented text."""
+
+import datetime as dt
+import math
+from typing import Any
+
+import numpy as np
+
+from .._core.types import Array, Ints
+from .._model.trees import top_class
+from ._arguments import check_count
+from ._readable_tree import Node, NodeSplit, ReadableTree, Side
+from ._report import Report
+
+
+def tree_table(
+    model: Any, tree: int = 0, *, max_depth: int | None = None, feature_names: Any = None
+) -> Report:
+    """A table of one tree's nodes, in your own column names, categories and times.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted tree, forest, gradient boosting or AdaBoost of this package.
+    tree : int, default=0
+        Which of its trees. Gradient boosting has ``n_trees_per_iteration_`` for each round in turn.
+    max_depth : int, default=None
+        Leaves out deeper nodes.
+    feature_names : list of str, default=None
+        In place of the names from ``fit``, or of x0, x1 and so on.
+
+    Returns
+    -------
+    Report
+        With a line per node, and these columns:
+
+        - ``node``, ``depth``: its number, as from ``apply``, and the splits above it.
+        - ``left``, ``right``: its children, or -1 for a leaf.
+        - ``feature``: the column that it splits. A pair of categories is ``"(first, second)"``.
+        - ``threshold``: the greatest number or time that goes left. Dates with a time zone are
+          in UTC.
+        - ``categories``: the list of those that go left, among those that can reach the node.
+        - ``missing``: ``"left"`` or ``"right"``, for missing values and unknown categories. None
+          if a split above has sent them elsewhere.
+        - ``gain``: the drop in impurity or loss, summed over its rows.
+        - ``rows``: the distinct training rows that reached it.
+        - ``value``, or ``value_<label or output>`` for several: the prediction, or each class's
+          share. In gradient boosting, what the tree adds to the raw score, shrinkage included.
+
+        What does not apply to a node is None, or NaN for ``gain``.
+
+    Examples
+    --------
+    >>> from sklearn_ensembles import DecisionTreeRegressor
+    >>> from sklearn_ensembles.inspection import tree_table
+    >>> model = DecisionTreeRegressor().fit([["tea"], ["tea"], ["cake"]], [2, 2, 5])
+    >>> tree_table(model, feature_names=["item"])
+    node  depth  left  right  feature  threshold  categories  missing    gain  rows   value
+       0      0     1      2  item     -          ['tea']     left     6.0000     3  3.0000
+       1      1    -1     -1  -        -          -           -             -     2  2.0000
+       2      1    -1     -1  -        -          -           -             -     1  5.0000
+    """
+    readable = ReadableTree(model, tree, feature_names)
+    nodes = list(readable.walk(max_depth))
+    numbers, arrays = np.array([node.number for node in nodes]), readable.arrays
+    feature, threshold, categories, missing = map(
+        _as_objects, zip(*(_describe(node.split, readable) for node in nodes), strict=True)
+    )
+    values = {
+        "value" if output is None else f"value_{output}": readable.values[numbers, place]
+        for place, output in enumerate(readable.outputs)
+    }
+    return Report(
+        node=numbers,
+        depth=np.array([node.depth for node in nodes]),
+        left=arrays.children_left[numbers],
+        right=arrays.children_right[numbers],
+        feature=feature,
+        threshold=threshold,
+        categories=categories,
+        missing=missing,
+        gain=readable.gain[numbers],
+        rows=arrays.n_node_samples[numbers],
+        **values,
+    )
+
+
+def _describe(split: NodeSplit | None, tree: ReadableTree) -> tuple[Any, ...]:
+    if split is None:
+        return None, None, None, None
+    left, right = split.left, split.right
+    categories = None if left.codes is None else tree.levels(split.column, left.codes)
+    missing = "left" if left.takes_missing else "right" if right.takes_missing else None
+    return tree.names[split.column], split.threshold, categories, missing
+
+
+def _as_objects(cells: tuple[Any, ...]) -> Array:
+    """`np.array` would turn lists of one length into a second axis."""
+    return np.fromiter(cells, object, len(cells))
+
+
+def tree_text(
+    model: Any,
+    tree: int = 0,
+    *,
+    max_depth: int | None = 10,
+    max_categories: int | None = 6,
+    digits: int | None = 6,
+    feature_names: Any = None,
+) -> str:
+    """One tree as indented rules, in your own column names, categories and times.
+
+    Missing values and unknown categories follow only the branches that say ``or missing`` or
+    ``is missing``, and so do new combinations of a pair of categories. A leaf shows its prediction,
+    or its top class with that class's share. In gradient boosting it shows what the tree adds to
+    the raw score, shrinkage included.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted tree, forest, gradient boosting or AdaBoost of this package.
+    tree : int, default=0
+        Which of its trees. Gradient boosting has ``n_trees_per_iteration_`` for each round in turn.
+    max_depth : int or None, default=10
+        Deeper branches are cut off, and marked with ``...``.
+    max_categories : int or None, default=6
+        The most categories to name in one rule, and the most classes in a leaf of a boosted tree
+        that they share. Those whose scores it moves furthest are named.
+    digits : int or None, default=6
+        The significant digits of numbers, which always keep their first decimal. ``None`` is
+        exact.
+    feature_names : list of str, default=None
+        In place of the names from ``fit``, or of x0, x1 and so on.
+
+    Returns
+    -------
+    str
+
+    Examples
+    --------
+    >>> from sklearn_ensembles import DecisionTreeRegressor
+    >>> from sklearn_ensembles.inspection import tree_text
+    >>> X = [["tea", 1], ["tea", 1], ["tea", 2], ["cake", 1]]
+    >>> model = DecisionTreeRegressor().fit(X, [2, 2, 3, 9])
+    >>> print(tree_text(model, feature_names=["item", "size"]))
+    all (4 rows)
+    |-- item in {'tea'} or missing (3 rows)
+    |   |-- size <= 1.5 or missing (2 rows): 2
+    |   `-- size > 1.5 (1 row): 3
+    `-- item in {'cake'} (1 row): 9
+    """
+    check_count("max_categories", max_categories, 1)
+    check_count("digits", digits, 1)
+    writer = _Writer(ReadableTree(model, tree, feature_names), max_categories, digits)
+    lines, rails = [], list[str]()
+    for node in writer.tree.walk(max_depth):
+        line = writer.line(node, is_cut=node.depth == max_depth and node.split is not None)
+        if node.depth:
+            del rails[node.depth - 1 :]
+            line = "".join(rails) + ("|-- " if node.is_left else "`-- ") + line
+            rails.append("|   " if node.is_left else "    ")
+        lines.append(line)
+    return "\n".join(lines)
+
+
+class _Writer:
+    def __init__(self, tree: ReadableTree, max_categories: int | None, digits: int | None) -> None:
+        self.tree, self.max_categories, self.digits = tree, max_categories, digits
+
+    def line(self, node: Node, is_cut: bool) -> str:
+        n_rows = self.tree.arrays.n_node_samples[node.number]
+        rule = "all" if node.above is None else self._rule(node.above, node.is_left)
+        line = f"{rule} ({n_rows:,} {'row' if n_rows == 1 else 'rows'})"
+        if node.split is None or is_cut:
+            line += f": {self._prediction(node.number)}"
+        return f"{line} ..." if is_cut else line
+
+    def _rule(self, split: NodeSplit, is_left: bool) -> str:
+        name = self.tree.names[split.column]
+        own, other = (split.left, split.right) if is_left else (split.right, split.left)
+        if _takes_no_value(split, own):
+            return f"{name} is missing"
+        if _takes_no_value(split, other):
+            return f"{name} is not missing"
+        if own.codes is None or other.codes is None:
+            test = f"{'<=' if is_left else '>'} {self._threshold(split)}"
+        elif len(own.codes) > max(len(other.codes), self.max_categories or math.inf):
+            test = f"not in {self._set(split.column, other.codes)}"
+        else:
+            test = f"in {self._set(split.column, own.codes)}"
+        return f"{name} {test}{' or missing' if own.takes_missing else ''}"
+
+    def _set(self, column: int, codes: Ints) -> str:
+        named = list(map(repr, self.tree.levels(column, codes[: self.max_categories])))
+        return f"{{{_listed(named, len(codes))}}}"
+
+    def _threshold(self, split: NodeSplit) -> str:
+        threshold = split.threshold
+        if isinstance(threshold, np.datetime64):
+            is_zoned = self.tree.schema.encodings[split.column].kind != "dates"
+            return (
+                str(np.datetime_as_string(threshold, "auto")).replace("T", " ") + " UTC" * is_zoned
+            )
+        if isinstance(threshold, np.timedelta64):
+            span = dt.timedelta(seconds=abs(threshold) / np.timedelta64(1, "s"))
+            is_negative = threshold < np.timedelta64(0, "s")
+            return f"{'-' if is_negative else ''}{span}" if span else str(threshold)
+        return self._number(threshold)
+
+    def _prediction(self, node: int) -> str:
+        tree, values = self.tree, self.tree.values[node]
+        if tree.classes is not None:
+            by_output = np.split(
+                values, np.cumsum([len(own) for own in tree.classes[:-1]], dtype=int)
+            )
+            return ", ".join(map(_top_class, tree.classes, by_output))
+        most = self.max_categories if tree.is_boosted else None
+        places = np.sort(np.argsort(-abs(values), kind="stable")[:most])
+        named = [self._amount(float(values[place]) + 0.0, tree.outputs[place]) for place in places]
+        return _listed(named, len(values))
+
+    def _amount(self, value: float, output: Any) -> str:
+        sign = "+" if self.tree.is_boosted and value >= 0 else ""
+        return sign + self._number(value) + ("" if output is None else f" for {output!r}")
+
+    def _number(self, value: float) -> str:
+        if self.digits is None:
+            return repr(value)
+        # 20240103.5 must not be rounded past the days on either side of it.
+        whole_digits = len(str(int(abs(value)))) if 1 <= abs(value) < 1e16 else 0
+        return f"{value:.{max(self.digits, whole_digits + 1)}g}"
+
+
+def _listed(named: list[str], n_in_all: int) -> str:
+    more = f" and {n_in_all - len(named):,} more" if n_in_all > len(named) else ""
+    return ", ".join(named) + more
+
+
+def _takes_no_value(split: NodeSplit, side: Side) -> bool:
+    """Whether only missing values go to this side."""
+    if side.codes is None:
+        is_above_all = isinstance(split.threshold, float) and split.threshold == math.inf
+        return side.takes_missing and side is split.right and is_above_all
+    return side.takes_missing and len(side.codes) == 0
+
+
+def _top_class(classes: Any, shares: Any) -> str:
+    top = top_class(shares[None])[0]
+    return f"{classes.tolist()[top]!r} {shares[top]:.0%}"

@@ -1,0 +1,50 @@
+"""What every class saves, and what loading makes up for."""
+
+import inspect
+import pickle
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.naive_bayes import GaussianNB
+
+import sklearn_ensembles as se
+from sklearn_ensembles._model.saving import FORMAT_VERSION
+
+every_class = pytest.mark.parametrize("name", se.__all__)
+
+
+def unfitted(name):
+    estimator = getattr(se, name)
+    needs_members = name.startswith(("Voting", "Stacking"))
+    return estimator([("bayes", GaussianNB())]) if needs_members else estimator()
+
+
+@every_class
+def test_a_parameter_that_was_added_later_gets_its_default(name):
+    state, model = unfitted(name).set_params(random_state=3).__getstate__(), unfitted(name)
+    assert state["_format_version"] == FORMAT_VERSION
+    assert state["parameters"].keys() == inspect.signature(type(model)).parameters.keys()
+
+    del state["parameters"]["random_state"]
+    loaded = object.__new__(type(model))
+    loaded.__setstate__(state)
+    assert repr(clone(loaded)) == repr(model)
+
+
+@every_class
+def test_a_later_format_is_refused(name):
+    model = unfitted(name)
+    with pytest.raises(ValueError, match="Upgrade the package"):
+        model.__setstate__(model.__getstate__() | {"_format_version": FORMAT_VERSION + 1})
+
+
+class Noted(se.RandomForestRegressor):
+    def fit(self, X, y):
+        self._note = "mine"
+        return super().fit(X, y)
+
+
+def test_what_a_subclass_adds_is_saved():
+    model = Noted(2).fit(np.eye(4), np.arange(4))
+    assert pickle.loads(pickle.dumps(model))._note == "mine"
