@@ -33,7 +33,7 @@ class Estimator(BaseEstimator):
     classes_: Any
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "_model" in vars(self) or "_members" in vars(self)
+        return "_model" in vars(self) or "_member_records" in vars(self)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -143,6 +143,7 @@ class SequentialEnsemble(CallbackSupportMixin, Estimator):
     __metadata_request__fit: ClassVar = {"groups": True}
 
     def __len__(self) -> int:
+        check_is_fitted(self)
         return len(self.estimators_)
 
     def __getitem__(self, index: Any) -> Any:
@@ -265,7 +266,7 @@ class StagedRegressor(RegressorMixin):
 
 def members_of(ensemble: Any) -> list[Member]:
     """With their names. Our own trees are named by position."""
-    if "_members" in vars(ensemble):
+    if "_member_records" in vars(ensemble):
         return ensemble._members
     if isinstance(model := model_of(ensemble), MemberModel):
         return model.members

@@ -60,7 +60,7 @@ ROUND_CONSTRAINTS: Constraints = {
 class BaseBoosting(SequentialEnsemble):
     _reads_cells: ClassVar[bool]
     _train: Callable[..., BoostingResult]  # the learner
-    _state: dict[str, Any]  # for a warm start: the "seed", and the "loss" parameter
+    _fit_state: dict[str, Any]  # for a warm start: the "seed", and the "loss" parameter
 
     def fit(
         self,
@@ -144,7 +144,9 @@ class BaseBoosting(SequentialEnsemble):
             raise ValueError("y_val and sample_weight_val need X_val too.")
         if not (self.warm_start and self.__sklearn_is_fitted__()):
             return None
-        old, new = (x if isinstance(x, str) else type(x) for x in (self._state["loss"], self.loss))
+        old, new = (
+            x if isinstance(x, str) else type(x) for x in (self._fit_state["loss"], self.loss)
+        )
         if old != new:
             raise ValueError("warm_start cannot change the loss. Set warm_start=False to refit.")
         if getattr(self, "n_folds_", 1) > 1:
@@ -155,7 +157,7 @@ class BaseBoosting(SequentialEnsemble):
 
     def _parameters(self, classes: Array | None, earlier: BoostedModel | None) -> dict[str, Any]:
         """With the seed and the objective that follow from them."""
-        seed = self._draw_seed() if earlier is None else self._state["seed"]
+        seed = self._draw_seed() if earlier is None else self._fit_state["seed"]
         return vars(self) | {"seed": seed, "objective": make_objective(vars(self), classes)}
 
     def _watcher(self, progress: Progress, monitor: Monitor | None) -> Watcher:
@@ -165,7 +167,7 @@ class BaseBoosting(SequentialEnsemble):
 
     def _assign(self, result: BoostingResult) -> None:
         self._set_model(result.model)
-        self._state = {"seed": result.config.seed, "loss": self.loss}
+        self._fit_state = {"seed": result.config.seed, "loss": self.loss}
         self.n_estimators_ = result.model.n_stages
         unknown = np.full(self.n_estimators_ - len(result.history), np.nan)
         for name, new in zip(CURVES, np.reshape(result.history, (-1, len(CURVES))).T, strict=True):

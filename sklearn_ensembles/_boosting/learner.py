@@ -31,6 +31,9 @@ from .member_booster import MemberBooster
 from .search import choose_settings
 from .tree_booster import TreeBooster
 
+# To find a split whose training rows lack no class.
+MOST_TRIES = 3
+
 
 def train_trees(
     config: TreeBoostingConfig,
@@ -134,7 +137,7 @@ def _hold_out(
         train, test = (_learnable(splits, data, config.objective) or splits)[-1]
         return data.take(train), data.take(test)
     data, seed = data.with_related_rows(), derive_seed(config.seed, Draws.HELD_OUT)
-    splits = data.splitter.hold_out(config.validation_fraction, 3, seed)
+    splits = data.splitter.hold_out(config.validation_fraction, MOST_TRIES, seed)
     if not (splits := _learnable(splits, data, config.objective)):
         raise nothing_to_hold_out("n_iter_no_change")
     return data.take(splits[0].train), data.take(splits[0].test)

@@ -114,15 +114,16 @@ class TreeBooster(Booster):
 
     def model(self, n_rounds: int) -> BoostedTrees:
         earlier, shrinkage = self._earlier, np.full(n_rounds, self.config.learning_rate, float)
+        link = self.config.objective.link
         if earlier is None:
             width = self._signature["schema"].width
             trees = TreeSum.of(width, [self.first_rounds(n_rounds)], self.start.baseline)
-            link, init = self.config.objective.link, self.start.init
             return BoostedTrees(
-                **self._signature, link=link, sum=trees, init=init, shrinkage=shrinkage
+                **self._signature, link=link, sum=trees, init=self.start.init, shrinkage=shrinkage
             )
         trees = earlier.sum.extended([self.first_rounds(n_rounds)]) if n_rounds else earlier.sum
-        return replace(earlier, sum=trees, shrinkage=np.append(earlier.shrinkage, shrinkage))
+        shrinkage = np.append(earlier.shrinkage, shrinkage)
+        return replace(earlier, link=link, sum=trees, shrinkage=shrinkage)
 
     def first_rounds(self, n_rounds: int) -> tuple[Features, Trees]:
         """With their bins turned back into values."""

@@ -90,7 +90,6 @@ class MemberEnsemble(CallbackSupportMixin, Estimator):
     _list_parameter: ClassVar[str] = "estimators"
     _takes_regressors: ClassVar[bool] = False  # as members of a classifier
     _needs_all_members: ClassVar[bool] = False
-    _members: list[Member]
 
     @property
     def named_estimators(self) -> Bunch:
@@ -270,7 +269,7 @@ class MemberEnsemble(CallbackSupportMixin, Estimator):
         }
 
     def _set_members(self, members: list[Member], schema: Schema | None, classes: Any) -> None:
-        self._members, self.estimators_ = members, [member.estimator for member in members]
+        self._member_records, self.estimators_ = members, [member.estimator for member in members]
         named = {member.name: member.estimator for member in members}
         dropped = {name: "drop" for name, estimator in self._listed() if is_dropped(estimator)}
         self.named_estimators_ = Bunch(**named, **dropped)
@@ -282,6 +281,12 @@ class MemberEnsemble(CallbackSupportMixin, Estimator):
         """Those that a stopped fit did not get to."""
         fitted = {member.kind or member.name for member in self._members}
         self.named_estimators_.update({n: "drop" for n in self._templates() if n not in fitted})
+
+    @property
+    def _members(self) -> list[Member]:
+        """As in scikit-learn, an entry of `estimators_` may be replaced after the fit."""
+        pairs = zip(self._member_records, self.estimators_, strict=True)
+        return [own if own.estimator is now else replace(own, estimator=now) for own, now in pairs]
 
     @property
     def _schema(self) -> Schema | None:

@@ -11,14 +11,14 @@ from sklearn.dummy import DummyClassifier
 from .._core.types import Array, Floats
 from .._data.schema import Schema
 from .._data.targets import match_classes
-from .._members.aggregation import Aggregator, Prediction, Voting, new_aggregator, voting_output
+from .._members.aggregation import Prediction, Voting, new_aggregator, voting_output
 from .._members.libraries import unwrap
 from .._members.member import Member
 from .._runtime.parallel import map_members
 from ..losses._links import FractionLink, Link
 from .model import Init, Model, NewRows, Stages, Start, summable_model_of
 from .sum_of_trees import NotASumOfTrees, SumOfTrees
-from .tree_models import NO_SUM_OF_A_MEDIAN, AveragedTrees, adaboost_aggregator
+from .tree_models import NO_SUM_OF_A_MEDIAN, AveragedTrees, adaboost_aggregator, aggregated_scores
 
 # Unrounded, 0.1 + 0.2 would beat 0.3, where a tie should go to the first class.
 HARD_VOTE_DECIMALS = 12
@@ -77,7 +77,7 @@ class Vote(MemberModel):
         for position, output in zip(asked, outputs, strict=True):
             aggregator = aggregator or new_aggregator(output.shape, self.voting == "median")
             aggregator.add(Prediction(output, self.weights[position]))
-            yield partial(_as_scores, aggregator)
+            yield partial(aggregated_scores, aggregator)
 
     def as_sum_of_trees(self) -> SumOfTrees:
         if self.voting == "median":
@@ -109,7 +109,7 @@ class VotingMembers(MemberModel, saved_as="voting_members"):
         aggregator = adaboost_aggregator(rows.n_rows, self.classes)
         for member, weight in zip(self.members, self.weights, strict=True):
             aggregator.add(Prediction(prediction_of(member, rows.X, self.classes), weight))
-            yield partial(_as_scores, aggregator)
+            yield partial(aggregated_scores, aggregator)
 
     def importances(self) -> Floats:
         by_member = [member.estimator.feature_importances_ for member in self.members]
@@ -160,10 +160,6 @@ class BoostedMembers(MemberModel, saved_as="boosted_members"):
 def prediction_of(member: Member, X: Any, classes: Array | None) -> Array:
     """Quantities, or positions among the classes."""
     return member.values(X) if classes is None else member.codes(X, classes)
-
-
-def _as_scores(aggregator: Aggregator) -> Floats:
-    return np.atleast_2d(aggregator.result().T)
 
 
 def _values_of(member: Member) -> SumOfTrees:

@@ -27,24 +27,26 @@ def version_without_number(saved: Mapping[str, Any]) -> int | None:
 
 def from_version_1(saved: Mapping[str, Any]) -> Saved:
     """It was the estimator's `vars`, so its parameters stay among the attributes."""
-    old = dict(saved)
+    old, used = dict(saved), "format_version"
     model = members = state = None
     require("_model" in old or "_checksum" not in old, "the trees are lost")
     if "_fitted_loss" in old and "n_estimators_" in old:
         model, state = _boosted(old), {"seed": old["_key"], "loss": old["_fitted_loss"][0]}
-    elif "estimator_weights_" in old:
-        model = _adaboost(old)
+        used += " key fitted_loss init" + (" shrinkage" if "_model" in old else " baseline")
+    elif "_foreign_members" in old:
+        model, used = _adaboost(old), f"{used} foreign_members"
     elif "_model" in old:
-        model = _averaged(old)
-    elif "estimators_" in old:
+        model, used = _averaged(old), used + " batches stored" * ("_batches" in old)
+    elif "_member_records" in old:
         members = _members(old["estimators_"], old["_member_records"])
         if "_samplers" in old:
             state = {"seed": old["_seed"], "samplers": list(map(_sampler, old["_samplers"]))}
+            used += " seed samplers"
         elif "_widths" in old:
             state = {"widths": old["_widths"], "final_labels": old["_final_labels"]}
-    private = "format_version checksum model schema key fitted_loss init shrinkage baseline batches"
-    private += " stored foreign_members member_records seed samplers widths final_labels"
-    for name in private.split():
+            used += " widths final_labels"
+    # Only those, since a subclass may have attributes of the other names.
+    for name in f"{used} member_records{' model schema checksum' * ('_model' in old)}".split():
         old.pop(f"_{name}", None)
     return {"parameters": {}, "attributes": old, "model": model, "members": members, "state": state}
 

@@ -9,7 +9,8 @@ from .migrations import MIGRATIONS, version_without_number
 
 FORMAT_VERSION = 2
 # The fields that hold records, and the estimator's attribute for each.
-PRIVATE_FIELDS = {"model": "_model", "members": "_members", "state": "_state"}
+PRIVATE_FIELDS = {"model": "_model", "members": "_member_records", "state": "_fit_state"}
+FIELDS = {"_format_version", "parameters", "attributes", *PRIVATE_FIELDS}
 
 
 def save(attributes: Mapping[str, Any], parameter_names: Iterable[str]) -> dict[str, Any]:
@@ -35,6 +36,8 @@ def load(saved: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any
         for old in range(version, FORMAT_VERSION):
             saved = MIGRATIONS[old](saved)
         attributes = {**defaults, **saved["parameters"], **saved["attributes"]}
+        # A subclass's __getstate__ may have added more.
+        attributes |= {name: saved[name] for name in saved.keys() - FIELDS}
         for name, attribute in PRIVATE_FIELDS.items():
             if saved[name] is not None:
                 attributes[attribute] = from_plain(saved[name])

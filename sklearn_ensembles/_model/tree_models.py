@@ -146,7 +146,7 @@ class VotingTrees(TreeModel, saved_as="voting_trees"):
         by_tree = self.sum.outputs_by_tree(rows.columns, threads_for(rows, n_jobs))
         for leaves, weight in zip(by_tree, self.weights, strict=True):
             aggregator.add(Prediction(leaf_predictions(leaves, self.classes), weight))
-            yield lambda: np.atleast_2d(aggregator.result().T)
+            yield partial(aggregated_scores, aggregator)
 
     def importances(self) -> Floats:
         return self.sum.importances(abs(self.weights))
@@ -170,6 +170,10 @@ def mean_link(classes: Array | None) -> Link:
 
 def adaboost_aggregator(n_rows: int, classes: Array | None) -> Aggregator:
     return MedianAggregator((n_rows,)) if classes is None else VoteCounter(n_rows, len(classes))
+
+
+def aggregated_scores(aggregator: Aggregator) -> Floats:
+    return np.atleast_2d(aggregator.result().T)
 
 
 def leaf_predictions(leaf_value: Floats, classes: Array | None) -> Array:

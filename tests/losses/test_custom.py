@@ -138,3 +138,23 @@ class Huber(Loss):
 def test_newton_steps_without_curvature_give_way_to_a_line_search(X):
     y = 10 * X[:, 0]
     assert GradientBoostingRegressor(loss=Huber(), n_estimators=60).fit(X, y).score(X, y) > 0.9
+
+
+def test_a_warm_start_takes_the_link_of_the_new_instance(coarse):
+    class Scaled(Loss):
+        def __init__(self, factor):
+            self.factor = factor
+
+        def loss(self, y, raw):
+            return (raw - y) ** 2 / 2
+
+        def gradient(self, y, raw):
+            return raw - y
+
+        def inverse_link(self, raw):
+            return self.factor * raw
+
+    model = GradientBoostingRegressor(loss=Scaled(1), n_estimators=3, warm_start=True).fit(*coarse)
+    before = model.predict(coarse[0])
+    model.set_params(loss=Scaled(2), n_estimators=4).fit(*coarse)
+    np.testing.assert_allclose(list(model.staged_predict(coarse[0]))[2], 2 * before)

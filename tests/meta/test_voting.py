@@ -145,3 +145,10 @@ def test_from_fitted_refuses_what_it_cannot_combine():
         VotingClassifier.from_fitted([numbers], weights="greedy")
     with pytest.raises(ValueError, match="members must be a list or a dict"):
         VotingClassifier.from_fitted(numbers)
+
+
+def test_a_member_that_is_replaced_after_the_fit_votes():
+    X, y = blobs((0, 1))
+    vote = VotingClassifier([("bayes", GaussianNB())]).fit(X, y)
+    vote.estimators_[0] = GaussianNB().fit(X, 1 - np.asarray(y))
+    assert vote.score(X, y) < 0.2

@@ -2,6 +2,7 @@
 
 import inspect
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from sklearn.naive_bayes import GaussianNB
 import sklearn_ensembles as se
 from sklearn_ensembles._model.saving import FORMAT_VERSION
 
+FOLDER = Path(__file__).parents[1] / "saved_models"
 every_class = pytest.mark.parametrize("name", se.__all__)
 
 
@@ -41,10 +43,28 @@ def test_a_later_format_is_refused(name):
 
 class Noted(se.RandomForestRegressor):
     def fit(self, X, y):
-        self._note = "mine"
+        self._state = "mine"
         return super().fit(X, y)
+
+    def __getstate__(self):
+        return super().__getstate__() | {"note": "added"}
 
 
 def test_what_a_subclass_adds_is_saved():
     model = Noted(2).fit(np.eye(4), np.arange(4))
-    assert pickle.loads(pickle.dumps(model))._note == "mine"
+    loaded = pickle.loads(pickle.dumps(model))
+    assert (loaded._state, loaded.note) == ("mine", "added")
+
+
+def test_a_subclass_keeps_its_own_attributes_from_version_1():
+    class Reader(pickle.Unpickler):
+        def find_class(self, module, name):
+            return Old if name == "RandomForestRegressor" else super().find_class(module, name)
+
+    class Old(se.RandomForestRegressor):
+        def __setstate__(self, state):
+            super().__setstate__(state | {"_seed": 7, "estimator_weights_": [1]})
+
+    with (FOLDER / "format_1/release_0.1.0/RandomForestRegressor.pickle").open("rb") as file:
+        loaded = Reader(file).load()
+    assert (loaded._seed, loaded.estimator_weights_, len(loaded)) == (7, [1], 3)

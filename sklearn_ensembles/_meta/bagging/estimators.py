@@ -46,7 +46,7 @@ CONSTRAINTS: Constraints = {
 
 class BaseBagging(VotingEnsemble, SequentialEnsemble):
     _list_parameter = "estimator"
-    _state: dict[str, Any]  # the "seed", and for each member one of the "samplers"
+    _fit_state: dict[str, Any]  # the "seed", and for each member one of the "samplers"
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, **fit_params: Any
@@ -76,7 +76,7 @@ class BaseBagging(VotingEnsemble, SequentialEnsemble):
         earlier = self._members if self.warm_start and self.__sklearn_is_fitted__() else []
         X = self._check_X(X) if earlier else X
         with self._fitter(X, y, sample_weight, groups, fit_params, bool(earlier)) as fitter:
-            seed = self._state["seed"] if earlier else draw_seed(self.random_state)
+            seed = self._fit_state["seed"] if earlier else draw_seed(self.random_state)
             config = config_from(BaggingConfig, vars(self), seed=seed, weights=weights)
             kinds = self._tasks(replace(fitter.data, weight=None), fit_params)
             self._assign(train_bag(config, kinds, earlier, fitter))
@@ -88,9 +88,9 @@ class BaseBagging(VotingEnsemble, SequentialEnsemble):
         check_is_fitted(self)
         return [
             np.repeat(
-                np.arange(sampler.n_rows), draw_rows(sampler, self._state["seed"], member.name)
+                np.arange(sampler.n_rows), draw_rows(sampler, self._fit_state["seed"], member.name)
             )
-            for member, sampler in zip(self._members, self._state["samplers"], strict=True)
+            for member, sampler in zip(self._members, self._fit_state["samplers"], strict=True)
         ]
 
     @property
@@ -143,9 +143,9 @@ class BaseBagging(VotingEnsemble, SequentialEnsemble):
 
     def _assign(self, result: BaggingResult) -> None:
         vote, seed, sampler, oob_outputs, oob_scores = result
-        samplers = self._state["samplers"] if self.__sklearn_is_fitted__() else []
+        samplers = self._fit_state["samplers"] if self.__sklearn_is_fitted__() else []
         samplers = samplers + [sampler] * (len(vote.members) - len(samplers))
-        self._state, self.weights_ = {"seed": seed, "samplers": samplers}, vote.weights
+        self._fit_state, self.weights_ = {"seed": seed, "samplers": samplers}, vote.weights
         self._set_members(vote.members, vote.schema, vote.classes)
         self.estimator_ = self._listed() or next(iter(self._templates().values()))
         outputs_name = "oob_decision_function_" if is_classifier(self) else "oob_prediction_"

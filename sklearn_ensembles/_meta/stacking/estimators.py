@@ -44,7 +44,7 @@ CONSTRAINTS: Constraints = {
 
 class BaseStacking(TransformerMixin, MemberEnsemble):
     _takes_regressors = True
-    _state: dict[str, Any]  # the members' "widths", and the "final_labels" if those are encoded
+    _fit_state: dict[str, Any]  # the members' "widths", and the "final_labels" if those are encoded
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, **fit_params: Any
@@ -86,7 +86,7 @@ class BaseStacking(TransformerMixin, MemberEnsemble):
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """The names of the columns of ``transform``."""
         passed = self._input_names(input_features)
-        names = stacked_names(type(self).__name__.lower(), self._state["widths"])
+        names = stacked_names(type(self).__name__.lower(), self._fit_state["widths"])
         return np.array(names + passed if self.passthrough else names, dtype=object)
 
     def __sklearn_tags__(self) -> Tags:
@@ -105,7 +105,7 @@ class BaseStacking(TransformerMixin, MemberEnsemble):
 
     @property
     def _final(self) -> Member:
-        return Member(FINAL, self.final_estimator_, labels=self._state["final_labels"])
+        return Member(FINAL, self.final_estimator_, labels=self._fit_state["final_labels"])
 
     @property
     def _classes(self) -> Array | None:
@@ -141,14 +141,14 @@ class BaseStacking(TransformerMixin, MemberEnsemble):
             classes = [np.array([0, 1]) for _ in data.y.T]  # type: ignore[assignment]
         self._set_members(result.members, data.schema, classes)
         self._mark_unfitted_as_dropped()
-        self._state = {"widths": result.widths, "final_labels": result.final.labels}
+        self._fit_state = {"widths": result.widths, "final_labels": result.final.labels}
         self.final_estimator_, self.oof_predictions_ = result.final.estimator, result.out_of_fold
         self.stack_method_ = list(result.methods.values())
 
     def _final_input(self, X: Any) -> Any:
         """`transform`, whatever `set_output` says."""
         X = self._check_X(X)
-        methods = dict(zip(self._state["widths"], self.stack_method_, strict=True))
+        methods = dict(zip(self._fit_state["widths"], self.stack_method_, strict=True))
         stacked = MemberColumns(methods, self._classes)
 
         def columns(name: str) -> Floats:
