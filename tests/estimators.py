@@ -41,6 +41,29 @@ def mixed_table(rng, n_rows=600):
     return X, y.to_numpy()
 
 
+def stores(rng, n_stores=60, n_rows=3000):
+    """Each store has its own slope and the same mean, which target encoding cannot tell apart."""
+    store, x = rng.integers(n_stores, size=n_rows), rng.normal(size=n_rows)
+    y = rng.permutation(np.linspace(-2, 2, n_stores))[store] * x + rng.normal(0, 0.3, n_rows)
+    return pd.DataFrame({"store": [f"s{i}" for i in store], "x": x}), y
+
+
+def categories_of_every_kind(rng, n_stores=40):
+    """X and y to fit on, and new rows that have missing and unknown values in every column."""
+    X, y = stores(rng, n_stores, 50 * n_stores)
+    plan, size, day = rng.integers(4, size=(3, len(y)))
+    X = X.assign(
+        plan=np.array([None, "basic", "plus", "7"])[plan],
+        size=pd.Categorical.from_codes(size - 1, ["S", "M", "L", "XL"], ordered=True),
+        day=[f"2024-03-1{d}" for d in day],
+    )
+    new = X[:120].astype({"size": object})
+    for i, column in enumerate(["store", "plan", "size"]):
+        new.loc[i::7, column], new.loc[i::11, column] = "never seen", None
+    new.loc[5::13, "size"] = "XL"
+    return X, y + 0.5 * (plan == 0) + 0.2 * size + 0.2 * day, new
+
+
 def target_for(kind, y):
     return y > np.median(y) if kind == "Classifier" else y
 

@@ -58,6 +58,10 @@ ROUND_CONSTRAINTS: Constraints = {
 
 
 class BaseBoosting(SequentialEnsemble):
+    # They reach it through a pipeline or a search without being asked for.
+    __metadata_request__fit: ClassVar = dict.fromkeys(
+        ["groups", "X_val", "y_val", "sample_weight_val"], True
+    )
     _reads_cells: ClassVar[bool]
     _train: Callable[..., BoostingResult]  # the learner
     _fit_state: dict[str, Any]  # for a warm start: the "seed", and the "loss" parameter
@@ -102,7 +106,8 @@ class BaseBoosting(SequentialEnsemble):
         with self._fitting(
             X, y, bool(earlier), sample_weight=sample_weight, **held_out
         ) as progress:
-            data, validation = reader.read(X, y, sample_weight, groups, like=earlier), None
+            data = reader.read(X, y, sample_weight, groups, like=earlier, adds_levels=True)
+            earlier, validation = earlier and earlier.with_schema(data.schema), None
             require_score_memory(data, n_models=1)
             config = self._config(data.classes, earlier)
             config.objective.check_targets(data.targets, "y")

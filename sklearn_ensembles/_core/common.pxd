@@ -75,6 +75,15 @@ cdef inline void add_category(uint8_t* categories, uint32_t bin) noexcept nogil:
     categories[bin >> 3] |= 1 << (bin & 7)
 
 
+cdef inline bint unseen_go_left(
+    Sums left, Sums total, Sums missing, bint missing_left, int row_bits
+) noexcept nogil:
+    """Categories that a node has not seen follow most of the rows that do have a category."""
+    if missing_left:
+        left = minus(left, missing)
+    return 2 * rows_of(left, row_bits) >= rows_of(minus(total, missing), row_bits)
+
+
 cdef inline Py_ssize_t divide_up(Py_ssize_t total, Py_ssize_t size) noexcept nogil:
     return (total + size - 1) // size
 

@@ -10,7 +10,7 @@ from .._core.binning.thresholds import choose_thresholds
 from .._core.types import Array, Floats
 from .._runtime.parallel import map_on_threads
 from .dataset import Dataset
-from .features import Layout
+from .features import Features, Layout
 from .table import Table
 from .target_encoding import TargetEncoder, encode_columns
 
@@ -29,12 +29,10 @@ class BinnedData:
         self._n_threads, schema = n_threads, data.table_schema
         self.encoder = encoder = TargetEncoder(data)
         fold = encoder.draw_folds(seed) if encoder.columns else np.empty(0, np.uint8)
-        self.features, encoded = encode_columns(
-            schema, lambda j: [*encoder.means(j, data.weight, fold), encoder.counts(j)]
-        )
-        self.table = data.table.followed_by([values for _, values in encoded])
+        self.features, encoded = encode_columns(schema, lambda j: encoder.encode(j, fold, seed))
+        self.table = data.table.followed_by([own.in_training for _, own in encoded])
         self.layout = Layout(self.features, schema.width)
-        self.thresholds = self._choose_thresholds(schema.n_levels, max_bins, coarsen_rare)
+        self.thresholds = self._choose_thresholds(schema.n_codes, max_bins, coarsen_rare)
         self._bins = self.layout.bins(self.thresholds)
         self.matrix = self._bin(self.table)
 
@@ -42,7 +40,7 @@ class BinnedData:
         return self._bin(self.layout.of_new_rows(table))
 
     def _choose_thresholds(
-        self, n_levels: dict[int, int], max_bins: int, coarsen_rare: bool
+        self, n_codes: dict[int, int], max_bins: int, coarsen_rare: bool
     ) -> list[Floats]:
         view, n_rows, features = self.table.view(), self.table.n_rows, self.features
         is_large = n_rows >= MIN_ROWS_TO_SORT_ON_THREADS and not self.table.is_sparse
@@ -54,7 +52,7 @@ class BinnedData:
 
         def thresholds(feature: int) -> Floats:
             if features.is_categorical[feature]:
-                return category_thresholds(n_levels[features.column[feature]])
+                return category_thresholds(features, feature, n_codes)
             buffer, counts = scratch.get()
             try:
                 values = _sorted_values(view, self.layout.source[feature], buffer, counts)
@@ -73,9 +71,10 @@ class BinnedData:
         return DenseMatrix(self._bins, table.view(), self._n_threads)
 
 
-def category_thresholds(n_levels: int) -> Floats:
+def category_thresholds(features: Features, feature: int, n_codes: dict[int, int]) -> Floats:
     """Only their number matters."""
-    return np.zeros((n_levels - 1, 2))
+    last_bin = features.by_code(feature, n_codes[features.column[feature]]).max()
+    return np.zeros((int(last_bin) - 1, 2))
 
 
 def bins_if_rare(n_not_zero: int, n_rows: int, max_bins: int) -> int:

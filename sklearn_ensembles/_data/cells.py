@@ -2,8 +2,10 @@
 
 import datetime as dt
 import numbers
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -49,6 +51,7 @@ class Levels:
     index: Ints
     levels: list[Level | None]
     is_declared: bool  # categorical by its dtype
+    order: Iterable[Any] = ()  # all categories of an ordered dtype, as its library gives them
 
     def take(self, rows: Ints) -> Self:
         used, index = np.unique(self.index[rows], return_inverse=True)
@@ -65,6 +68,22 @@ class Levels:
 
     def as_numbers(self) -> Numbers:
         return Numbers(np.array(self.levels, np.float64)[self.index])
+
+    def levels_in_order(self, name: str) -> list[Level | None]:
+        """Also those that no row has. Empty unless the dtype is ordered."""
+        declared = read_levels(np.empty(0, np.intp), list(self.order), name, is_declared=True)
+        return declared.levels if isinstance(declared, Levels) else []
+
+    @cached_property
+    def dates(self) -> Times | None:
+        """If all levels are dates in ISO 8601. Without dashes, they may as well be codes."""
+        if not all(v is None or (isinstance(v, str) and v[4:5] == "-") for v in self.levels):
+            return None
+        try:
+            parsed = [v and dt.datetime.fromisoformat(str(v)) for v in self.levels]
+            return _as_times(self.index, parsed)
+        except (OverflowError, ValueError):
+            return None
 
 
 RawColumn = Numbers | Times | Levels
@@ -89,20 +108,19 @@ def read_array(values: Array, name: str, is_zoned: bool = False) -> RawColumn:
     return read_levels(np.array(index), list(position), name, is_declared=False)
 
 
-def read_levels(index: Ints, distinct: list[Any], name: str, is_declared: bool) -> RawColumn:
+def read_levels(
+    index: Ints, distinct: list[Any], name: str, is_declared: bool, order: Iterable[Any] = ()
+) -> RawColumn:
     """Read a column that is given as positions in a list of its distinct cells."""
     levels = [(cell.strip() or None) if type(cell) is str else _plain(cell) for cell in distinct]
     others = [level for level in levels if not isinstance(level, Level | None)]
     if not others:
-        return Levels(index, levels, is_declared)
+        return Levels(index, levels, is_declared, order)
 
-    times = [_time_of(level) for level in levels if level is not None]
-    if None not in times and len(kinds := {time[0] for time in times if time}) == 1:
-        parts = np.full((len(levels), 2), np.nan)
-        parts[[level is not None for level in levels]] = [time[1:] for time in times if time]
-        return Times(kinds.pop(), parts[index, 0], parts[index, 1])
+    if times := _as_times(index, levels):
+        return times
     if is_declared:  # such as the intervals of pandas.cut
-        return Levels(index, [None if v is None else str(v) for v in levels], is_declared)
+        return Levels(index, [None if v is None else str(v) for v in levels], True, order)
     for level in others:
         if _time_of(level) is None:
             raise _bad_cell(level, name)
@@ -110,6 +128,11 @@ def read_levels(index: Ints, distinct: list[Any], name: str, is_declared: bool) 
         f"Column {name} mixes times such as {others[0]!r} with values of another kind. Convert "
         "the whole column, for example with pandas.to_datetime(column, utc=True, errors='coerce')."
     )
+
+
+def parse_dates(column: RawColumn) -> RawColumn:
+    """Text as dates if that is what it holds, and any other column as it is."""
+    return (isinstance(column, Levels) and column.dates) or column
 
 
 def is_missing(cell: Any) -> bool:
@@ -131,6 +154,8 @@ def _plain(cell: Any) -> Any:
         return str.strip(cell) or None
     if isinstance(cell, numbers.Integral | np.bool_):
         return int(cell)
+    if isinstance(cell, Decimal) and abs(cell) < 2**128 and cell == int(cell):  # as ids may be
+        return int(cell)
     if isinstance(cell, numbers.Real | Decimal):
         return float(cell)
     return getattr(cell, "start_time", cell)  # of a pandas Period
@@ -143,6 +168,16 @@ def _read_times(values: Array, is_zoned: bool) -> Times:
     fraction = (values - whole.astype(values.dtype)).astype("m8[ns]") / np.timedelta64(1, "s")
     dates: TimeKind = "dates with a time zone" if is_zoned else "dates"
     return Times(dates if is_date else "durations", seconds, fraction)
+
+
+def _as_times(index: Ints, levels: list[Any]) -> Times | None:
+    """None unless all levels that are not missing are times of one kind."""
+    times = [_time_of(level) for level in levels if level is not None]
+    if None in times or len(kinds := {time[0] for time in times if time}) != 1:
+        return None
+    parts = np.full((len(levels), 2), np.nan)
+    parts[[level is not None for level in levels]] = [time[1:] for time in times if time]
+    return Times(kinds.pop(), parts[index, 0], parts[index, 1])
 
 
 def _time_of(cell: Any) -> tuple[TimeKind, float, float] | None:

@@ -81,7 +81,7 @@ def monotonic_directions(monotonic_cst: Any, schema: Schema, n_classes: list[int
         if direction and j in category_columns:
             raise ValueError(
                 f"monotonic_cst constrains column {schema.label(j)}, whose categories have no "
-                "order. Set it to 0, or convert the column to numbers."
+                "order. Set it to 0, or make the column numbers or an ordered categorical."
             )
         directions[j] = direction
     if directions.any() and n_classes is not None and max(n_classes) > 2:

@@ -57,6 +57,7 @@ class Dataset:
     targets: Floats = field(default_factory=lambda: np.empty((0, 0)))
     related: RelatedRows | None = None  # see `with_related_rows`
     is_in_time_order: bool = False  # then a row's target encoding comes from earlier rows only
+    native_columns: frozenset[int] | None = None  # see `with_native_columns`
 
     @classmethod
     def read(
@@ -136,17 +137,12 @@ class Dataset:
             related = RelatedRows.find(table, self.targets[0], has_classes)
         return Splitter(len(self), self.encoded_y if has_classes else None, related)
 
-    def regression_targets(self, most_per_output: int | None = None) -> Floats:
-        """The targets, with classes as 0 and 1: for the second of two, or else for each.
-
-        Past `most_per_output` classes, the rarest are left out.
-        """
+    def regression_targets(self) -> Floats:
+        """The targets, with classes as 0 and 1: for the second of two, or else for each."""
         if self.n_classes is None or max(self.n_classes) <= 2:
             return self.targets
-        indicators = []
-        for codes, n_classes in zip(self.targets, self.n_classes, strict=True):
-            counts = np.bincount(codes.astype(np.intp), minlength=n_classes)
-            indicators.append(codes == indicated_classes(counts, most_per_output)[:, None])
+        outputs = zip(self.targets, self.n_classes, strict=True)
+        indicators = [codes == np.c_[range(n) if n > 2 else [1]] for codes, n in outputs]
         return np.concatenate(indicators, dtype=np.float64)
 
     def with_weight(self, weight: Floats | None) -> Self:
@@ -208,8 +204,12 @@ class Reader:
         groups: Any = None,
         like: Signature | None = None,
         suffix: str = "",
+        adds_levels: bool = False,
     ) -> Dataset:
-        """The columns and the classes are learnt from these rows, unless `like` has them."""
+        """The columns and the classes are learnt from these rows, unless `like` has them.
+
+        With `adds_levels`, its columns gain the new categories of these rows.
+        """
         name = f"y{suffix}"
         options = {"reads_cells": self.reads_cells, "multi_output": self.multi_output}
         data = Dataset.read(X, y, weight, groups, **options, suffix=suffix)
@@ -222,7 +222,10 @@ class Reader:
         data = data.with_classes(classes, name)
         if self.class_weight not in (None, "balanced_subsample"):
             data = data.with_weight(self._with_class_weight(data, name))
-        data = data.with_schema(like.schema if like else self._learn_schema(data), self.owner)
+        schema = like.schema if like else self._learn_schema(data)
+        if like and adds_levels and schema and self.reads_cells:
+            schema = schema.extended(data.table, self.owner)
+        data = data.with_schema(schema, self.owner)
         return replace(data, weight=relative_weights(data.weight))
 
     def _learn_schema(self, data: Dataset) -> Schema | None:
@@ -260,8 +263,3 @@ def check_outputs(n_outputs: int, like: Signature, name: str) -> None:
             f"{name} has {n_outputs} outputs, but the model has {like.n_outputs}. Pass the same "
             "outputs."
         )
-
-
-def indicated_classes(counts: Ints, most: int | None) -> Ints:
-    """The second of two classes, or else the `most` with the highest counts, in their order."""
-    return np.sort(np.argsort(-counts, kind="stable")[:most]) if len(counts) > 2 else np.array([1])

@@ -1,94 +1,158 @@
 """How one column turns into numbers: learnt in fit, and applied the same way ever after."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
-from .._core.types import Array
-from .cells import Level, Levels, Numbers, RawColumn, TimeKind, Times
+from .._core.types import Array, Ints
+from .cells import Level, Levels, Numbers, RawColumn, TimeKind, Times, parse_dates
+from .levels import LevelIndex, LiteralIndex, as_number
 from .text import check_text
 
 Kind = Literal["numbers", "nothing", "text", "text and numbers", "numbered categories"] | TimeKind
-CATEGORY_KINDS = ("text", "text and numbers", "numbered categories")
 
 
 @dataclass(frozen=True)
 class Encoding:
+    """Categories get codes: 0 for missing, i + 1 for level i, and the next for unknown values.
+
+    Ordered ones are numbers to the trees: the position of their level.
+    """
+
     kind: Kind
-    levels: list[Level] = field(default_factory=list)  # level i has code i + 1
+    levels: list[Level] = field(default_factory=list)
     origin: float = 0.0  # times are seconds from this one, which keeps their fractions precise
+    is_ordered: bool = False
+    added_from: list[int] = field(
+        default_factory=list
+    )  # the first code of each warm start's levels
+    is_literal: bool = False  # from format version 1, where an unknown value counts as missing
 
     @property
     def is_categorical(self) -> bool:
-        return self.kind in CATEGORY_KINDS
+        return bool(self.levels) and not self.is_ordered
 
-    def apply(self, column: RawColumn, name: str) -> Array:
-        found = kind_of(column)
-        if not self._accepts(found):
-            if self.kind != "nothing" and not column.is_empty():
-                raise ValueError(
-                    f"Column {name} held {self.kind} in fit, but now holds {found}"
-                    f"{_example(column)}. Convert it to the type that it had in fit."
-                )
-            column = Numbers(np.full(_length(column), np.nan))
-        if isinstance(column, Times):
-            return (column.seconds - self.origin) + column.fraction
-        if self.is_categorical:
-            return self._encode(as_levels(column))
-        return (column.as_numbers() if isinstance(column, Levels) else column).values
+    @property
+    def unknown_code(self) -> int:
+        return 0 if self.is_literal else len(self.levels) + 1
 
-    def _accepts(self, found: Kind) -> bool:
-        if found == "numbers":
-            return self.kind in ("numbers", "numbered categories", "text and numbers")
-        return found == self.kind or (found == "text" and self.kind == "text and numbers")
-
-    def _encode(self, column: Levels) -> Array:
-        levels = column.levels
-        if self.kind != "numbered categories":
-            levels = [level if level is None else as_text(level) for level in levels]
-        code_of = self._code_of
-        return np.array([code_of.get(level, 0) for level in levels], np.int32)[column.index]
+    @property
+    def n_codes(self) -> int:
+        return 1 + max(len(self.levels), self.unknown_code)
 
     @cached_property
-    def _code_of(self) -> dict[Level | None, int]:
-        return {level: code for code, level in enumerate(self.levels, 1)}
+    def positions(self) -> Array:
+        """Of ordered levels, by code. An unknown value is taken for the middle one."""
+        return np.array([np.nan, *range(len(self.levels)), (len(self.levels) - 1) // 2])
+
+    def apply(self, column: RawColumn, name: str) -> Array:
+        column = self._of_own_kind(column, name)
+        if isinstance(column, Times):
+            return (column.seconds - self.origin) + column.fraction
+        if not self.levels:
+            return (column.as_numbers() if isinstance(column, Levels) else column).values
+        codes = self._codes(as_levels(column), name)
+        return self.positions[codes] if self.is_ordered else codes
+
+    def extended(self, column: RawColumn, name: str) -> Self:
+        """With the levels that only this column has. They follow the others."""
+        column, index = self._of_own_kind(column, name), self._index
+        if not self.levels or isinstance(column, Times):
+            return self
+        new = [v for v in as_levels(column).levels if v is not None and index.find(v) is None]
+        if new and self.is_ordered:
+            raise ValueError(
+                f"warm_start cannot add {new[0]!r} to the ordered categories of column {name}. "
+                "Declare all of them in the first fit."
+            )
+        spell = as_number if self.kind == "numbered categories" else index.text_of
+        added = sorted({level for level in map(spell, new) if level is not None})
+        added_from = [*self.added_from, len(self.levels) + 1]
+        return replace(self, levels=self.levels + added, added_from=added_from) if added else self
+
+    def _of_own_kind(self, column: RawColumn, name: str) -> RawColumn:
+        column = parse_dates(column) if self.kind.startswith("dates") else column
+        if self._accepts(column):
+            return column
+        if self.kind != "nothing" and not column.is_empty():
+            raise ValueError(
+                f"Column {name} held {self.kind} in fit, but now holds {kind_of(column)}"
+                f"{_example(column)}. Convert it to the type that it had in fit."
+            )
+        return Numbers(np.full(_length(column), np.nan))
+
+    def _accepts(self, column: RawColumn) -> bool:
+        """Whether values of its type can match anything."""
+        found = kind_of(column)
+        if found == self.kind or not self.levels or isinstance(column, Times):
+            return found == self.kind
+        if found == "numbers":
+            return self.kind != "text" or self._index.has_numbers
+        present = (level for level in as_levels(column).levels if level is not None)
+        return self.kind != "numbered categories" or None not in map(as_number, present)
+
+    def _codes(self, column: Levels, name: str) -> Ints:
+        index, unknown = self._index, self.unknown_code
+        if self.kind == "text":
+            self._refuse_ambiguous_numbers(column, name)
+        codes = [0 if level is None else index.find(level) or unknown for level in column.levels]
+        return np.array(codes, np.int32)[column.index]
+
+    def _refuse_ambiguous_numbers(self, column: Levels, name: str) -> None:
+        for level in column.levels:
+            if (
+                isinstance(level, int | float)
+                and len(codes := self._index.with_value_of(level)) > 1
+            ):
+                first, second = (self.levels[code - 1] for code in codes[:2])
+                raise ValueError(
+                    f"Column {name} holds the number {level}, which may be the category {first!r} "
+                    f"or {second!r}. Read the column as text."
+                )
+
+    @cached_property
+    def _index(self) -> LevelIndex:
+        return (LiteralIndex if self.is_literal else LevelIndex)(self.levels)
 
 
 NUMBERS = Encoding("numbers")
 
 
 def learn_encoding(
-    column: RawColumn, name: str, is_declared: bool, n_filled: int | None = None
+    column: RawColumn, name: str, is_listed: bool, n_filled: int | None = None
 ) -> Encoding:
-    """If `column` only stands for a longer one, `n_filled` counts the cells that that one has."""
+    """`is_listed` tells whether `categorical_features` names the column.
+
+    If `column` only stands for a longer one, `n_filled` counts the cells that that one has.
+    """
     if column.is_empty():
         return Encoding("nothing")
+    column = column if is_listed else parse_dates(column)
     if isinstance(column, Times):
-        if is_declared:
+        if is_listed:
             raise ValueError(
                 f"categorical_features lists column {name}, which holds {column.kind}. Leave it "
                 "out, or convert the column to text."
             )
         return Encoding(column.kind, origin=float(np.nanmin(column.seconds)))
-    is_listed = is_declared
     is_declared = is_listed or (isinstance(column, Levels) and column.is_declared)
     if kind_of(column) == "numbers" and not is_declared:
         return NUMBERS
 
     column = as_levels(column)
-    present = {level for level in column.levels if level is not None}
-    if not column.has_text():
-        return Encoding("numbered categories", sorted(present))
-    texts: list[Level] = sorted({as_text(level) for level in present})
-    is_mixed = not all(isinstance(level, str) for level in present)
+    order = [] if is_listed else column.levels_in_order(name)
+    present = [level for level in order or column.levels if level is not None]
+    are_text = {isinstance(level, str) for level in present}
+    kind: Kind = "numbered categories"
+    if any(are_text):
+        kind = "text" if all(are_text) else "text and numbers"
+        present = list(map(LevelIndex.text_of, present))
+    levels = list(dict.fromkeys(present)) if order else sorted(set(present))
     if not is_declared:
-        check_text(texts, n_filled or column.count_filled(), name, is_mixed)
-    # A CSV reader turns a batch of "1", "2" and "3+" into numbers if it lacks the last.
-    may_become_numbers = is_listed and any(str(level).isdecimal() for level in present)
-    only_text = not is_mixed and not may_become_numbers
-    return Encoding("text" if only_text else "text and numbers", texts)
+        check_text(list(map(str, levels)), n_filled or column.count_filled(), name)
+    return Encoding(kind, levels, is_ordered=bool(order))
 
 
 def kind_of(column: RawColumn) -> Kind:
@@ -104,11 +168,6 @@ def as_levels(column: Numbers | Levels) -> Levels:
     return Levels(index, [value if value == value else None for value in distinct.tolist()], True)
 
 
-def as_text(level: Level) -> str:
-    """Among text, 1, 1.0 and "1" are one level: a CSV reader can give all three in one column."""
-    return str(int(level) if isinstance(level, float) and level.is_integer() else level)
-
-
 def _length(column: RawColumn) -> int:
     if isinstance(column, Numbers):
         return len(column.values)
@@ -117,4 +176,5 @@ def _length(column: RawColumn) -> int:
 
 def _example(column: RawColumn) -> str:
     texts = [v for v in column.levels if isinstance(v, str)] if isinstance(column, Levels) else []
-    return f" such as {texts[0][:40]!r}" if texts else ""
+    words = [text for text in texts if as_number(text) is None]
+    return f" such as {(words or texts)[0][:40]!r}" if texts else ""

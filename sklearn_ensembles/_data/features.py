@@ -9,6 +9,7 @@ import numpy as np
 from .._core.binning.binned import Bins
 from .._core.types import Bools, Floats, Ints
 from .._runtime.records import ArrayTypes, all_below, are_offsets, load_arrays, require
+from .schema import Schema
 from .table import Table
 
 FEATURE_ARRAYS: ArrayTypes = {
@@ -20,7 +21,10 @@ FEATURE_ARRAYS: ArrayTypes = {
 
 
 class Feature(NamedTuple):
-    """A column as it is, or its category codes sent through a lookup table."""
+    """A column as it is, or its category codes sent through a lookup table.
+
+    The values of a categorical feature are bins, of which a split sends any set to the right.
+    """
 
     column: int
     is_categorical: bool = False
@@ -65,6 +69,25 @@ class Features:
 
     def lookup(self, feature: int) -> Floats:
         return self.lookup_value[self.lookup_start[feature] : self.lookup_start[feature + 1]]
+
+    @property
+    def large_native_columns(self) -> Ints:
+        return np.unique(self.column[self.is_categorical & (np.diff(self.lookup_start) > 0)])
+
+    def by_code(self, feature: int, n_codes: int) -> Floats:
+        """The values of a feature of a category column."""
+        return lookup if len(lookup := self.lookup(feature)) else np.arange(float(n_codes))
+
+    def recoded(self, old: Schema, new: Schema) -> Self:
+        """For a schema with more levels, which these features take for unknown ones."""
+        features, old_codes, new_codes = list(self), old.n_codes, new.n_codes
+        for i, (column, *_) in enumerate(features):
+            if new_codes.get(column) != old_codes.get(column):
+                code = np.arange(new_codes[column])
+                code[len(old.levels(column)) + 1 :] = old.unknown_code(column)
+                lookup = self.by_code(i, old_codes[column])[code]
+                features[i] = features[i]._replace(lookup=lookup.tobytes())
+        return self.of(features)
 
 
 class Layout:

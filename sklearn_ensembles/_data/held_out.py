@@ -75,6 +75,9 @@ class RelatedRows:
             return self
         return replace(self, relations=replace(self.relations, new_id_fraction=fraction))
 
+    def is_id_column(self, column: int) -> bool:
+        return self.relations is not None and self.relations.id_column == column
+
     def has_new_id(self, seed: int) -> Bools:
         """Per row: whether this seed treats its id as never seen. Without ids, a single False."""
         if self.ids is None or self.relations is None:

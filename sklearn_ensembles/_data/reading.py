@@ -13,8 +13,10 @@ from .._core.boosting.gradients import MAX_ROWS
 from .._core.types import Ints
 from .cells import Numbers, RawColumn, is_missing, read_array, read_levels
 
-# Features are numbered in 32 bits, and a category column can stand for 17 of them.
+# Features are numbered in 32 bits, and a category column can stand for many of them.
 MAX_COLUMNS = 2**26
+# A polars Enum always has an order. That of a longer list, such as of countries, means nothing.
+MOST_ORDERED_ENUM_LEVELS = 16
 
 
 @dataclass(frozen=True)
@@ -103,11 +105,12 @@ def _read_pandas(series: Any, name: str) -> RawColumn:
         return _read_series(nw.from_native(series, series_only=True), name)
     values = series.array
     codes, categories = values.codes.astype(np.intp) + 1, values.categories
+    order = categories if dtype.ordered else ()
     if len(codes) == 1:
-        return read_levels(codes * 0, [values[0]], name, is_declared=True)
+        return read_levels(codes * 0, [values[0]], name, is_declared=True, order=order)
     is_used = np.bincount(codes, minlength=len(categories) + 1) > 0
     cells = [None] * int(is_used[0]) + categories[is_used[1:]].tolist()
-    return read_levels((is_used.cumsum() - 1)[codes], cells, name, is_declared=True)
+    return read_levels((is_used.cumsum() - 1)[codes], cells, name, is_declared=True, order=order)
 
 
 def _read_series(series: nw.Series[Any], name: str) -> RawColumn:
@@ -115,21 +118,34 @@ def _read_series(series: nw.Series[Any], name: str) -> RawColumn:
     is_declared = isinstance(dtype, nw.Categorical | nw.Enum)
     if is_declared or isinstance(dtype, nw.String):
         try:
-            return read_levels(*_factorize(series), name, is_declared)
+            return read_levels(*_factorize(series), name, is_declared, _order_of(series))
         except TypeError:  # narwhals judges a column of objects by its first cells
             pass
     is_zoned = isinstance(dtype, nw.Datetime) and dtype.time_zone is not None
-    values = np.array(series.to_list()) if dtype == nw.Int128 else series.to_numpy()
+    is_wide = isinstance(dtype, nw.Int128 | nw.UInt128)
+    values = np.array(series.to_list(), object) if is_wide else series.to_numpy()
     if dtype.is_integer() and values.dtype.kind == "f" and (abs(values) > 2**53).any():
         values = np.array(series.to_list(), object)  # a gap made floats of them, which lose digits
     return read_array(values, name, is_zoned)
 
 
+def _order_of(series: nw.Series[Any]) -> list[Any]:
+    """All categories of an ordered dtype."""
+    if isinstance(dtype := series.dtype, nw.Enum):
+        return list(dtype.categories) if len(dtype.categories) <= MOST_ORDERED_ENUM_LEVELS else []
+    if series.implementation.is_polars() or not isinstance(dtype, nw.Categorical):
+        return []
+    if not (dictionary := series.to_arrow()).type.ordered:
+        return []
+    return dictionary.dictionary.to_pylist()
+
+
 def _factorize(series: nw.Series[Any]) -> tuple[Ints, list[Any]]:
     """Positions in a list of the distinct cells, found by the frame's own library."""
     if series.implementation.is_pandas_like():
-        index, distinct = series.to_native().array.factorize(use_na_sentinel=False)
-        return index, np.asarray(distinct, dtype=object).tolist()
+        index, distinct = series.to_native().array.factorize()
+        gap = [None] if (index < 0).any() else []
+        return index + len(gap), gap + np.asarray(distinct, dtype=object).tolist()
     if series.implementation.is_pyarrow() and series.dtype == nw.Categorical:  # of any type
         cells = series.to_list()
         position = {cell: i for i, cell in enumerate(dict.fromkeys(cells))}

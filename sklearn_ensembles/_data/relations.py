@@ -12,8 +12,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from .._core.types import Array, Floats, Ints
-from .cells import Levels, Times
-from .encodings import as_text
+from .cells import Levels, Times, parse_dates
+from .levels import as_text
 from .reading import RawTable, read_table
 from .table import MAX_NATIVE_LEVELS, Table, hash_rows, hash_values, mix
 
@@ -66,14 +66,14 @@ def find_relations(sample: Table, y: Floats, has_classes: bool, n_rows: int) -> 
     if sample.n_rows < 8 or sample.n_columns == 0:
         return Relations()
     fraction, hashes = sample.n_rows / n_rows, hash_rows(sample)
-    columns, rows = _read_columns(sample), RankedColumn.of(hashes)
+    columns, rows = rank_columns(sample), RankedColumn.of(hashes)
     has_copies = _are_copies(rows, columns, y, has_classes, fraction)
     common = [hashes[rows.is_common]] if has_copies else []
     if has_copies:  # or every column would pass for an identifier
         one_of_each = rows.order[rows.starts + np.arange(len(rows.sizes)) % rows.sizes]
         kept = np.union1d(one_of_each, np.flatnonzero(rows.is_common))
         sample, y = sample.take(kept), y[kept]
-        columns = _read_columns(sample)
+        columns = rank_columns(sample)
 
     target = RankedColumn.of(y)
     is_by_class = has_classes and target.is_contiguous
@@ -189,7 +189,7 @@ def _are_evenly_spaced(levels: Array) -> bool:
     return bool(np.isclose(gaps, np.median(gaps), rtol=0.01, atol=0).mean() > 0.7)
 
 
-def _read_columns(sample: Table) -> dict[int, RankedColumn]:
+def rank_columns(sample: Table) -> dict[int, RankedColumn]:
     """Of a wide table, the categories and times and then the columns with the fewest zeros."""
     chosen = np.arange(sample.n_columns)
     if sample.n_columns > MOST_COLUMNS:
@@ -342,7 +342,7 @@ def skim_table(X: Any, n_rows: int, rows: Ints | None) -> Table:
 def _encode(raw: RawTable) -> Table:
     vectors: dict[int, Array] = {}
     categories, dates = set(), set()
-    for j, column in enumerate(raw.columns):
+    for j, column in enumerate(map(parse_dates, raw.columns)):
         if isinstance(column, Times):
             vectors[j] = column.seconds + column.fraction
             dates |= set() if column.kind == "durations" else {j}

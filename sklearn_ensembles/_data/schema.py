@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -20,7 +20,7 @@ from .table import Table
 class Pair(NamedTuple):
     first: int
     second: int
-    keys: Ints  # of the combinations seen in fit, ascending; key i has code i + 1
+    keys: Ints  # of the combinations seen in fit, ascending; key i has code i + 1, others 0
 
     def codes(self, table: Table) -> Ints:
         keys = keys_of(table, self.first, self.second)
@@ -56,6 +56,12 @@ class Schema(Record, saved_as="schema"):
             if encoding is not NUMBERS:
                 schema.encodings[j] = encoding
         return schema
+
+    def extended(self, table: RawTable, owner: str) -> Self:
+        """With the levels that only this table has."""
+        self.check_columns(table.n_columns, table.names, owner, warns=False)
+        own = {j: e.extended(table.column(j), self.label(j)) for j, e in self.encodings.items()}
+        return self if own == self.encodings else replace(self, encodings=own)
 
     @classmethod
     def of_any(cls, X: Any) -> Self | None:
@@ -97,6 +103,15 @@ class Schema(Record, saved_as="schema"):
         """Of each category column."""
         own = {j: len(e.levels) for j, e in self.encodings.items() if e.is_categorical}
         return own | {j: len(pair.keys) for j, pair in enumerate(self.pairs, self.n_columns)}
+
+    @property
+    def n_codes(self) -> dict[int, int]:
+        """Of each category column."""
+        own = {j: e.n_codes for j, e in self.encodings.items() if e.is_categorical}
+        return {j: n_levels + 1 for j, n_levels in self.n_levels.items()} | own
+
+    def unknown_code(self, column: int) -> int:
+        return self.encodings[column].unknown_code if column < self.n_columns else 0
 
     @property
     def width(self) -> int:
@@ -190,14 +205,16 @@ class Schema(Record, saved_as="schema"):
                 "row with X.reshape(1, -1)."
             )
 
-    def check_columns(self, n_columns: int, names: list[Any] | None, owner: str) -> None:
+    def check_columns(
+        self, n_columns: int, names: list[Any] | None, owner: str, warns: bool = True
+    ) -> None:
         if names != self.names:
             had, has = are_feature_names(self.names), are_feature_names(names)
             expected, found = self.names or [], names or []
             is_reordered = set(expected) == set(found)
             if is_reordered or not (_are_positions(expected) or _are_positions(found)):
                 raise ValueError(_describe_mismatch(expected, found))
-            if had != has:
+            if had != has and warns:
                 # The wording is scikit-learn's, which users' warning filters match.
                 now = "has feature names" if has else "does not have valid feature names"
                 then = "without" if has else "with"

@@ -19,7 +19,7 @@ MAX_NATIVE_LEVELS = 16
 class Table:
     """A dense or CSC matrix, or None, and vectors that replace or follow its columns.
 
-    A category column holds codes: 1 and up for its levels, 0 for missing and unknown values.
+    A category column holds the codes of its `Encoding`.
     """
 
     n_rows: int

@@ -3,19 +3,25 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
 from .._core.binning.statistics import N_FOLDS, target_means
-from .._core.types import Floats, Ints
+from .._core.types import Array, Floats, Ints
 from .dataset import Dataset
+from .encodings import Encoding
 from .features import Feature, Features
 from .held_out import RelatedRows
+from .native_splits import find_native_columns, level_bins, training_bins
+from .relations import sample_positions
 from .schema import Pair, Schema, keys_of
 from .table import MAX_NATIVE_LEVELS
 
-# With more classes or outputs, only the most frequent classes or the first outputs get one.
-MAX_STATISTICS = 16
+# The most frequent classes get a statistic each. The others share a few: see `class_codes`.
+MOST_INDICATED_CLASSES = 16
+# Outputs past this many statistics get none.
+MAX_STATISTICS = 32
 # A level's mean is drawn towards the overall one, as if by this many rows.
 PRIOR_ROWS = 10.0
 # Training hides fewer ids than validation does, since the trees must learn known ones too.
@@ -25,6 +31,14 @@ MAX_PAIRED_COLUMNS = 8
 MOST_LOOKUP_ENTRIES = 1_000_000
 
 
+class Encoded(NamedTuple):
+    """One feature of a large column."""
+
+    lookup: Floats  # by code
+    in_training: Array
+    is_categorical: bool = False
+
+
 class TargetEncoder:
     """Per column, the mean of each target and the number of rows, by level."""
 
@@ -32,14 +46,30 @@ class TargetEncoder:
         self.columns = large_columns(data.table_schema.n_levels)
         self._data = data
         if self.columns:
-            self._targets = data.regression_targets(MAX_STATISTICS)[:MAX_STATISTICS]
+            self._n_codes = data.table_schema.n_codes
+            self._native = with_native_columns(data).native_columns or frozenset()
+            self._targets = encoded_targets(data)[:MAX_STATISTICS]
             self._related = with_masked_ids(data.splitter.related)
             self._counts = {j: self._count(j) for j in self.columns}
 
-    def counts(self, column: int) -> tuple[Floats, Floats]:
-        """By code and by row."""
-        counts = self._counts[column] * shows_counts(self._related, column)
-        return known_only(counts, counts), counts[self._codes(column)]
+    @property
+    def n_means(self) -> int:
+        """They are the first features of each column."""
+        return len(self._targets)
+
+    def encode(self, column: int, fold: Ints, seed: int) -> list[Encoded]:
+        counts, codes = self._counts[column], self._codes(column)
+        encoding = self._data.table_schema.encodings.get(column)
+        plain = plain_lookups(counts, self._related.is_id_column(column), encoding)
+        bins = level_bins(counts) if column in self._native else []
+        return [
+            *self.means(column, self._data.weight, fold),
+            *(Encoded(own, own[codes]) for own in plain),
+            *(
+                Encoded(own, training_bins(own, codes, column, self._related, seed), True)
+                for own in bins
+            ),
+        ]
 
     def draw_folds(self, seed: int) -> Ints:
         """Related rows stay together, and rows in time order form consecutive blocks.
@@ -53,19 +83,40 @@ class TargetEncoder:
         fold = (np.random.default_rng(seed).permutation(n_blocks) % N_FOLDS).astype(np.uint8)
         return fold if block is None else fold[block]
 
-    def means(self, column: int, weight: Floats | None, fold: Ints) -> list[tuple[Floats, Floats]]:
-        """For each target: by code, and by row without the row's fold."""
+    def means(self, column: int, weight: Floats | None, fold: Ints) -> list[Encoded]:
+        """For each target. A training row's mean is without its own fold."""
         weight = np.ones(len(fold)) if weight is None else weight
-        codes, n_codes = self._codes(column), self.columns[column] + 1
+        codes, n_codes = self._codes(column), self._n_codes[column]
         options = fold, self._data.is_in_time_order, PRIOR_ROWS
-        found = [target_means(codes, n_codes, y, weight, *options) for y in self._targets]
-        return [(known_only(lookup, self._counts[column]), by_row) for lookup, by_row in found]
+        return [Encoded(*target_means(codes, n_codes, y, weight, *options)) for y in self._targets]
 
     def _codes(self, column: int) -> Ints:
         return self._data.table.vectors[column]
 
     def _count(self, column: int) -> Floats:
-        return np.bincount(self._codes(column), minlength=self.columns[column] + 1).astype(float)
+        return np.bincount(self._codes(column), minlength=self._n_codes[column]).astype(float)
+
+
+def encoded_targets(data: Dataset) -> Floats:
+    """What the means are taken of, with shape (n_statistics, n_rows)."""
+    if data.n_classes is None:
+        return data.targets
+    outputs = zip(data.targets.astype(np.intp), data.n_classes, strict=True)
+    return np.vstack([class_codes(np.bincount(y, minlength=n)).take(y, axis=1) for y, n in outputs])
+
+
+def class_codes(counts: Ints) -> Floats:
+    """From the rows of each class, what it adds to each statistic: (n_statistics, n_classes).
+
+    The rarer classes are numbered, and each binary digit of that number is a statistic.
+    """
+    classes = np.arange(len(counts))
+    if len(counts) <= 2:
+        return classes[None] + 0.0
+    place = np.argsort(-counts, kind="stable").argsort()
+    number = np.maximum(place + 1 - MOST_INDICATED_CLASSES, 0)
+    digits = number >> np.arange(int(number.max()).bit_length())[:, None] & 1
+    return np.vstack([classes == classes[number == 0, None], digits], dtype=np.float64)
 
 
 def with_masked_ids(related: RelatedRows) -> RelatedRows:
@@ -74,38 +125,61 @@ def with_masked_ids(related: RelatedRows) -> RelatedRows:
     return related.with_new_ids(MASKED_IDS * fraction)
 
 
-def shows_counts(related: RelatedRows, column: int) -> bool:
-    """Not for an identifier: new ids would all be taken for the few with the fewest rows."""
-    return related.relations is None or related.relations.id_column != column
-
-
 def large_columns(n_levels: dict[int, int]) -> dict[int, int]:
     """Those that get statistics, with their numbers of levels."""
     return {j: n for j, n in sorted(n_levels.items()) if n > MAX_NATIVE_LEVELS}
 
 
-def known_only(lookup: Floats, counts: Floats) -> Floats:
-    """Levels that only held-out rows have are unknown, and so count as missing."""
-    return np.where(counts > 0, lookup, lookup[0])
+def plain_lookups(counts: Floats, is_id: bool, encoding: Encoding | None) -> list[Floats]:
+    """The features that do not depend on y: each level's count, and which warm start added it.
+
+    Missing values get the highest count, away from unknown ones, which have 0. An identifier shows
+    no counts: new ids would all be taken for the few with the fewest rows.
+    """
+    lookups = [np.append(counts.sum() if counts[0] else 0, counts[1:]) * (not is_id)]
+    if encoding and encoding.added_from:  # whose residuals differ from others of the same mean
+        lookups.append(np.searchsorted(encoding.added_from, range(len(counts)), "right") + 0.0)
+    return lookups
+
+
+def with_native_columns(data: Dataset) -> Dataset:
+    """Knowing which large columns get native splits too. Folds of it then need not ask again."""
+    if data.native_columns is not None or not large_columns(data.table_schema.n_levels):
+        return data
+    rows, related = sample_positions(len(data)), data.splitter.related
+    sample = replace(data, related=related).take(rows)
+    return replace(data, native_columns=native_columns_in(sample))
+
+
+def native_columns_in(sample: Dataset) -> frozenset[int]:
+    """Of the user's columns."""
+    schema, table = sample.table_schema, sample.table
+    columns = [j for j in large_columns(schema.n_levels) if j < schema.n_columns]
+    has_mean_for_each = (
+        max(sample.n_classes or [0]) <= MOST_INDICATED_CLASSES
+        and len(encoded_targets(sample)) <= MAX_STATISTICS
+    )
+    options = sample.n_classes, sample.splitter.related, has_mean_for_each
+    return find_native_columns(columns, table, sample.targets, *options)
 
 
 def encode_columns(
-    schema: Schema, encode: Callable[[int], Iterable[tuple[Floats, Floats]]]
-) -> tuple[Features, list[tuple[int, Floats]]]:
-    """All features in the order of their columns, and the training values of the encoded ones.
+    schema: Schema, encode: Callable[[int], Iterable[Encoded]]
+) -> tuple[Features, list[tuple[int, Encoded]]]:
+    """All features in the order of their columns, and the encoded ones with their columns.
 
-    `encode(column)` gives each feature of a large column, by code and for the training rows.
+    `encode(column)` gives each feature of a large column.
     """
-    n_levels, features, values = schema.n_levels, [], []
+    n_levels, features, encoded = schema.n_levels, [], []
     large = large_columns(n_levels)
     for j in range(schema.width):
         if j not in large:
             features.append(Feature(j, j in n_levels))
             continue
-        for lookup, in_training in encode(j):
-            features.append(Feature(j, lookup=lookup.tobytes()))
-            values.append((j, in_training))
-    return Features.of(features), values
+        for own in encode(j):
+            features.append(Feature(j, own.is_categorical, own.lookup.tobytes()))
+            encoded.append((j, own))
+    return Features.of(features), encoded
 
 
 def with_pairs(data: Dataset) -> Dataset:
@@ -117,7 +191,7 @@ def with_pairs(data: Dataset) -> Dataset:
     pairs = [Pair(a, b, np.unique(keys_of(data.table, a, b))) for a, b in combinations(columns, 2)]
     pairs = [p for p in pairs if len(p.keys) > 1 + max(n_levels[p.first], n_levels[p.second])]
     pairs.sort(key=lambda pair: len(pair.keys))
-    n_statistics = 1 + len(data.regression_targets(MAX_STATISTICS)[:MAX_STATISTICS])
+    n_statistics = 1 + min(len(encoded_targets(data)), MAX_STATISTICS)
     entries = np.cumsum([len(pair.keys) * n_statistics for pair in pairs])
     schema = replace(schema, pairs=tuple(pairs[: entries.searchsorted(MOST_LOOKUP_ENTRIES)]))
     # Relations first, as a pair would pass for an identifier.

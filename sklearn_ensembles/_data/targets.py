@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
@@ -20,13 +21,22 @@ MANY_CLASSES = 20  # from which they get a warning
 MAX_TARGET = 1e140
 
 
+def as_array(values: Any) -> Array:
+    """Like `np.asarray`, which gives the nulls of an Arrow dictionary some other value."""
+    if nw.dependencies.is_pyarrow_table(values):
+        return np.column_stack(list(map(as_array, values.columns)))
+    if nw.dependencies.is_pyarrow_chunked_array(values) and values.null_count:
+        return np.array(values.to_pylist(), object)
+    return np.asarray(values)
+
+
 def read_y(y: Any, n_rows: int, name: str, multi_output: bool) -> Array:
     """As an array of shape (n_rows,), or (n_rows, n_outputs) with two outputs or more."""
     if y is None:
         raise ValueError(f"This estimator requires y to be passed, but the target {name} is None.")
     if sparse.issparse(y):
         raise ValueError(f"{name} is sparse, which is not supported. Pass {name}.toarray().")
-    array = np.asarray(y)
+    array = as_array(y)
     if array.dtype.kind in "SU" and isinstance(y, list | tuple):
         cells = np.asarray(y, dtype=object)
         if not all(isinstance(cell, str | bytes) for cell in cells.flat):
@@ -55,7 +65,7 @@ def read_y(y: Any, n_rows: int, name: str, multi_output: bool) -> Array:
 def read_weights(weights: Any, n_rows: int, name: str) -> Floats | None:
     if weights is None:
         return None
-    array = _as_floats(np.asarray(weights), name)
+    array = _as_floats(as_array(weights), name)
     if array.ndim == 0:
         array = np.full(n_rows, array)
     if array.shape != (n_rows,):
@@ -75,7 +85,7 @@ def read_groups(groups: Any, n_rows: int) -> Ints | None:
     """A number for each row's group."""
     if groups is None:
         return None
-    array = np.asarray(groups)
+    array = as_array(groups)
     if array.shape != (n_rows,):
         raise ValueError(f"groups needs one value per row, shape ({n_rows},), not {array.shape}.")
     if any(map(is_missing, set(array.tolist()))):

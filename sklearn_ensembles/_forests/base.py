@@ -70,7 +70,8 @@ class BaseForest(SequentialEnsemble):
         self._check_parameters()
         earlier = vars(self).get("_model") if self.warm_start else None
         with self._fitting(X, y, earlier is not None, sample_weight=sample_weight) as progress:
-            data = self._reader().read(X, y, sample_weight, groups, like=earlier)
+            data = self._reader().read(X, y, sample_weight, groups, earlier, adds_levels=True)
+            earlier = earlier and earlier.with_schema(data.schema)
             seed = self._draw_seed() if earlier is None else earlier.samples[0].seed
             tree = config_from(TreeConfig, vars(self))
             config = config_from(ForestConfig, vars(self), tree=tree, seed=seed)

@@ -135,9 +135,8 @@ class SampleEncoding:
 
     def __init__(self, binned: BinnedData) -> None:
         self._binned, self.features = binned, binned.features
-        # A column's last feature is its count.
         self._means = {
-            j: np.flatnonzero(self.features.column == j)[:-1].tolist()
+            j: np.flatnonzero(self.features.column == j)[: binned.encoder.n_means].tolist()
             for j in binned.encoder.columns
         }
         own, thresholds = list(chain.from_iterable(self._means.values())), list(binned.thresholds)
@@ -153,7 +152,8 @@ class SampleEncoding:
         grid_rows = in_bag[:: 1 + len(in_bag) // GRID_ROWS]
         places = np.arange(1, N_RANKS) * len(grid_rows) // N_RANKS
         for column, own in self._means.items():
-            for f, (lookup, by_row) in zip(own, encoder.means(column, weight, fold), strict=True):
+            means = encoder.means(column, weight, fold)
+            for f, (lookup, by_row, _) in zip(own, means, strict=True):
                 grid = _just_above(np.sort(by_row[grid_rows])[places])
                 self.matrix.own_bins(f)[:] = bins_of(grid, by_row)
                 ranks = bins_of(grid, lookup).astype(np.float64)

@@ -12,7 +12,7 @@ import numpy as np
 
 from .._core.types import Array
 from .._data.cells import Levels, read_array
-from .._data.encodings import as_text
+from .._data.levels import as_text
 from .libraries import is_from
 
 

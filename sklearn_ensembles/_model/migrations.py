@@ -59,7 +59,8 @@ def _model(kind: str, old: Saved, link: Saved, **own: Any) -> Saved:
     model = {TYPE: kind, "link": link, "n_outputs": old["n_outputs_"], "schema": None, **own}
     model["classes_by_output"] = classes if isinstance(classes, list) else [classes]
     if "members" not in own:
-        model["schema"] = {TYPE: "schema", **old["_schema"]}
+        encodings = {j: {**e, "is_literal": True} for j, e in old["_schema"]["encodings"].items()}
+        model["schema"] = {TYPE: "schema", **old["_schema"], "encodings": encodings}
         width = old["_schema"]["n_columns"] + len(old["_schema"]["pairs"])
         trees = {"n_columns": width, "arrays": old["_model"], "checksum": old["_checksum"]}
         model["sum"] = {TYPE: "tree_sum", **trees}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -61,6 +61,10 @@ class Model(Record):
     def scores(self, rows: NewRows, n_jobs: int | None) -> Floats:
         *_, last = self.staged_scores(rows, n_jobs)
         return last()
+
+    def with_schema(self, schema: Any) -> Self:
+        """The same model for a schema that has gained levels. Members read X themselves."""
+        return self
 
     def for_decisions(self) -> "Model":
         """The model whose raw scores `link.decision` takes."""

@@ -27,11 +27,12 @@ class NodeArrays:
     feature, threshold : ndarray
         The column of X, and the greatest value that goes left; -2 for a leaf. The threshold is
         NaN for a category column, and in seconds from the earliest time in fit for a time column.
+        For ordered categories it is a position among them, from 0.
         Columns past those of X stand for the ``category_pairs_`` of a boosted model.
     left_categories : dict
         For each node that splits a category column, the levels that go left.
-    missing_go_to_left : ndarray
-        Where missing values and unknown categories go.
+    missing_go_to_left, unknown_go_to_left : ndarray
+        Where missing values go, and where categories go that were not seen in fit.
     value : ndarray of shape (node_count, n_outputs, max_n_classes)
         An inner node has the weighted mean of its leaves.
     impurity : ndarray
@@ -62,10 +63,12 @@ class NodeArrays:
         )
         self.feature, self.threshold = of_splits(column, UNDEFINED), of_splits(threshold, UNDEFINED)
         self.missing_go_to_left = of_splits(trees.split_missing_left.view(np.uint8), 0)
+        self.unknown_go_to_left = np.zeros_like(self.missing_go_to_left)
         self.left_categories: dict[int, list[Any]] = {}
         for split, goes_left in category_splits(model, schema):
             levels = schema.levels(column[split])
             self.missing_go_to_left[splits[split]] = goes_left[0]
+            self.unknown_go_to_left[splits[split]] = goes_left[schema.unknown_code(column[split])]
             self.left_categories[int(splits[split])] = list(
                 compress(levels, goes_left[1:].tolist())
             )
@@ -146,9 +149,11 @@ def category_splits(model: TreeSum, schema: Schema) -> Iterator[tuple[int, Bools
     trees, features = model.trees, model.features
     category_sets = iter(np.unpackbits(trees.category_sets, axis=1, bitorder="little"))
     on_categories = schema.is_categorical[features.column[trees.split_feature]]
+    n_codes = schema.n_codes
     for split in np.flatnonzero(on_categories).tolist():
         feature = trees.split_feature[split]
+        values = features.by_code(feature, n_codes[features.column[feature]])
         if features.is_categorical[feature]:
-            yield split, next(category_sets) == 0
+            yield split, next(category_sets)[values.astype(np.intp)] == 0
         else:
-            yield split, features.lookup(feature) <= trees.split_threshold[split]
+            yield split, values <= trees.split_threshold[split]

@@ -1,8 +1,8 @@
 """The models made of our trees, which differ in how the trees add up."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from .._data.reading import read_table
 from .._data.schema import Schema
 from .._members.aggregation import Aggregator, MedianAggregator, Prediction, VoteCounter
 from .._runtime.environment import count_threads
-from .._runtime.records import require
+from .._runtime.records import all_below, require
 from ..losses._links import FractionLink, Link
 from .model import Init, Model, NewRows, Stages, Start
 from .sum_of_trees import NotASumOfTrees, SumOfTrees
@@ -37,6 +37,12 @@ class TreeModel(Model):
         table = self.schema.encode(read_table(X), owner)
         return NewRows(X, table.n_rows, table.view())
 
+    def with_schema(self, schema: Any) -> Self:
+        if schema is self.schema:
+            return self
+        features = self.sum.features.recoded(self.schema, schema)
+        return replace(self, schema=schema, sum=replace(self.sum, features=features))
+
     @property
     def n_stages(self) -> int:
         return len(self.sum.trees)
@@ -54,13 +60,15 @@ class TreeModel(Model):
         is_sound = isinstance(self.schema, Schema) and self.schema.width == self.sum.n_columns
         require(is_sound, "the description of its columns does not add up")
         # Every code of a category column has a bit in the category sets or a value in a lookup.
-        features, n_levels = self.sum.features, self.schema.n_levels
+        features, by_column = self.sum.features, self.schema.n_codes
         n_codes = np.zeros(self.schema.width, np.int64)
-        n_codes[list(n_levels)] = [n + 1 for n in n_levels.values()]
+        n_codes[list(by_column)] = list(by_column.values())
         n_codes, n_values = n_codes[features.column], np.diff(features.lookup_start)
-        fits_a_set = (n_values == 0) & (n_codes > 0) & (n_codes <= 8 * CATEGORY_SET_BYTES)
+        is_set, n_bits = features.is_categorical, 8 * CATEGORY_SET_BYTES
+        fits_a_set = (n_codes > 0) & (n_codes <= n_bits)
         require(
-            np.where(features.is_categorical, fits_a_set, n_values == n_codes).all(),
+            np.where(is_set & (n_values == 0), fits_a_set, n_values == n_codes).all()
+            and all_below(features.lookup_value[is_set.repeat(n_values)], n_bits),
             "a feature does not suit the levels of its column",
         )
         n_scores, by_output = len(self.sum.baseline), self.classes_by_output

@@ -120,6 +120,8 @@ class TreeBuilder:
             summary[0],
             searchers,
             column=binned.features.column,
+            # Many levels take many splits, and other splits between them would scatter their rows.
+            always_tried=binned.features.large_native_columns,
             n_sampled=resolve_columns(config.max_features, data.table.n_columns),
             max_leaves=most_leaves(n_rows, min_rows, config.max_depth, config.max_leaf_nodes),
             max_depth=min(config.max_depth or n_rows, n_rows),

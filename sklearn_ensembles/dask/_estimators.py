@@ -81,6 +81,7 @@ class BaseDaskBoosting(BaseGradientBoosting):
                 workers_for(get_client(), tables, self.n_jobs) as workers,
             ):
                 (data, like), validation = read_partitions(reader, workers, TRAIN, earlier), None
+                earlier = earlier and earlier.with_schema(like.schema)
                 config = self._config(next(iter(like.classes_by_output), None), earlier)
                 check_targets(data, config.objective)
                 if X_val is not None:

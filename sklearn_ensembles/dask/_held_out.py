@@ -9,6 +9,7 @@ from .._data.dataset import Dataset
 from .._data.held_out import RelatedRows
 from .._data.relations import Relations, find_relations, sample_positions
 from .._data.table import Table
+from .._data.target_encoding import native_columns_in
 from ._dataset import DistributedDataset
 from ._reading import VALIDATION
 from ._workers import Chunk
@@ -17,14 +18,17 @@ from ._workers import Chunk
 def with_related_rows(data: DistributedDataset) -> DistributedDataset:
     """The client reads the sample that a local fit would, and the workers label their rows."""
     samples = list(data.collect(_sample, data.n_rows).values())
-    y, first = np.concatenate([sample.targets[0] for sample in samples]), samples[0]
+    y, first = np.concatenate([sample.y for sample in samples]), samples[0]
+    targets = np.hstack([sample.targets for sample in samples])
     columns = {
         j: np.concatenate([sample.table.column(j) for sample in samples])
         for j in range(first.table.n_columns)
     }
     table: Table = replace(first.table, n_rows=len(y), matrix=None, vectors=columns)
-    relations = find_relations(table, y, first.n_classes is not None, data.n_rows)
-    return data.transform(_label_rows, relations)
+    relations = find_relations(table, targets[0], first.n_classes is not None, data.n_rows)
+    related = RelatedRows.of(relations, table)
+    sample = replace(first, y=y, table=table, targets=targets, related=related)
+    return data.transform(_label_rows, relations, native_columns_in(sample))
 
 
 def hold_out_chunks(
@@ -47,8 +51,9 @@ def _sample(chunk: Chunk, n_rows: int) -> Dataset:
     return replace(chunk.rows, weight=None).take(rows[(rows >= 0) & (rows < len(chunk.rows))])
 
 
-def _label_rows(chunk: Chunk, relations: Relations) -> Dataset:
-    return replace(chunk.rows, related=RelatedRows.of(relations, chunk.rows.table, chunk.first_row))
+def _label_rows(chunk: Chunk, relations: Relations, native_columns: frozenset[int]) -> Dataset:
+    related = RelatedRows.of(relations, chunk.rows.table, chunk.first_row)
+    return replace(chunk.rows, related=related, native_columns=native_columns)
 
 
 def _draws(chunk: Chunk, seed: int) -> Floats:

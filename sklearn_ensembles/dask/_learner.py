@@ -189,12 +189,12 @@ def _lay_out(
     features, by_cell = derive_features(data, like, seed)
     if by_cell:
         data = data.transform(_with_derived, by_cell, seed)
-    layout, n_levels = Layout(features, schema.width), schema.n_levels
+    layout, n_codes = Layout(features, schema.width), schema.n_codes
     numeric = layout.source[~features.is_categorical].tolist()
     thresholds = choose_all_thresholds(data, numeric, config.max_bins)
     return layout, [
-        thresholds[j] if j in thresholds else category_thresholds(n_levels[j])
-        for j in layout.source
+        thresholds[j] if j in thresholds else category_thresholds(features, feature, n_codes)
+        for feature, j in enumerate(layout.source)
     ]
 
 

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from .._core.boosting.gradients import MAX_ROWS
 from .._core.types import Array, Floats
-from .._data.cells import Levels, Numbers, RawColumn, Times
+from .._data.cells import Levels, Numbers, RawColumn, Times, parse_dates
 from .._data.dataset import Dataset, Reader, Signature, check_outputs
 from .._data.encodings import as_levels, kind_of
 from .._data.reading import RawTable
@@ -56,7 +56,13 @@ def read_partitions(
     data = data.transform(_with_classes, classes, y_name)
     if reader.class_weight is not None:
         data = _with_class_weight(data, reader.class_weight, classes[0])
-    schema = (like and like.schema) or learn_schema(data, reader.categorical_features)
+    if like is None or like.schema is None:
+        schema = learn_schema(data, reader.categorical_features)
+    elif name == TRAIN:
+        with_levels = [j for j, encoding in like.schema.encodings.items() if encoding.levels]
+        schema = like.schema.extended(_digest_table(data, with_levels)[0], reader.owner)
+    else:
+        schema = like.schema
     return data.transform(_with_schema, schema, reader.owner), DistributedSignature(
         schema, classes, n_outputs
     )
@@ -131,6 +137,14 @@ class Digest(NamedTuple):
 
 
 def learn_schema(data: DistributedDataset, categorical_features: Any) -> Schema:
+    table, n_filled = _digest_table(data, categorical_features)
+    return Schema.learn(table, categorical_features, dict(enumerate(n_filled)))
+
+
+def _digest_table(
+    data: DistributedDataset, categorical_features: Any
+) -> tuple[RawTable, list[int]]:
+    """Also the number of cells that each column of levels stands for."""
     digests = list(data.collect(_digest, categorical_features).values())
     names, n_columns = digests[0].names, len(digests[0].columns)
     if any((digest.names, len(digest.columns)) != (names, n_columns) for digest in digests):
@@ -140,8 +154,7 @@ def learn_schema(data: DistributedDataset, categorical_features: Any) -> Schema:
         _merge([digest.columns[j] for digest in digests], header.label(j)) for j in range(n_columns)
     )
     n_filled = np.sum([digest.n_filled for digest in digests], axis=0).tolist()
-    table = RawTable(0, n_columns, names, columns=columns)
-    return Schema.learn(table, categorical_features, dict(enumerate(n_filled)))
+    return RawTable(0, n_columns, names, columns=columns), n_filled
 
 
 def _digest(chunk: Chunk, categorical_features: Any) -> Digest:
@@ -158,11 +171,11 @@ def _digest(chunk: Chunk, categorical_features: Any) -> Digest:
 def _stand_in(column: RawColumn, is_declared: bool) -> RawColumn:
     if column.is_empty():
         return NOTHING
+    column = column if is_declared else parse_dates(column)
     if isinstance(column, Times):
         return column.take(np.array([np.nanargmin(column.seconds)]))
     if is_declared or (isinstance(column, Levels) and (column.is_declared or column.has_text())):
-        column = as_levels(column)
-        return Levels(np.empty(0, np.intp), column.levels, column.is_declared)
+        return replace(as_levels(column), index=np.empty(0, np.intp))
     return SOME_NUMBER
 
 
@@ -171,7 +184,9 @@ def _merge(stand_ins: list[RawColumn], name: str) -> RawColumn:
     levels = [column for column in filled if isinstance(column, Levels)]
     if levels and len(levels) == len(filled):
         distinct = list(dict.fromkeys(level for column in levels for level in column.levels))
-        return Levels(np.arange(len(distinct)), distinct, any(c.is_declared for c in levels))
+        orders = {tuple(column.order) for column in levels}  # partitions may disagree
+        order = orders.pop() if len(orders) == 1 else ()
+        return Levels(np.arange(len(distinct)), distinct, any(c.is_declared for c in levels), order)
     kinds = sorted({"categories" if isinstance(c, Levels) else kind_of(c) for c in filled})
     if len(kinds) > 1:
         raise ValueError(

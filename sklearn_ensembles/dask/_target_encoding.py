@@ -10,16 +10,19 @@ import numpy as np
 
 from .._boosting.auto import count_by_kind
 from .._core.binning.statistics import N_FOLDS, target_means
+from .._core.draws import derive_seed
 from .._core.types import Floats, Ints
-from .._data.dataset import Dataset, indicated_classes
+from .._data.dataset import Dataset
+from .._data.encodings import Encoding
 from .._data.features import Features
+from .._data.native_splits import level_bins, training_bins
 from .._data.target_encoding import (
     MAX_STATISTICS,
     PRIOR_ROWS,
+    Encoded,
+    class_codes,
     encode_columns,
-    known_only,
-    large_columns,
-    shows_counts,
+    plain_lookups,
     with_masked_ids,
 )
 from ._dataset import DistributedDataset, weighted_means, weights_of
@@ -27,35 +30,42 @@ from ._reading import DistributedSignature
 from ._sums import grid_step, on_grid, weights_on_grid
 from ._workers import Chunk
 
-# A column, and a feature's value for the training rows in each of its cells (see `_cells`).
-ByCell = tuple[int, Floats]
+# A column and a feature of it, whose training values are by cell (see `_cells`).
+ByCell = tuple[int, Encoded]
 
 
 def derive_features(
     data: DistributedDataset, like: DistributedSignature, seed: int
 ) -> tuple[Features, list[ByCell]]:
-    large = large_columns(like.schema.n_levels)
+    n_codes = like.schema.n_codes
     sums = cache(lambda: LevelSums(data, bool(like.classes_by_output), seed))
 
-    def encode(j: int) -> list[tuple[Floats, Floats]]:
-        with_counts = all(data.collect(_shows_counts, j).values())
-        return _describe(data.add_exact(sums().by_cell, j, large[j] + 1), with_counts)
+    def encode(j: int) -> list[Encoded]:
+        by_cell = data.add_exact(sums().by_cell, j, n_codes[j])
+        is_id, is_native = next(iter(data.collect(_findings, j).values()))
+        return _describe(by_cell, like.schema.encodings[j], is_id, is_native)
 
     return encode_columns(like.schema, encode)
 
 
 def derived_values(chunk: Chunk, by_cell: list[ByCell], seed: int) -> list[Floats]:
-    fold = _folds(chunk, seed)
-    return [values[_cells(chunk, column, fold)] for column, values in by_cell]
+    fold, related = _folds(chunk, seed), with_masked_ids(chunk.rows.related)
+    codes, row_seed = chunk.rows.table.vectors, derive_seed(seed, 2)
+    return [
+        training_bins(own.lookup, codes[j], j, related, row_seed, chunk.first_row)
+        if own.is_categorical
+        else own.in_training[_cells(chunk, j, fold)]
+        for j, own in by_cell
+    ]
 
 
 class LevelSums:
     """What the workers must agree on for their sums to be exact."""
 
     def __init__(self, data: DistributedDataset, has_classes: bool, seed: int) -> None:
-        self._n_rows, self._key, self._classes = data.n_rows, seed, None
+        self._n_rows, self._key, self._class_codes = data.n_rows, seed, None
         if has_classes:
-            self._classes = indicated_classes(data.add_exact(count_kinds), MAX_STATISTICS)
+            self._class_codes = class_codes(data.add_exact(count_kinds))
         self._means = weighted_means(data, self._targets)[:, None]
         spreads = weighted_means(data, self._distances)
         self._steps = [grid_step(spread * data.n_rows) for spread in spreads]
@@ -68,30 +78,32 @@ class LevelSums:
         return np.array([np.bincount(cells, amount, n_codes * N_FOLDS) for amount in amounts])
 
     def _targets(self, data: Dataset) -> Floats:
-        if self._classes is None:
+        if self._class_codes is None:
             return data.targets[:MAX_STATISTICS]
-        return (data.targets == self._classes[:, None]).astype(np.float64)
+        return self._class_codes.take(data.encoded_y, axis=1)
 
     def _distances(self, data: Dataset) -> Floats:
         return abs(self._targets(data) - self._means)
 
 
-def _describe(sums: Floats, with_counts: bool) -> list[tuple[Floats, Floats]]:
+def _describe(sums: Floats, encoding: Encoding, is_id: bool, is_native: bool) -> list[Encoded]:
     """Each feature of one column, by code and by cell. A cell passes for one heavy row."""
     n_rows, weight, *targets = sums
     counts = n_rows.reshape(-1, N_FOLDS).sum(axis=1)
     code, fold = np.divmod(np.arange(len(weight), dtype=np.int32), N_FOLDS)
     options = weight, fold.astype(np.uint8), False, PRIOR_ROWS
-    found = [
-        target_means(code, len(counts), total / np.where(weight > 0, weight, 1), *options)
-        for total in targets
+    means = (total / np.where(weight > 0, weight, 1) for total in targets)
+    bins = level_bins(counts) if is_native else []
+    return [
+        *(Encoded(*target_means(code, len(counts), mean, *options)) for mean in means),
+        *(Encoded(lookup, lookup[code]) for lookup in plain_lookups(counts, is_id, encoding)),
+        *(Encoded(lookup, lookup[code], True) for lookup in bins),
     ]
-    found.append((counts * with_counts, counts[code] * with_counts))
-    return [(known_only(lookup, counts), by_cell) for lookup, by_cell in found]
 
 
-def _shows_counts(chunk: Chunk, column: int) -> bool:
-    return shows_counts(chunk.rows.related, column)
+def _findings(chunk: Chunk, column: int) -> tuple[bool, bool]:
+    """Whether a column is an identifier, and whether it gets native splits. All chunks agree."""
+    return chunk.rows.related.is_id_column(column), column in chunk.rows.native_columns
 
 
 def _folds(chunk: Chunk, seed: int) -> Ints:

@@ -22,15 +22,15 @@ def feature_matrix(graph: Graph, inputs: Inputs, term: Term, used: Ints) -> tupl
     if inputs.is_matrix:
         return graph.columns(inputs.tensors[0], term.columns[source[used]]), position
 
-    reader, n_levels, blocks = _Reader(graph, inputs, term), term.schema.n_levels, []
+    reader, n_codes, blocks = _Reader(graph, inputs, term), term.schema.n_codes, []
     for column, of_column in groupby(used, lambda feature: int(source[feature])):
-        if column not in n_levels:
+        if column not in n_codes:
             blocks += [reader.numbers(column) for _ in of_column]
             continue
         # One lookup serves all of a column's features: a forest has some for every tree.
-        codes = MISSING_MEMBER + np.arange(n_levels[column] + 1.0)
-        lookups = [features.lookup(feature) for feature in of_column]
-        table = np.column_stack([lookup if len(lookup) else codes for lookup in lookups])
+        own = list(of_column)
+        table = np.column_stack([features.by_code(feature, n_codes[column]) for feature in own])
+        table[:, features.is_categorical[own]] += MISSING_MEMBER
         blocks.append(graph.op("Gather", table, reader.codes(column)))
     return graph.op("Concat", *blocks, axis=1), position
 
@@ -46,6 +46,8 @@ class _Reader:
     def numbers(self, column: int) -> Tensor:
         """With shape (n_rows, 1)."""
         graph, encoding = self._graph, self._schema.encodings.get(column, NUMBERS)
+        if encoding.is_ordered:
+            return graph.op("Gather", encoding.positions[:, None], self.codes(column))
         if not is_time(encoding):
             return self._tensors[column]
         seconds, fraction = (graph.columns(self._tensors[column], [part]) for part in range(2))
@@ -61,15 +63,17 @@ class _Reader:
         graph, schema = self._graph, self._schema
         if column < schema.n_columns:
             given = graph.columns(self._tensors[column], 0)
-            keys = level_texts(schema.levels(column))
+            keys = level_texts(["", *schema.levels(column)])
+            codes = np.arange(len(keys))
         else:
             first, second, keys = schema.pairs[column - schema.n_columns]
             high = graph.op("Mul", self.codes(first), np.array(2**32))
             given = graph.op("Add", high, self.codes(second))
+            codes = np.arange(1, len(keys) + 1)
         return graph.ml_op(
             "LabelEncoder",
             given,
             keys_tensor=keys,
-            values_tensor=np.arange(1, len(keys) + 1),
-            default_tensor=np.zeros(1, np.int64),
+            values_tensor=codes,
+            default_tensor=np.array([schema.unknown_code(column)]),
         )

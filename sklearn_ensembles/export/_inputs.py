@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from .._core.types import Array
-from .._data.cells import Level, TimeKind, Times
+from .._data.cells import Level, TimeKind, Times, parse_dates
 from .._data.encodings import NUMBERS, Encoding
 from .._data.reading import read_table
 from .._data.schema import Schema
@@ -17,6 +17,8 @@ from .._model.sum_of_trees import SumOfTrees
 from ._graph import Graph, Tensor
 
 METADATA_KEY = "sklearn_ensembles.inputs"
+# Levels have no spaces around them, so this is none of them.
+UNKNOWN_TEXT = " "
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,8 @@ class Inputs:
                 "n_columns": self.schema.n_columns,
                 "names": self.schema.names,
                 "encodings": [
-                    {"column": j, "kind": e.kind, "levels": e.levels} for j, e in encodings
+                    {"column": j, "kind": e.kind, "levels": e.levels, "by_value": not e.is_literal}
+                    for j, e in encodings
                 ],
             }
         )
@@ -98,7 +101,7 @@ def onnx_inputs(exported: Any, X: Any) -> dict[str, Array]:
             arrays.append(texts[j][vector, None])
         elif not is_time(inputs.schema.encodings.get(j, NUMBERS)):
             arrays.append(vector.astype(np.float64)[:, None])
-        elif isinstance(times := given.column(j), Times):
+        elif isinstance(times := parse_dates(given.column(j)), Times):
             arrays.append(np.column_stack([times.seconds, times.fraction]))
         else:  # a column of missing cells only has no type
             arrays.append(np.full((table.n_rows, 2), np.nan))
@@ -135,9 +138,12 @@ def _metadata(exported: Any) -> str:
 def _load(metadata: str) -> tuple[Inputs, dict[int, Array]]:
     """Also each category column's text by code."""
     saved = json.loads(metadata)
-    encodings = {e["column"]: Encoding(e["kind"], e["levels"]) for e in saved["encodings"]}
+    encodings = {
+        e["column"]: Encoding(e["kind"], e["levels"], is_literal=not e.get("by_value"))
+        for e in saved["encodings"]
+    }
     texts = {
-        j: level_texts(["", *encoding.levels])
+        j: level_texts(["", *encoding.levels, UNKNOWN_TEXT])
         for j, encoding in encodings.items()
         if encoding.is_categorical
     }
@@ -146,7 +152,7 @@ def _load(metadata: str) -> tuple[Inputs, dict[int, Array]]:
 
 
 def _joint_schema(graph: Graph, columns: Schema, total: SumOfTrees) -> Schema:
-    """Members that were fitted on different samples know different levels."""
+    """Members that were fitted on different samples know different levels. None has an order."""
     names = columns.names
     if names is not None and not all(isinstance(name, str | int) for name in names):
         names = None  # JSON would not give them back
@@ -168,5 +174,9 @@ def _joint_schema(graph: Graph, columns: Schema, total: SumOfTrees) -> Schema:
             )
         if kinds != {"numbers"}:
             levels = dict.fromkeys(level for encoding in encodings for level in encoding.levels)
-            schema.encodings[j] = Encoding(kinds.pop() if kinds else "nothing", list(levels))
+            kind, is_literal = (
+                kinds.pop() if kinds else "nothing",
+                all(e.is_literal for e in encodings),
+            )
+            schema.encodings[j] = Encoding(kind, list(levels), is_literal=is_literal)
     return schema

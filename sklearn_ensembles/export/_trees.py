@@ -89,9 +89,10 @@ class Operators:
 
 def _left_members(trees: Trees, term: Term, is_set: Bools, order: Ints) -> Floats:
     """For each category split in this order, the codes that go left and then NaN."""
-    splits, n_levels = order[is_set[order]], np.zeros(term.schema.width, np.intp)
-    n_levels[list(term.schema.n_levels)] = list(term.schema.n_levels.values())
-    last_code = n_levels[term.features.column[trees.split_feature[splits]], None]
+    splits, features, n_codes = order[is_set[order]], term.features, term.schema.n_codes
+    used, place = np.unique_inverse(trees.split_feature[splits])
+    last_code = np.array([features.by_code(f, n_codes[features.column[f]]).max() for f in used])
+    last_code = last_code.astype(np.intp)[place, None]
     codes = np.arange(last_code.max() + 1)
     sets = trees.category_sets[is_set.cumsum()[splits] - 1]
     goes_right = np.unpackbits(sets, axis=1, count=len(codes), bitorder="little")

@@ -26,11 +26,12 @@ class Side(NamedTuple):
 
     codes: Ints | None  # of a category column's levels, from 0
     takes_missing: bool
+    takes_unknown: bool = False
 
 
 class NodeSplit(NamedTuple):
     column: int
-    threshold: Any  # a float, datetime64 or timedelta64; None for categories
+    threshold: Any  # a number, a time or an ordered category; None for other categories
     left: Side
     right: Side
 
@@ -99,25 +100,30 @@ class ReadableTree:
     def _split(self, node: int, reach: dict[int, Bools]) -> tuple[NodeSplit, Bools, Bools]:
         """Also the codes that reach each child."""
         column = int(self.arrays.feature[node])
-        if is_categorical := node in self._goes_left:
-            threshold, goes_left = None, self._goes_left[node][: len(self._all_levels(column)) + 1]
+        if node in self._goes_left:
+            threshold, goes_left = None, self._goes_left[node]
         else:
             threshold = self._as_given(column, float(self.arrays.threshold[node]))
             goes_left = self.arrays.missing_go_to_left[node : node + 1].astype(bool)
         arrives = reach.get(column, True)
         left, right = arrives & goes_left, arrives & ~goes_left
-        sides = (
-            Side(np.flatnonzero(codes[1:]) if is_categorical else None, bool(codes[0]))
-            for codes in (left, right)
-        )
+        sides = self._side(column, left), self._side(column, right)
         return NodeSplit(column, threshold, *sides), left, right
 
+    def _side(self, column: int, has_code: Bools) -> Side:
+        if not self.schema.is_categorical[column]:
+            return Side(None, bool(has_code[0]))
+        levels = np.flatnonzero(has_code[1 : 1 + len(self._all_levels(column))])
+        return Side(levels, bool(has_code[0]), bool(has_code[self.schema.unknown_code(column)]))
+
     def _as_given(self, column: int, threshold: float) -> Any:
-        """A time column's threshold as a time."""
+        """As a time, or as the last ordered category that goes left."""
         encoding = self.schema.encodings.get(column)
         if encoding is None or encoding.kind == "nothing" or not math.isfinite(threshold):
             return threshold
         whole = math.floor(threshold)
+        if encoding.is_ordered:
+            return encoding.levels[min(max(whole, 0), len(encoding.levels) - 1)]
         seconds = int(encoding.origin) + whole
         unit, ticks = ("ns", 10**9) if abs(seconds) < NANOSECOND_RANGE else ("ms", 10**3)
         # Down, or halfway between two ticks would become the later, but past a float's error.

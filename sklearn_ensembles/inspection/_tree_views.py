@@ -37,11 +37,12 @@ def tree_table(
         - ``node``, ``depth``: its number, as from ``apply``, and the splits above it.
         - ``left``, ``right``: its children, or -1 for a leaf.
         - ``feature``: the column that it splits. A pair of categories is ``"(first, second)"``.
-        - ``threshold``: the greatest number or time that goes left. Dates with a time zone are
-          in UTC.
+        - ``threshold``: the greatest number, time or ordered category that goes left. Dates with
+          a time zone are in UTC.
         - ``categories``: the list of those that go left, among those that can reach the node.
-        - ``missing``: ``"left"`` or ``"right"``, for missing values and unknown categories. None
-          if a split above has sent them elsewhere.
+        - ``missing``: ``"left"`` or ``"right"``, for missing values. None if a split above has
+          sent them elsewhere.
+        - ``unknown``: the same for categories that were not seen in fit.
         - ``gain``: the drop in impurity or loss, summed over its rows.
         - ``rows``: the distinct training rows that reached it.
         - ``value``, or ``value_<label or output>`` for several: the prediction, or each class's
@@ -55,15 +56,15 @@ def tree_table(
     >>> from sklearn_ensembles.inspection import tree_table
     >>> model = DecisionTreeRegressor().fit([["tea"], ["tea"], ["cake"]], [2, 2, 5])
     >>> tree_table(model, feature_names=["item"])
-    node  depth  left  right  feature  threshold  categories  missing    gain  rows   value
-       0      0     1      2  item     -          ['tea']     left     6.0000     3  3.0000
-       1      1    -1     -1  -        -          -           -             -     2  2.0000
-       2      1    -1     -1  -        -          -           -             -     1  5.0000
+    node  depth  left  right  feature  threshold  categories  missing  unknown    gain  rows   value
+       0      0     1      2  item     -          ['tea']     left     left     6.0000     3  3.0000
+       1      1    -1     -1  -        -          -           -        -             -     2  2.0000
+       2      1    -1     -1  -        -          -           -        -             -     1  5.0000
     """
     readable = ReadableTree(model, tree, feature_names)
     nodes = list(readable.walk(max_depth))
     numbers, arrays = np.array([node.number for node in nodes]), readable.arrays
-    feature, threshold, categories, missing = map(
+    feature, threshold, categories, missing, unknown = map(
         _as_objects, zip(*(_describe(node.split, readable) for node in nodes), strict=True)
     )
     values = {
@@ -79,6 +80,7 @@ def tree_table(
         threshold=threshold,
         categories=categories,
         missing=missing,
+        unknown=unknown,
         gain=readable.gain[numbers],
         rows=arrays.n_node_samples[numbers],
         **values,
@@ -87,11 +89,12 @@ def tree_table(
 
 def _describe(split: NodeSplit | None, tree: ReadableTree) -> tuple[Any, ...]:
     if split is None:
-        return None, None, None, None
+        return (None,) * 5
     left, right = split.left, split.right
     categories = None if left.codes is None else tree.levels(split.column, left.codes)
     missing = "left" if left.takes_missing else "right" if right.takes_missing else None
-    return tree.names[split.column], split.threshold, categories, missing
+    unknown = "left" if left.takes_unknown else "right" if right.takes_unknown else None
+    return tree.names[split.column], split.threshold, categories, missing, unknown
 
 
 def _as_objects(cells: tuple[Any, ...]) -> Array:
@@ -110,10 +113,10 @@ def tree_text(
 ) -> str:
     """One tree as indented rules, in your own column names, categories and times.
 
-    Missing values and unknown categories follow only the branches that say ``or missing`` or
-    ``is missing``, and so do new combinations of a pair of categories. A leaf shows its prediction,
-    or its top class with that class's share. In gradient boosting it shows what the tree adds to
-    the raw score, shrinkage included.
+    Missing values follow only the branches that say ``or missing`` or ``is missing``. A category
+    that was not seen in fit goes with them, unless the other branch says ``or unknown`` or
+    ``is not missing``. A leaf shows its prediction, or its top class with that class's share. In
+    gradient boosting it shows what the tree adds to the raw score, shrinkage included.
 
     Parameters
     ----------
@@ -179,16 +182,17 @@ class _Writer:
         name = self.tree.names[split.column]
         own, other = (split.left, split.right) if is_left else (split.right, split.left)
         if _takes_no_value(split, own):
-            return f"{name} is missing"
+            return f"{name} is missing{' or unknown' * own.takes_unknown}"
         if _takes_no_value(split, other):
-            return f"{name} is not missing"
+            return f"{name} is {'known' if other.takes_unknown else 'not missing'}"
         if own.codes is None or other.codes is None:
             test = f"{'<=' if is_left else '>'} {self._threshold(split)}"
         elif len(own.codes) > max(len(other.codes), self.max_categories or math.inf):
             test = f"not in {self._set(split.column, other.codes)}"
         else:
             test = f"in {self._set(split.column, own.codes)}"
-        return f"{name} {test}{' or missing' if own.takes_missing else ''}"
+        also = " or missing" if own.takes_missing else " or unknown" * own.takes_unknown
+        return f"{name} {test}{also}"
 
     def _set(self, column: int, codes: Ints) -> str:
         named = list(map(repr, self.tree.levels(column, codes[: self.max_categories])))
@@ -196,6 +200,8 @@ class _Writer:
 
     def _threshold(self, split: NodeSplit) -> str:
         threshold = split.threshold
+        if isinstance(threshold, str):
+            return repr(threshold)
         if isinstance(threshold, np.datetime64):
             is_zoned = self.tree.schema.encodings[split.column].kind != "dates"
             return (

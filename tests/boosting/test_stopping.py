@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
+import sklearn
 from estimators import both_kinds, make, mixed_table, scores, target_for
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import mean_squared_error
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from sklearn_ensembles import GradientBoostingClassifier, GradientBoostingRegressor
 from sklearn_ensembles._runtime.stopping import EarlyStopping
@@ -99,3 +102,14 @@ def test_a_warm_start_that_cannot_continue_says_why(change, message, rng):
     model = GradientBoostingRegressor(n_estimators=5, warm_start=True).fit(X, y)
     with pytest.raises(ValueError, match=message):
         model.set_params(**change).fit(X, y)
+
+
+def test_a_routed_pipeline_hands_on_validation_rows(rng):
+    X = rng.normal(100, 10, (1000, 3))
+    y = X[:, 0] + rng.normal(size=1000)
+    with sklearn.config_context(enable_metadata_routing=True):
+        steps = StandardScaler(), GradientBoostingRegressor(random_state=0)
+        pipeline = make_pipeline(*steps, transform_input=["X_val"])
+        pipeline.fit(X[:600], y[:600], X_val=X[600:800], y_val=y[600:800])
+    assert pipeline[-1].n_folds_ == 1
+    assert pipeline.score(X[800:], y[800:]) > 0.9

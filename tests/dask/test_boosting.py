@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from clusters import assert_same_model, cluster_of, count_shards, soon, spread
+from estimators import categories_of_every_kind, stores
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal, assert_series_equal
 from scipy import sparse
@@ -410,3 +411,25 @@ def test_a_class_that_comes_in_one_stretch_is_trained_on(client, rng):
         assert (
             Classifier(learning_rate=0.5, random_state=seed).fit(*tables).predict(new).mean() > 0.7
         )
+
+
+def test_many_ordered_and_new_categories_and_iso_dates_are_read_as_locally(client, rng):
+    table, target, new = categories_of_every_kind(rng)
+    model = Regressor(**QUICK, warm_start=True, min_samples_leaf=5)
+    local, second = local_twin(model), (new.assign(size=table["size"]), target[: len(new)])
+    for n_rounds, (rows, own) in [(4, (table, target)), (8, second)]:
+        tables = spread(client, rows, pd.Series(own))
+        model.set_params(n_estimators=n_rounds).fit(*tables)
+        assert (
+            model._model.schema
+            == local.set_params(n_estimators=n_rounds).fit(rows, own)._model.schema
+        )
+    assert "never seen" in model._model.schema.levels(0)
+    assert 0 in model._model.sum.features.large_native_columns
+
+
+def test_each_store_gets_its_own_slope(client, rng):
+    table, target = stores(rng, 60, 9000)
+    model = Regressor(n_estimators=40, random_state=0)
+    model.fit(*spread(client, table[:6000], pd.Series(target[:6000])))
+    assert model.to_local().score(table[6000:], target[6000:]) > 0.8

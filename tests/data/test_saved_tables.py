@@ -1,6 +1,7 @@
 """A table as people save it gives the clean table's model, or a message that names the cause."""
 
 import io
+import re
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 
-from sklearn_ensembles import GradientBoostingClassifier
+from sklearn_ensembles import GradientBoostingClassifier, RandomForestRegressor
 
 
 @pytest.fixture
@@ -48,28 +49,59 @@ def test_semicolons_line_ends_and_spaces_around_text_change_nothing(fit, table):
     assert_array_equal(fit(saved, ";"), fit(table.to_csv(index=False)))
 
 
-@pytest.mark.parametrize(("column", "shown"), [("price", r"\d+,\d+"), ("area", "0,5")])
-def test_decimal_commas_are_named(column, shown, fit, table):
-    with pytest.warns(UserWarning, match=f"'{column}' is text that looks like numbers.*{shown}"):
-        fit(table[[column, "sold"]].to_csv(index=False, sep=";", decimal=","), ";")
+def test_decimal_commas_are_named(fit, table):
+    with pytest.raises(ValueError, match=r"'price' is text, but .* numbers or dates such as '\d+,"):
+        fit(table.to_csv(index=False, sep=";", decimal=","), ";")
+
+
+def test_a_few_values_with_decimal_commas_are_categories(fit, table):
+    table = table[["area", "sold"]]
+    as_letters = table.assign(area=table["area"].map({0.5: "a", 1.5: "b", 2.5: "c"}))
+    saved = table.to_csv(index=False, sep=";", decimal=",")
+    assert_array_equal(fit(saved, ";"), fit(as_letters.to_csv(index=False)))
 
 
 @pytest.mark.parametrize("gap", ["N/A", "NULL", "?", "#DIV/0!"])
 def test_a_word_for_a_gap_among_numbers_is_named(gap, fit, table):
-    with pytest.warns(UserWarning, match="'rooms' is text that looks like numbers") as caught:
-        fit(table.to_csv(index=False, na_rep=gap))
-    assert gap in str(caught[0].message)
     table.loc[3, "price"] = np.nan
-    with pytest.raises(ValueError, match="'price' is text, but its values are numbers, except"):
+    with pytest.raises(ValueError, match=f"'price' is text, .* except for '{re.escape(gap)}'"):
         fit(table.to_csv(index=False, na_rep=gap))
 
 
-@pytest.mark.parametrize("n_days", [4, 150])
-@pytest.mark.parametrize("layout", ["%Y-%m-%d", "%d/%m/%Y", "%d.%m.%Y %H:%M"])
-def test_dates_as_text_are_named(layout, n_days, fit, table, rng):
-    table["day"] = pd.to_datetime(rng.integers(0, n_days, len(table)), unit="D")
-    with pytest.warns(UserWarning, match="'day' is text that looks like numbers or dates"):
+@pytest.mark.parametrize("layout", ["%d/%m/%Y", "%d.%m.%Y %H:%M"])
+def test_ambiguous_dates_are_named(layout, fit, table, rng):
+    table["day"] = pd.to_datetime(rng.integers(0, 150, len(table)), unit="D")
+    with pytest.raises(ValueError, match="'day' is text, but its values are numbers or dates"):
         fit(table.to_csv(index=False, date_format=layout))
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+@pytest.mark.parametrize("kind", ["csv", "parquet", "json"])
+def test_a_saved_table_gives_the_predictions_of_the_original(kind, library, table, rng):
+    n, days = len(table), pd.to_timedelta(rng.integers(0, 400, len(table)), "D")
+    X = table.drop(columns="sold").assign(
+        code=rng.choice(["007", "12", "1.50", "A7", None], n),
+        shop=pd.Categorical(rng.integers(0, 25, n)),
+        rate=pd.Categorical(rng.choice(np.float32([0.1, 0.2, 0.7]), n)),
+        size=pd.Categorical(rng.choice(["S", "M", "L", None], n), ["S", "M", "L"], ordered=True),
+        flag=pd.array(rng.choice([True, False, None], n), "boolean"),
+        day=(pd.Timestamp("2024-01-01") + days).where(rng.random(n) < 0.9),
+        seen=pd.Timestamp("2024-01-01 09:30:00.25", tz="Europe/Oslo") + days[::-1],
+    )
+    model = RandomForestRegressor(10, max_features=2, random_state=0).fit(X, rng.normal(size=n))
+    assert model.feature_importances_.all()
+    expected = model.predict(X)
+    assert_array_equal(model.predict(saved_and_read(X, kind, library)), expected)
+    by_row = [model.predict(saved_and_read(X[i : i + 1], kind, library))[0] for i in range(40)]
+    assert_array_equal(by_row, expected[:40])
+
+
+def saved_and_read(X, kind, library):
+    options = {"orient": "records", "date_format": "iso"} if kind == "json" else {"index": False}
+    file = io.BytesIO()
+    getattr(X, f"to_{kind}")(file, **options)
+    file.seek(0)
+    return getattr(pd if library == "pandas" else pl, f"read_{kind}")(file)
 
 
 def test_codes_and_bands_are_categories_without_a_warning(fit, table, rng):

@@ -6,6 +6,7 @@ import onnx
 import pandas as pd
 import polars as pl
 import pytest
+from estimators import categories_of_every_kind, quick
 from onnx.reference import ReferenceEvaluator
 from onnxruntime import InferenceSession, SessionOptions
 from scipy import sparse
@@ -160,10 +161,12 @@ def test_inputs_can_be_made_without_this_package():
     model = se.ExtraTreesClassifier(9, bootstrap=False, random_state=0).fit(X, [3, 1, 4, 5])
     inputs = {
         "label_": [[1.0], [0.0], [1.0], [0.0]],
-        "zip": [["7"], ["7"], ["8.5"], ["never seen"]],
+        "zip": [["7"], ["7"], ["8.5"], [""]],
         "_": [[1577836800.0, 0.0]] * 3 + [[1609459200.0, 0.0]],
     }
     assert_outputs(session_of(model).run(["label", "probabilities"], inputs), model, X)
+    inputs["zip"][3], unknown = ["never seen"], X.assign(zip=[7, 7, 8.5, 99])
+    assert_outputs(session_of(model).run(["label", "probabilities"], inputs), model, unknown)
 
 
 @pytest.mark.parametrize(
@@ -254,3 +257,13 @@ def test_nested_category_splits_with_look_alike_leaves_stay_apart(rng):
     X = pd.DataFrame({name: pd.Categorical(rng.integers(0, 9, 150)) for name in "ab"})
     model = se.ExtraTreesClassifier(10, random_state=0).fit(X, (X["a"].astype(int) * 2) % 5)
     assert_same(model, X)
+
+
+@pytest.mark.parametrize("n_stores", [40, 300])
+@pytest.mark.parametrize("family", ["GradientBoosting", "RandomForest"])
+def test_many_unknown_and_ordered_categories(family, n_stores, rng):
+    X, y, new = categories_of_every_kind(rng, n_stores)
+    model = quick(family, "Regressor", warm_start=True).fit(X, y)
+    assert len(model._model.sum.features.large_native_columns)
+    assert_same(model, new)
+    assert_same(model.set_params(n_estimators=12).fit(new.assign(size="S"), y[: len(new)]), new)

@@ -7,6 +7,7 @@ from math import comb
 
 import numpy as np
 import pytest
+from estimators import categories_of_every_kind, quick
 from scipy import sparse
 from sklearn.base import is_classifier
 from sklearn.compose import make_column_transformer
@@ -291,3 +292,11 @@ def test_the_result_goes_straight_into_the_plots_of_shap():
     labels = [text.get_text() for text in plt.gcf().axes[0].get_xticklabels()]
     plt.close("all")
     assert {"(missing)", "ç"} <= set(labels)
+
+
+@pytest.mark.parametrize("family", ["GradientBoosting", "RandomForest"])
+def test_many_unknown_and_ordered_categories_add_up(family, rng):
+    X, y, new = categories_of_every_kind(rng)
+    model = quick(family, "Regressor").fit(X, y)
+    found = shap_values(model, new)
+    np.testing.assert_allclose(found.values.sum(axis=1) + found.base_values, model.predict(new))

@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from estimators import both_kinds, every_family, mixed_table, quick, target_for
+from estimators import both_kinds, every_family, mixed_table, quick, stores, target_for
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LinearRegression
@@ -27,8 +27,10 @@ def follow_table(table, X, known):
         node = 0
         while (name := table["feature"][node]) is not None:
             cell, categories = row[name], table["categories"][node]
-            if pd.isna(cell) or (categories is not None and cell not in known[name]):
+            if pd.isna(cell):
                 side = table["missing"][node]
+            elif categories is not None and cell not in known[name]:
+                side = table["unknown"][node]
             elif categories is None:
                 side = "left" if cell <= table["threshold"][node] else "right"
             else:
@@ -43,18 +45,23 @@ def follow_text(text, row, known):
     lines = text.splitlines()
     depths = [line.find("-- ") // 4 + 1 for line in lines]
 
-    def holds(line):
+    def holds(line, other_line):
         name, test = re.match(r".*?-- (\w+) (.*) \([\d,]+ rows?\)", line).groups()
-        if pd.isna(row[name]) or row[name] not in known.get(name, [row[name]]):
-            return test.endswith(("or missing", "is missing"))
+        takes_missing = test.endswith("or missing") or test.startswith("is missing")
+        if pd.isna(row[name]):
+            return takes_missing
+        if row[name] not in known.get(name, [row[name]]):
+            claim = r"(or unknown|is not missing) \("
+            return re.search(claim, line) or (takes_missing and not re.search(claim, other_line))
         if test.startswith("is "):
-            return test == "is not missing"
-        return eval(f"cell {test.removesuffix(' or missing')}", {"cell": row[name]})
+            return test in ("is not missing", "is known")
+        return eval(f"cell {re.sub(' or (missing|unknown)$', '', test)}", {"cell": row[name]})
 
     node = 0
     while ": " not in lines[node]:
         right = depths.index(depths[node] + 1, node + 2)
-        (node,) = [child for child in (node + 1, right) if holds(lines[child])]
+        sides = (node + 1, right), (right, node + 1)
+        (node,) = [own for own, other in sides if holds(lines[own], lines[other])]
     return node
 
 
@@ -68,8 +75,10 @@ def with_surprises(X):
 
 @every_family
 @both_kinds
-def test_the_table_and_the_text_lead_each_row_to_its_leaf(rng, family, kind):
+@pytest.mark.parametrize("n_blank", [0, 60])
+def test_the_table_and_the_text_lead_each_row_to_its_leaf(rng, family, kind, n_blank):
     X, y = mixed_table(rng, 300)
+    X.loc[np.argsort(y)[:n_blank], ["small", "large"]] = None
     model = quick(family, kind).fit(X, target_for(kind, y))
     position = 0 if family == "DecisionTree" else 4
     tree = np.ravel(getattr(model, "estimators_", [model]))[position]
@@ -228,3 +237,31 @@ def test_bad_arguments_are_refused(coarse, view):
     for other in (LinearRegression(), AdaBoostRegressor(LinearRegression(), n_estimators=1)):
         with pytest.raises(ValueError, match="pass the model inside it"):
             view(other.fit(*coarse))
+
+
+def test_unknown_categories_show_where_they_part_from_missing_values():
+    X = pd.DataFrame({"plan": ["a"] * 5 + ["b"] * 2 + [None] * 9})
+    model = DecisionTreeRegressor().fit(X, [0] * 5 + [9] * 11)
+    assert tree_text(model).splitlines()[1:] == [
+        "|-- plan in {'a'} or unknown (5 rows): 0",
+        "`-- plan in {'b'} or missing (11 rows): 9",
+    ]
+    table = tree_table(model)
+    assert (table["unknown"][0], table["missing"][0]) == ("left", "right")
+    assert (model.tree_.unknown_go_to_left[0], model.tree_.missing_go_to_left[0]) == (1, 0)
+    assert model.predict(pd.DataFrame({"plan": ["new", None]})).tolist() == [0, 9]
+
+
+def test_an_ordered_category_is_its_own_threshold():
+    X = pd.DataFrame({"size": pd.Categorical(["S", "M", "L"], ["S", "M", "L"], ordered=True)})
+    assert "size > 'M' (1 row): 5" in tree_text(DecisionTreeRegressor().fit(X, [0, 0, 5]))
+
+
+def test_a_native_split_on_many_levels_lists_those_that_go_left(rng):
+    X, y = stores(rng, 300, 15_000)
+    model = DecisionTreeRegressor(max_depth=3, random_state=0).fit(X, y)
+    tree, passes = model.tree_, model.decision_path(X).toarray() == 1
+    assert model._model.sum.features.is_categorical[model._model.sum.trees.split_feature].any()
+    for node, levels in tree.left_categories.items():
+        goes_left = passes[:, node] & X["store"].isin(levels)
+        assert (passes[:, tree.children_left[node]] == goes_left).all()

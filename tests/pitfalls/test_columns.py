@@ -28,14 +28,6 @@ def test_values_first_missing_at_predict_follow_the_majority(family, majority, f
         assert_array_equal(model.predict(frame({"x": unknown})), expected)
 
 
-@pytest.mark.parametrize("column", ["small", "large"])
-def test_an_unknown_category_counts_as_missing(family, column, rng):
-    X, y = mixed_table(rng)
-    X.loc[:50, column] = None
-    model = quick(family, "Regressor").fit(X, y)
-    assert_array_equal(*(model.predict(X.assign(**{column: value})) for value in ("new", None)))
-
-
 def test_categories_are_matched_by_value(family, rng):
     X, y = mixed_table(rng)
     X["number"] = pd.Categorical(np.digitize(y, [0, 1, 2]) * 7)
@@ -97,9 +89,7 @@ def test_every_column_type_gives_equal_results_in_every_library(family, rng):
         pa.table(data).to_pandas(types_mapper=pd.ArrowDtype),
         pa.table(data),
         pl.DataFrame(data),
-        pl.DataFrame(data).cast(
-            {"text": pl.Enum(["ü", "b", "a"]), "many, {levels}": pl.Categorical}
-        ),
+        pl.DataFrame(data).cast({"text": pl.Categorical, "many, {levels}": pl.Categorical}),
     ]
     model = quick(family, "Regressor").fit(plain, y)
     assert model.feature_importances_[:-1].all()
@@ -131,19 +121,75 @@ def test_numbers_saved_as_text_are_refused_unless_declared(family, frame):
 
 
 @pytest.mark.parametrize(
-    "values",
+    "form",
     [
-        [f"user-{i}" for i in range(100)],
-        [f"{i} kg" for i in range(25)] * 4,
-        [f"{i + 1} Jan 2024" for i in range(25)] * 4,
-        [*map(str, range(20)), "?", "-", "unk", "n/a", "none"] * 4,
-        [f"{i},5" for i in range(25)] * 4,
-        [f"2024-01-{i + 1:02}" for i in range(25)] * 4,
+        *("{} kg", "{},5", "1,{:03}.98", "${}.50", "{}%", "1 {:03},50 €", "({}.5)"),
+        *("{} Jan 2024", "March {}, 2024", "{:02}/01/2024", "1/{}/24 9:30 PM", "9:{:02}"),
     ],
 )
-def test_text_that_is_hardly_categories_gets_a_warning(family, values, frame):
-    with pytest.warns(UserWarning, match="Column 'note' is text"):
-        quick(family, "Regressor").fit(frame({"note": values}), np.arange(100))
+def test_formatted_numbers_and_dates_are_refused_unless_declared(family, form, frame):
+    X, y = frame({"note": [form.format(i + 1) for i in range(25)] * 4}), np.arange(100)
+    with pytest.raises(ValueError, match=r"'note' is text, but.*to_datetime.*categorical_features"):
+        quick(family, "Regressor").fit(X, y)
+    assert quick(family, "Regressor", categorical_features=["note"]).fit(X, y).is_categorical_.all()
+
+
+@pytest.mark.parametrize("form", ["A{}", "{}B", "market {}", "{}-4711", "{} Main Street", "T{}"])
+def test_codes_with_digits_are_categories(family, form):
+    X = pd.DataFrame({"code": [form.format(i) for i in range(25)] * 4})
+    assert quick(family, "Regressor").fit(X, np.arange(100)).is_categorical_.all()
+
+
+def test_text_that_differs_in_every_row_gets_a_warning(family, frame):
+    with pytest.warns(UserWarning, match="Column 'note' is text that differs in nearly every row"):
+        quick(family, "Regressor").fit(frame({"note": [f"user-{i}" for i in range(99)]}), range(99))
+
+
+@pytest.mark.parametrize(
+    ("zone", "form"),
+    [
+        (None, "%Y-%m-%d"),
+        (None, "%Y-%m-%d %H:%M:%S"),
+        ("UTC", "%Y-%m-%dT%H:%M:%S.%fZ"),
+        ("Europe/Oslo", "%Y-%m-%dT%H:%M%z"),
+    ],
+)
+def test_iso_text_is_read_as_dates(family, zone, form, rng):
+    days = rng.permutation(400)
+    dates = pd.DataFrame({"day": pd.date_range("2024", periods=400, tz=zone)[days]})
+    dates.loc[7, "day"] = pd.NaT
+    text = dates.assign(day=dates["day"].dt.strftime(form))
+    expected = quick(family, "Regressor").fit(dates[:300], days[:300]).predict(dates)
+    model = quick(family, "Regressor").fit(text[:300], days[:300])
+    assert_array_equal(model.predict(text), expected)
+    assert_array_equal(model.predict(dates), expected)
+    with pytest.raises(ValueError, match=r"'day' held dates.* now holds text such as '31/01/2024'"):
+        model.predict(pd.DataFrame({"day": ["31/01/2024"]}))
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        lambda cells: pa.table({"c": pa.array(cells, pa.string_view())}),
+        lambda cells: pa.table({"c": pa.array(cells).dictionary_encode()}),
+        lambda cells: pa.table({"c": pa.array(cells).dictionary_encode()}).to_pandas(
+            types_mapper=pd.ArrowDtype
+        ),
+        lambda cells: pd.DataFrame({"c": pd.array(cells, pd.ArrowDtype(pa.string_view()))}),
+    ],
+)
+def test_nulls_in_arrow_text_are_missing(family, table):
+    cells, y = ["a", None, "b"] * 20, [0, 1, 2] * 20
+    model = quick(family, "Classifier").fit(table(cells), y)
+    assert_array_equal(model.predict(pd.DataFrame({"c": cells})), y)
+
+
+@pytest.mark.parametrize("in_fit", ["float32", "float64"])
+@pytest.mark.parametrize(("middle", "decimals"), [(0, 1), (0, 2), (500, 1)])
+def test_rounded_values_predict_alike_in_either_precision(family, in_fit, middle, decimals, rng):
+    X = rng.normal(middle, size=(3000, 3)).round(decimals)
+    model = quick(family, "Regressor").fit(X[:500].astype(in_fit), rng.normal(X[:500, 0]))
+    assert_array_equal(model.predict(X), model.predict(X.astype("float32")))
 
 
 @pytest.mark.parametrize("cell", [{"a": 1}, [1], object()])
@@ -220,6 +266,8 @@ def test_masked_cells_are_missing(family, rng):
         lambda ids: pd.DataFrame({"id": pd.array(ids, "Int64")}),
         lambda ids: pl.DataFrame({"id": ids}),
         lambda ids: pl.DataFrame({"id": ids}, {"id": pl.Int128}),
+        lambda ids: pl.DataFrame({"id": ids}, {"id": pl.UInt128}),
+        lambda ids: pd.DataFrame({"id": [v and Decimal(v) for v in ids]}),
         lambda ids: pa.table({"id": pa.array(ids).dictionary_encode()}),
     ],
 )

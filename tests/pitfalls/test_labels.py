@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from estimators import both_kinds, every_family, make, quick
 from numpy.testing import assert_array_equal
@@ -88,3 +89,32 @@ def test_many_classes_of_few_rows_give_finite_probabilities(family, rng):
     steep = {"learning_rate": 3} if family == "AdaBoost" else {}
     probabilities = quick(family, "Classifier", **steep).fit(X, y).predict_proba(X)
     assert np.allclose(probabilities.sum(axis=1), 1)
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda cells: cells,
+        lambda cells: pa.chunked_array([cells]),
+        lambda cells: pa.table({"y": cells}),
+        lambda cells: pd.Series(cells, dtype=pd.ArrowDtype(cells.type)),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:A column-vector")
+def test_nulls_in_an_arrow_dictionary_are_missing_labels(family, wrap):
+    y = wrap(pa.array(["fraud", "ok", None] * 20).dictionary_encode())
+    with pytest.raises(ValueError, match="y contains NaN or missing labels"):
+        quick(family, "Classifier").fit(np.arange(60)[:, None], y)
+
+
+def test_nulls_in_an_arrow_dictionary_are_missing_groups(family):
+    groups = pa.chunked_array([pa.array(["a", "b", None] * 20).dictionary_encode()])
+    model = quick("RandomForest" if family == "DecisionTree" else family, "Regressor")
+    with pytest.raises(ValueError, match="groups has missing values"):
+        model.fit(np.arange(60)[:, None], np.arange(60), groups=groups)
+
+
+@pytest.mark.parametrize("blank", ["", " "])
+def test_empty_text_is_a_missing_label(family, blank):
+    with pytest.raises(ValueError, match="y contains missing labels: empty text"):
+        quick(family, "Classifier").fit(np.arange(60)[:, None], ["a", "b", blank] * 20)

@@ -26,7 +26,8 @@ def target_means(
 
     The first serves new rows. The second is what the trees learn from: it does not contain the
     row's own target, so it predicts training rows no better than new ones. Means are drawn
-    towards the overall one, as if by rows of `prior_weight`.
+    towards the overall one, as if by rows of `prior_weight`. That leaves out the missing code 0,
+    so that a level without rows is an average level, whatever missing values mean.
     """
     cdef double[:, :, ::1] memory = np.zeros((n_codes, N_FOLDS, 2))
     cdef double[::1] lookup = np.empty(n_codes), by_row = np.empty(codes.shape[0])
@@ -37,9 +38,10 @@ def target_means(
     cdef double mean
     with nogil:
         for i in range(codes.shape[0]):
-            overall.target += weight[i] * (target[i] - target[0])
-            overall.weight += weight[i]
-        mean = overall.target / overall.weight
+            if codes[i] != 0:
+                overall.target += weight[i] * (target[i] - target[0])
+                overall.weight += weight[i]
+        mean = overall.target / overall.weight if overall.weight > 0 else 0
         for i in range(codes.shape[0]):
             cell = &cells[<Py_ssize_t>codes[i] * N_FOLDS + fold[i]]
             cell.target += weight[i] * (target[i] - target[0] - mean)

@@ -19,6 +19,7 @@ from ..common cimport (
     minus,
     plus,
     rows_of,
+    unseen_go_left,
 )
 from ..draws cimport draw, draw_below
 from ..vector.simd cimport SCAN_STEP, ScanLimits, skip_cuts
@@ -220,12 +221,14 @@ cdef bint improve_by_categories(
     for i in range(n_present):
         if order[i] == MISSING_BIN:
             rule.missing_left = i <= last
-    # Categories that this node has not seen go where missing values go.
+    cdef bint unseen_left = unseen_go_left(
+        scan.left, total, bins[MISSING_BIN], rule.missing_left, row_bits
+    )
     memset(rule.right_categories, 0, CATEGORY_SET_BYTES)
     for i in range(last + 1, n_present):
         add_category(rule.right_categories, order[i])
     for bin in range(n_bins):
-        if bins[bin].hessian_and_rows == 0 and not rule.missing_left:
+        if bins[bin].hessian_and_rows == 0 and not unseen_left:
             add_category(rule.right_categories, bin)
     rule.last_left_bin = 0
     return True

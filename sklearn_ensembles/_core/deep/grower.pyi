@@ -13,6 +13,7 @@ class DeepGrower:
         searchers: list[Searcher],
         *,
         column: Ints,
+        always_tried: Ints,
         n_sampled: int,
         max_leaves: int,
         max_depth: int,

@@ -50,7 +50,8 @@ cdef class DeepGrower:
 
     `y` has shape (n_outputs, n_rows). `summary` is one number per row, whose weighted sums the
     nodes carry: the target, if there is only one. There is one searcher per thread, and the
-    features of a column are consecutive. `poll` is called now and then, and may raise.
+    features of a column are consecutive. A node tries the columns in `always_tried`, and
+    `n_sampled` others. `poll` is called now and then, and may raise.
     """
 
     cdef BinnedMatrix matrix
@@ -59,7 +60,8 @@ cdef class DeepGrower:
     cdef list searcher_owners
     cdef Searcher searcher  # the first
     cdef const int64_t[::1] first_feature  # per column; one more closes the last
-    cdef Py_ssize_t n_columns, n_sampled, max_leaves, max_depth, min_rows_to_split
+    cdef const int32_t[::1] first_order  # of the columns: those that are always tried come first
+    cdef Py_ssize_t n_columns, n_always, n_sampled, max_leaves, max_depth, min_rows_to_split
     cdef double min_gain_per_weight
     cdef bint best_first, is_sparse
     cdef int n_threads
@@ -100,6 +102,7 @@ cdef class DeepGrower:
         list searchers,
         *,
         column,
+        always_tried,
         Py_ssize_t n_sampled,
         Py_ssize_t max_leaves,
         Py_ssize_t max_depth,
@@ -113,7 +116,10 @@ cdef class DeepGrower:
         self.searcher_owners, self.searcher = searchers, searchers[0]
         self.n_threads = len(searchers)
         self.first_feature = np.cumsum([0, *np.bincount(column)], dtype=np.int64)
-        self.n_columns, self.n_sampled = self.first_feature.shape[0] - 1, n_sampled
+        self.n_columns, self.n_always = self.first_feature.shape[0] - 1, len(always_tried)
+        self.n_sampled = min(self.n_always + n_sampled, self.n_columns)
+        is_drawn = np.isin(np.arange(self.n_columns), always_tried, invert=True)
+        self.first_order = np.argsort(is_drawn, kind="stable").astype(np.int32)
         self.max_leaves, self.max_depth, self.best_first = max_leaves, max_depth, best_first
         self.min_rows_to_split = max(min_rows_to_split, 2 * self.searcher.min_rows)
         self.min_gain_per_weight = min_gain_per_weight
@@ -189,7 +195,7 @@ cdef class DeepGrower:
         self.gain_unit = self.searcher.criterion.gain_unit()
         self.min_gain = self.min_gain_per_weight * total_weight * (1 - 1e-9)
         for i in range(self.n_columns):
-            self.columns[i] = i
+            self.columns[i] = self.first_order[i]
         if self.is_sparse:
             for i in range(self.matrix.n_rows):
                 self.position[i] = -1
@@ -273,7 +279,8 @@ cdef class DeepGrower:
     cdef inline void draw_column(self, Py_ssize_t place) noexcept nogil:
         """One step of a Fisher-Yates shuffle."""
         cdef Py_ssize_t other = place + draw_below(self.seed, self.n_draws, self.n_columns - place)
-        self.columns[place], self.columns[other] = self.columns[other], self.columns[place]
+        if place >= self.n_always:
+            self.columns[place], self.columns[other] = self.columns[other], self.columns[place]
         self.n_draws += 1
 
     cdef void search_share(self, Py_ssize_t share) noexcept nogil:

@@ -16,6 +16,7 @@ from ..common cimport (
     minus,
     plus,
     rows_of,
+    unseen_go_left,
 )
 from ..draws cimport draw_below
 
@@ -120,15 +121,17 @@ cdef class Searcher:
                 last = j
         if last < 0:
             return
+        cdef Sums missing = Sums(0, 0)
         for i in range(n_groups):
             if groups[i].bin == MISSING_BIN:
-                best.rule.missing_left = i <= last
-        # Categories that this node has not seen go where missing values go.
-        cdef bint missing_left = best.rule.missing_left
+                best.rule.missing_left, missing = i <= last, groups[i].sums
+        cdef bint unseen_left = unseen_go_left(
+            best.left, self.node.total, missing, best.rule.missing_left, self.row_bits
+        )
         memset(best.rule.right_categories, 0, CATEGORY_SET_BYTES)
-        for i in range(last + 1 if missing_left else 0, n_groups if missing_left else last + 1):
+        for i in range(last + 1 if unseen_left else 0, n_groups if unseen_left else last + 1):
             add_category(best.rule.right_categories, groups[i].bin)
-        if not missing_left:
+        if not unseen_left:
             for i in range(CATEGORY_SET_BYTES):
                 best.rule.right_categories[i] ^= 0xFF
         best.threshold = 0

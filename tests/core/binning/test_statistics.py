@@ -9,7 +9,7 @@ from sklearn_ensembles._core.binning.statistics import N_FOLDS, target_means
 def test_a_rows_statistic_comes_from_other_or_earlier_folds_only(counts, seeded):
     codes, fold = seeded.integers(0, 9, 200, np.int32), seeded.integers(0, N_FOLDS, 200, np.uint8)
     y, weight = seeded.normal(size=200), seeded.random(200)
-    centred = y - np.average(y, weights=weight)
+    centred = y - np.average(y, weights=weight * (codes > 0))  # 0 is missing
 
     def mean_of(rows):
         return centred[rows] @ weight[rows] / (weight[rows].sum() + 3)

@@ -1,0 +1,139 @@
+"""Native splits on a column of many levels, where target encoding cannot tell them apart.
+
+A free choice among many levels fits noise. So a column gets it only if a sample shows that its
+levels act together with another column, or on more classes or outputs than have a mean each.
+"""
+
+import numpy as np
+
+from .._core.draws import uniform_draws
+from .._core.types import Array, Floats, Ints
+from .held_out import RelatedRows
+from .relations import SIGNIFICANCE, RankedColumn, rank_columns
+from .table import Table
+
+# Of the variance of y, by rank.
+LEAST_EFFECT = 0.03
+# A rarer level shares a bin with all the others that are rare.
+LEAST_ROWS_PER_LEVEL = 5
+# A feature has 256 bins: one for missing values, these, and one for all other levels.
+LEVELS_PER_FEATURE = 254
+MOST_FEATURES = 32
+# A column of numbers is cut into this many parts, unless it has few values.
+N_PARTS, FEW_VALUES = 4, 12
+# Several classes or outputs are tested as this many random mixtures of them.
+N_MIXTURES = 4
+
+
+def find_native_columns(
+    columns: list[int],
+    sample: Table,
+    targets: Floats,
+    n_classes: list[int] | None,
+    related: RelatedRows,
+    has_mean_for_each: bool,
+) -> frozenset[int]:
+    """Those of these category columns that need native splits."""
+    if not columns:
+        return frozenset()
+    y = _mixtures(targets, n_classes)
+    parts = {j: _parts(column) for j, column in rank_columns(sample).items()}
+    people = related.with_new_ids(1).group_labels(seed=0)
+
+    def needs_them(column: int) -> bool:
+        person = related.groups if related.is_id_column(column) else people
+        rows = _independent_rows(sample.column(column), person)
+        if len(rows) == 0:
+            return False
+        level, own = np.unique_inverse(sample.column(column)[rows])[1], y[:, rows]
+        whole = np.zeros_like(level)
+        if not has_mean_for_each and _have_an_effect(level, whole, _centred(own, whole)):
+            return True
+        return any(_interact(level, part[rows], own) for j, part in parts.items() if j != column)
+
+    return frozenset(filter(needs_them, columns))
+
+
+def level_bins(counts: Floats) -> list[Floats]:
+    """From the rows of each code, the lookups of the features that hold the frequent levels."""
+    codes = 1 + np.argsort(-counts[1:], kind="stable")[: MOST_FEATURES * LEVELS_PER_FEATURE]
+    codes, lookups = codes[counts[codes] >= LEAST_ROWS_PER_LEVEL], []
+    for first in range(0, len(codes), LEVELS_PER_FEATURE):
+        own = np.sort(codes[first : first + LEVELS_PER_FEATURE])
+        lookup = np.full(len(counts), len(own) + 1.0)
+        lookup[[0, *own]] = range(len(own) + 1)
+        lookups.append(lookup)
+    return lookups
+
+
+def training_bins(
+    lookup: Floats, codes: Ints, column: int, related: RelatedRows, seed: int, first_row: int = 0
+) -> Array:
+    """Some rows of an identifier pass for rare levels, or nothing would be learnt for new ids."""
+    bins = lookup.astype(np.uint8)[codes]
+    if related.relations and related.is_id_column(column):
+        is_hidden = uniform_draws(seed, first_row, len(codes)) < related.relations.new_id_fraction
+        bins[is_hidden & (codes > 0)] = lookup.max()
+    return bins
+
+
+def _mixtures(targets: Floats, n_classes: list[int] | None) -> Floats:
+    """With shape (n_mixtures, n_rows), and variance 1 in all."""
+    rng = np.random.default_rng(0)
+    n_mixtures = 1 if len(targets) == 1 and max(n_classes or [0]) <= 2 else N_MIXTURES
+    y = np.zeros((n_mixtures, targets.shape[1]))
+    for output, values in enumerate(targets):
+        if n_classes is None:
+            y += rng.choice([-1, 1], (n_mixtures, 1)) * RankedColumn.of(values).ranks
+        else:
+            y += rng.normal(size=(n_mixtures, n_classes[output]))[:, values.astype(np.intp)]
+    return y / (y.var(axis=1).sum() ** 0.5 or 1)
+
+
+def _parts(column: RankedColumn) -> Ints:
+    """A number per row, which rows of like value share."""
+    of_level = np.arange(len(column.sizes))
+    if len(of_level) > FEW_VALUES and not column.is_category:
+        of_level = (column.starts + column.sizes // 2) * N_PARTS // len(column.order)
+    parts = np.empty(len(column.order), np.intp)
+    parts[column.order] = np.repeat(of_level, column.sizes)
+    return parts
+
+
+def _independent_rows(codes: Ints, person: Ints | None) -> Ints:
+    """One for each person and level, where a level has several. Relatives share their noise."""
+    rows = np.arange(len(codes))
+    if person is not None:
+        keys = np.unique_inverse(person)[1] << 32 | codes
+        rows = np.sort(np.unique(keys, return_index=True)[1])
+    return rows[np.bincount(codes[rows])[codes[rows]] > 1]
+
+
+def _interact(level: Ints, part: Ints, y: Floats) -> bool:
+    for _ in range(2):  # since the two columns may be correlated
+        y = _centred(_centred(y, part), level)
+    cell = level * (part.max() + 1) + part
+    if cell.max() > 4 * len(cell):
+        cell = np.unique_inverse(cell)[1]
+    return _have_an_effect(cell, level, y)
+
+
+def _have_an_effect(cell: Ints, stratum: Ints, y: Floats) -> bool:
+    """Whether two rows of one cell are more alike than any two of its stratum.
+
+    The mean product of their y, which is centred by stratum, is the variance that cells explain.
+    """
+    squares, in_stratum = (y**2).sum(axis=0), np.bincount(stratum)[stratum]
+    n_others = np.bincount(cell)[cell] - 1
+    # Each row meets the others of its cell. A large stratum counts by its rows, not by its pairs.
+    products = sum(own * (np.bincount(cell, own)[cell] - own) for own in y)
+    by_chance = -np.bincount(stratum, squares)[stratum] / (in_stratum * (in_stratum - 1))
+    excess = ((products - n_others * by_chance) / in_stratum).sum()
+    variance = 2 * (squares * (np.bincount(cell, squares)[cell] - squares) / in_stratum**2).sum()
+    least = LEAST_EFFECT * (n_others / in_stratum).sum()
+    return bool(excess > max(least, SIGNIFICANCE * abs(variance) ** 0.5))
+
+
+def _centred(y: Floats, group: Ints) -> Floats:
+    sizes = np.bincount(group).clip(min=1)
+    return np.array([own - (np.bincount(group, own) / sizes)[group] for own in y])
