@@ -148,8 +148,8 @@ class AdaBoostClassifier(StagedClassifier, BaseAdaBoost):
     max_bins : int, default=1024
         The most bins for a numeric column, up to 65,535.
     categorical_features : list, default="from_dtype"
-        Numeric columns to treat as categories: names, positions or a mask. Text and category
-        columns always are.
+        Columns to treat as categories without an order: names, positions or a mask. Text and
+        unordered category columns are anyway, except for dates in ISO 8601.
     n_jobs : int, default=None
         The number of threads. ``None`` and -1 mean the cores that are available. It never changes
         the result.
@@ -245,8 +245,8 @@ class AdaBoostRegressor(StagedRegressor, BaseAdaBoost):
     max_bins : int, default=1024
         The most bins for a numeric column, up to 65,535.
     categorical_features : list, default="from_dtype"
-        Numeric columns to treat as categories: names, positions or a mask. Text and category
-        columns always are.
+        Columns to treat as categories without an order: names, positions or a mask. Text and
+        unordered category columns are anyway, except for dates in ISO 8601.
     n_jobs : int, default=None
         The number of threads. ``None`` and -1 mean the cores that are available. It never changes
         the result.

@@ -19,6 +19,7 @@ from .._data.constraints import (
     resolve_columns,
     resolve_rows,
 )
+from .._data.native_splits import STRONG_EFFECT
 from .._data.schema import Schema
 from .._runtime.parameters import is_auto
 from ..losses._objective import Objective
@@ -75,6 +76,7 @@ class TreeBoostingConfig(BoostingConfig):
     l2_regularization: Any
     max_bins: int
     category_pairs: bool | str
+    least_level_effect: float = STRONG_EFFECT  # for native splits on a large category column
     monotonic_cst: Any
     interaction_cst: Any
     shared_trees: bool | str = False

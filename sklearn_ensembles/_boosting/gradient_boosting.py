@@ -159,8 +159,8 @@ class GradientBoostingClassifier(StagedClassifier, BaseGradientBoosting):
     max_bins : int, default=255
         The most bins for the values of a numeric feature, up to 65,535.
     categorical_features : list, default="from_dtype"
-        Numeric columns to treat as categories: names, positions or a mask. Text and category
-        columns always are.
+        Columns to treat as categories without an order: names, positions or a mask. Text and
+        unordered category columns are anyway, except for dates in ISO 8601.
     category_pairs : bool or "auto", default="auto"
         Whether to add target statistics of pairs of large category columns. Plain: no. There are
         none with ``interaction_cst``.
@@ -341,8 +341,8 @@ class GradientBoostingRegressor(StagedRegressor, BaseGradientBoosting):
     max_bins : int, default=255
         The most bins for the values of a numeric feature, up to 65,535.
     categorical_features : list, default="from_dtype"
-        Numeric columns to treat as categories: names, positions or a mask. Text and category
-        columns always are.
+        Columns to treat as categories without an order: names, positions or a mask. Text and
+        unordered category columns are anyway, except for dates in ISO 8601.
     category_pairs : bool or "auto", default="auto"
         Whether to add target statistics of pairs of large category columns. Plain: no. There are
         none with ``interaction_cst``.

@@ -18,7 +18,7 @@ from .._data.held_out import (
     read_splits,
 )
 from .._data.rows import take_rows
-from .._data.target_encoding import with_native_columns, with_pairs
+from .._data.target_encoding import with_level_effects, with_pairs
 from .._model.member_models import BoostedMembers
 from .._model.tree_models import BoostedTrees
 from .._runtime.environment import require_memory
@@ -84,7 +84,7 @@ def _train_by_search(
     given: TreeBoostingConfig, data: Dataset, splits: list[Split] | None, watcher: Watcher
 ) -> BoostingResult:
     """Compare a few settings on the first folds, boost the best on all, and average those."""
-    data, progress = with_native_columns(data.with_related_rows()), watcher.progress
+    data, progress = with_level_effects(data.with_related_rows()), watcher.progress
     splits = default_splits(data, given.seed) if splits is None else splits
     are_folds = is_default(given.cv) or is_integer(given.cv) or is_partition(splits, len(data))
     if not (splits := _learnable(splits, data, given.objective)):

@@ -10,7 +10,8 @@ import numpy as np
 from .._core.draws import derive_seed
 from .._data.dataset import Dataset, signature_of
 from .._data.held_out import Split
-from .._data.target_encoding import with_pairs
+from .._data.native_splits import WEAK_EFFECT
+from .._data.target_encoding import native_columns, with_pairs
 from .._model.tree_models import BoostedTrees
 from .._model.tree_sum import TreeSum
 from .._runtime.parallel import map_on_threads
@@ -23,8 +24,8 @@ from .tree_booster import TreeBooster
 COMPARED_FOLDS = 2
 # Small trees gain little from threads, so folds up to this size get a thread each.
 MOST_ROWS_SIDE_BY_SIDE = 100_000
-# Pairs make a model larger, slower and harder to explain, so they must lower the loss this much.
-PAIRS_MUST_GAIN = 0.01
+# Pairs and native splits make a model larger and slower, so they must lower the loss this much.
+LARGER_MUST_GAIN = 0.01
 # Folds advance this many trees at a time, so that starting threads costs little.
 TREES_PER_STEP = 24
 
@@ -94,6 +95,10 @@ class Trial:
             yield from map(RoundLosses._make, np.average(by_fold, 0, self._weights).tolist())
 
 
+# A candidate's settings for all rows, and its trial, which may be on a sample.
+Entry = tuple[TreeBoostingConfig, Trial]
+
+
 def choose_settings(
     given: TreeBoostingConfig, data: Dataset, splits: list[Split], watcher: Watcher
 ) -> tuple[Trial, list[Settings]]:
@@ -107,11 +112,11 @@ def choose_settings(
         sample, sample_splits = _sample(data, splits[0], size.sample_fraction, given.seed)
     record: list[Settings] = []
 
-    def entry(config: TreeBoostingConfig) -> tuple[TreeBoostingConfig, Trial]:
+    def entry(config: TreeBoostingConfig) -> Entry:
         tried = config if sample is data else scaled_down(config, given, size.sample_fraction)
         return config, Trial(tried, sample)
 
-    def loss(entry: tuple[TreeBoostingConfig, Trial]) -> float:
+    def loss(entry: Entry) -> float:
         config, trial = entry
         if not trial.history:
             if progress.is_stopped:
@@ -120,15 +125,20 @@ def choose_settings(
             record.append(chosen_settings(config) | {"held_out_loss": trial.loss})
         return trial.loss
 
+    def if_clearly_better(larger: Entry, best: Entry) -> Entry:
+        bar = loss(best) - LARGER_MUST_GAIN * abs(loss(best))
+        return larger if loss(larger) < bar else best
+
     hessian_unit = given.objective.hessian_unit(data.targets, data.weight)
     best, *others = map(entry, candidate_configs(given, size, data.classes, hessian_unit))
     for other in others:
         best = min(best, other, key=loss)
+    if native_columns(data, WEAK_EFFECT) != native_columns(data, best[0].least_level_effect):
+        best = if_clearly_better(entry(replace(best[0], least_level_effect=WEAK_EFFECT)), best)
     if is_auto(given.category_pairs):
         paired = entry(replace(best[0], category_pairs=True))
         if paired[1].data.table_schema.pairs:
-            bar = loss(best) - PAIRS_MUST_GAIN * abs(loss(best))
-            best = paired if loss(paired) < bar else best
+            best = if_clearly_better(paired, best)
     config, trial = best
     return trial if sample is data or progress.is_stopped else Trial(config, data), record
 

@@ -228,7 +228,14 @@ class LocalRows(BinnedScores):
         self._config, self.n_rows, n_threads = config, len(train), config.n_threads
         seed = derive_seed(config.seed, Draws.STATISTICS)
         # Only the bins stay, or each fold would hold on to its copy of X.
-        binned = BinnedData(train, config.max_bins, seed, n_threads, coarsen_rare=True)
+        binned = BinnedData(
+            train,
+            config.max_bins,
+            seed,
+            n_threads,
+            coarsen_rare=True,
+            least_effect=config.least_level_effect,
+        )
         self.features, self.bins = binned.features, binned.matrix.bins
         held_out = None if validation is None else binned.bin_new_rows(validation.table)
         # After binning, so that their memory does not add to what that needs.

@@ -11,6 +11,7 @@ from .._core.types import Array, Floats
 from .._runtime.parallel import map_on_threads
 from .dataset import Dataset
 from .features import Features, Layout
+from .native_splits import STRONG_EFFECT
 from .table import Table
 from .target_encoding import TargetEncoder, encode_columns
 
@@ -24,10 +25,16 @@ class BinnedData:
     """
 
     def __init__(
-        self, data: Dataset, max_bins: int, seed: int, n_threads: int, coarsen_rare: bool = False
+        self,
+        data: Dataset,
+        max_bins: int,
+        seed: int,
+        n_threads: int,
+        coarsen_rare: bool = False,
+        least_effect: float = STRONG_EFFECT,
     ) -> None:
         self._n_threads, schema = n_threads, data.table_schema
-        self.encoder = encoder = TargetEncoder(data)
+        self.encoder = encoder = TargetEncoder(data, least_effect)
         fold = encoder.draw_folds(seed) if encoder.columns else np.empty(0, np.uint8)
         self.features, encoded = encode_columns(schema, lambda j: encoder.encode(j, fold, seed))
         self.table = data.table.followed_by([own.in_training for _, own in encoded])

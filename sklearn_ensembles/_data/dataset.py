@@ -57,7 +57,7 @@ class Dataset:
     targets: Floats = field(default_factory=lambda: np.empty((0, 0)))
     related: RelatedRows | None = None  # see `with_related_rows`
     is_in_time_order: bool = False  # then a row's target encoding comes from earlier rows only
-    native_columns: frozenset[int] | None = None  # see `with_native_columns`
+    level_effects: Mapping[int, float] | None = None  # see `with_level_effects`
 
     @classmethod
     def read(

@@ -12,8 +12,9 @@ from .held_out import RelatedRows
 from .relations import SIGNIFICANCE, RankedColumn, rank_columns
 from .table import Table
 
-# Of the variance of y, by rank.
-LEAST_EFFECT = 0.03
+# Fractions of the variance of y, by rank. Other columns can often explain a weak effect, so that
+# gets native splits only where held-out rows can judge them.
+STRONG_EFFECT, WEAK_EFFECT = 0.12, 0.02
 # A rarer level shares a bin with all the others that are rare.
 LEAST_ROWS_PER_LEVEL = 5
 # A feature has 256 bins: one for missing values, these, and one for all other levels.
@@ -25,33 +26,33 @@ N_PARTS, FEW_VALUES = 4, 12
 N_MIXTURES = 4
 
 
-def find_native_columns(
+def level_effects(
     columns: list[int],
     sample: Table,
     targets: Floats,
     n_classes: list[int] | None,
     related: RelatedRows,
     has_mean_for_each: bool,
-) -> frozenset[int]:
-    """Those of these category columns that need native splits."""
+) -> dict[int, float]:
+    """For each of these columns, the most variance that it explains and its means do not."""
     if not columns:
-        return frozenset()
+        return {}
     y = _mixtures(targets, n_classes)
     parts = {j: _parts(column) for j, column in rank_columns(sample).items()}
     people = related.with_new_ids(1).group_labels(seed=0)
 
-    def needs_them(column: int) -> bool:
+    def effect(column: int) -> float:
         person = related.groups if related.is_id_column(column) else people
         rows = _independent_rows(sample.column(column), person)
         if len(rows) == 0:
-            return False
+            return 0.0
         level, own = np.unique_inverse(sample.column(column)[rows])[1], y[:, rows]
         whole = np.zeros_like(level)
-        if not has_mean_for_each and _have_an_effect(level, whole, _centred(own, whole)):
-            return True
-        return any(_interact(level, part[rows], own) for j, part in parts.items() if j != column)
+        alone = 0.0 if has_mean_for_each else _effect_of_cells(level, whole, _centred(own, whole))
+        others = (part[rows] for j, part in parts.items() if j != column)
+        return max([alone, *(_interaction(level, part, own) for part in others)])
 
-    return frozenset(filter(needs_them, columns))
+    return {column: effect(column) for column in columns}
 
 
 def level_bins(counts: Floats) -> list[Floats]:
@@ -109,19 +110,19 @@ def _independent_rows(codes: Ints, person: Ints | None) -> Ints:
     return rows[np.bincount(codes[rows])[codes[rows]] > 1]
 
 
-def _interact(level: Ints, part: Ints, y: Floats) -> bool:
+def _interaction(level: Ints, part: Ints, y: Floats) -> float:
     for _ in range(2):  # since the two columns may be correlated
         y = _centred(_centred(y, part), level)
     cell = level * (part.max() + 1) + part
     if cell.max() > 4 * len(cell):
         cell = np.unique_inverse(cell)[1]
-    return _have_an_effect(cell, level, y)
+    return _effect_of_cells(cell, level, y)
 
 
-def _have_an_effect(cell: Ints, stratum: Ints, y: Floats) -> bool:
-    """Whether two rows of one cell are more alike than any two of its stratum.
+def _effect_of_cells(cell: Ints, stratum: Ints, y: Floats) -> float:
+    """The variance that cells explain within their stratum, or 0 if it may be chance.
 
-    The mean product of their y, which is centred by stratum, is the variance that cells explain.
+    That is the mean product of y for two rows of one cell, once y is centred by stratum.
     """
     squares, in_stratum = (y**2).sum(axis=0), np.bincount(stratum)[stratum]
     n_others = np.bincount(cell)[cell] - 1
@@ -130,8 +131,9 @@ def _have_an_effect(cell: Ints, stratum: Ints, y: Floats) -> bool:
     by_chance = -np.bincount(stratum, squares)[stratum] / (in_stratum * (in_stratum - 1))
     excess = ((products - n_others * by_chance) / in_stratum).sum()
     variance = 2 * (squares * (np.bincount(cell, squares)[cell] - squares) / in_stratum**2).sum()
-    least = LEAST_EFFECT * (n_others / in_stratum).sum()
-    return bool(excess > max(least, SIGNIFICANCE * abs(variance) ** 0.5))
+    if excess <= max(SIGNIFICANCE * abs(variance) ** 0.5, 1e-9):
+        return 0.0
+    return float(excess / (n_others / in_stratum).sum())
 
 
 def _centred(y: Floats, group: Ints) -> Floats:

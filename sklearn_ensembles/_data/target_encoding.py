@@ -13,7 +13,7 @@ from .dataset import Dataset
 from .encodings import Encoding
 from .features import Feature, Features
 from .held_out import RelatedRows
-from .native_splits import find_native_columns, level_bins, training_bins
+from .native_splits import level_bins, level_effects, training_bins
 from .relations import sample_positions
 from .schema import Pair, Schema, keys_of
 from .table import MAX_NATIVE_LEVELS
@@ -42,12 +42,12 @@ class Encoded(NamedTuple):
 class TargetEncoder:
     """Per column, the mean of each target and the number of rows, by level."""
 
-    def __init__(self, data: Dataset) -> None:
+    def __init__(self, data: Dataset, least_effect: float) -> None:
         self.columns = large_columns(data.table_schema.n_levels)
         self._data = data
         if self.columns:
             self._n_codes = data.table_schema.n_codes
-            self._native = with_native_columns(data).native_columns or frozenset()
+            self._native = native_columns(with_level_effects(data), least_effect)
             self._targets = encoded_targets(data)[:MAX_STATISTICS]
             self._related = with_masked_ids(data.splitter.related)
             self._counts = {j: self._count(j) for j in self.columns}
@@ -142,16 +142,21 @@ def plain_lookups(counts: Floats, is_id: bool, encoding: Encoding | None) -> lis
     return lookups
 
 
-def with_native_columns(data: Dataset) -> Dataset:
-    """Knowing which large columns get native splits too. Folds of it then need not ask again."""
-    if data.native_columns is not None or not large_columns(data.table_schema.n_levels):
+def native_columns(data: Dataset, least_effect: float) -> set[int]:
+    """The large columns that get native splits too."""
+    return {j for j, effect in (data.level_effects or {}).items() if effect >= least_effect}
+
+
+def with_level_effects(data: Dataset) -> Dataset:
+    """Measured once, so that its folds need not."""
+    if data.level_effects is not None or not large_columns(data.table_schema.n_levels):
         return data
     rows, related = sample_positions(len(data)), data.splitter.related
     sample = replace(data, related=related).take(rows)
-    return replace(data, native_columns=native_columns_in(sample))
+    return replace(data, level_effects=level_effects_in(sample))
 
 
-def native_columns_in(sample: Dataset) -> frozenset[int]:
+def level_effects_in(sample: Dataset) -> dict[int, float]:
     """Of the user's columns."""
     schema, table = sample.table_schema, sample.table
     columns = [j for j in large_columns(schema.n_levels) if j < schema.n_columns]
@@ -160,7 +165,7 @@ def native_columns_in(sample: Dataset) -> frozenset[int]:
         and len(encoded_targets(sample)) <= MAX_STATISTICS
     )
     options = sample.n_classes, sample.splitter.related, has_mean_for_each
-    return find_native_columns(columns, table, sample.targets, *options)
+    return level_effects(columns, table, sample.targets, *options)
 
 
 def encode_columns(

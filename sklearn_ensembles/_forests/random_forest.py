@@ -49,8 +49,8 @@ class RandomForestClassifier(ForestClassifier):
         1 makes the prediction never fall as a column rises, -1 never rise, 0 leaves it free. It
         needs one output and at most two classes; the constraint is on the second class.
     categorical_features : list, default="from_dtype"
-        Numeric columns to treat as categories: names, positions or a mask. Text and category
-        columns always are.
+        Columns to treat as categories without an order: names, positions or a mask. Text and
+        unordered category columns are anyway, except for dates in ISO 8601.
     random_state : int or RandomState, default=None
         Seeds all sampling, and the order of the columns, which settles ties.
     max_bins : int, default=4096
@@ -169,8 +169,8 @@ class RandomForestRegressor(ForestRegressor):
         1 makes the prediction never fall as a column rises, -1 never rise, 0 leaves it free. It
         needs one output and at most two classes; the constraint is on the second class.
     categorical_features : list, default="from_dtype"
-        Numeric columns to treat as categories: names, positions or a mask. Text and category
-        columns always are.
+        Columns to treat as categories without an order: names, positions or a mask. Text and
+        unordered category columns are anyway, except for dates in ISO 8601.
     random_state : int or RandomState, default=None
         Seeds all sampling, and the order of the columns, which settles ties.
     max_bins : int, default=4096

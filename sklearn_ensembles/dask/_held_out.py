@@ -9,7 +9,7 @@ from .._data.dataset import Dataset
 from .._data.held_out import RelatedRows
 from .._data.relations import Relations, find_relations, sample_positions
 from .._data.table import Table
-from .._data.target_encoding import native_columns_in
+from .._data.target_encoding import level_effects_in
 from ._dataset import DistributedDataset
 from ._reading import VALIDATION
 from ._workers import Chunk
@@ -28,7 +28,7 @@ def with_related_rows(data: DistributedDataset) -> DistributedDataset:
     relations = find_relations(table, targets[0], first.n_classes is not None, data.n_rows)
     related = RelatedRows.of(relations, table)
     sample = replace(first, y=y, table=table, targets=targets, related=related)
-    return data.transform(_label_rows, relations, native_columns_in(sample))
+    return data.transform(_label_rows, relations, level_effects_in(sample))
 
 
 def hold_out_chunks(
@@ -51,9 +51,9 @@ def _sample(chunk: Chunk, n_rows: int) -> Dataset:
     return replace(chunk.rows, weight=None).take(rows[(rows >= 0) & (rows < len(chunk.rows))])
 
 
-def _label_rows(chunk: Chunk, relations: Relations, native_columns: frozenset[int]) -> Dataset:
+def _label_rows(chunk: Chunk, relations: Relations, level_effects: dict[int, float]) -> Dataset:
     related = RelatedRows.of(relations, chunk.rows.table, chunk.first_row)
-    return replace(chunk.rows, related=related, native_columns=native_columns)
+    return replace(chunk.rows, related=related, level_effects=level_effects)
 
 
 def _draws(chunk: Chunk, seed: int) -> Floats:

@@ -15,13 +15,14 @@ from .._core.types import Floats, Ints
 from .._data.dataset import Dataset
 from .._data.encodings import Encoding
 from .._data.features import Features
-from .._data.native_splits import level_bins, training_bins
+from .._data.native_splits import STRONG_EFFECT, level_bins, training_bins
 from .._data.target_encoding import (
     MAX_STATISTICS,
     PRIOR_ROWS,
     Encoded,
     class_codes,
     encode_columns,
+    native_columns,
     plain_lookups,
     with_masked_ids,
 )
@@ -103,7 +104,9 @@ def _describe(sums: Floats, encoding: Encoding, is_id: bool, is_native: bool) ->
 
 def _findings(chunk: Chunk, column: int) -> tuple[bool, bool]:
     """Whether a column is an identifier, and whether it gets native splits. All chunks agree."""
-    return chunk.rows.related.is_id_column(column), column in chunk.rows.native_columns
+    return chunk.rows.related.is_id_column(column), column in native_columns(
+        chunk.rows, STRONG_EFFECT
+    )
 
 
 def _folds(chunk: Chunk, seed: int) -> Ints:

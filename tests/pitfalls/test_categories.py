@@ -13,6 +13,8 @@ from estimators import every_family, make, quick, stores
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_ensembles import DecisionTreeRegressor, GradientBoostingRegressor
+from sklearn_ensembles._data.native_splits import WEAK_EFFECT
+from sklearn_ensembles._data.target_encoding import native_columns, with_level_effects
 
 SIZES = ["XS", "S", "M", "L", "XL", "XXL"]
 ensembles = pytest.mark.parametrize("family", ["GradientBoosting", "RandomForest", "ExtraTrees"])
@@ -60,6 +62,15 @@ def test_each_store_has_its_own_slope(family, n_stores, rng):
     assert make(family, "Regressor").fit(X[:half], y[:half]).score(X[half:], y[half:]) > 0.8
 
 
+def test_default_boosting_finds_a_weak_interaction(rng):
+    X, y = stores(rng, 60, 16_000)
+    X["z"] = rng.normal(size=len(y))
+    y = y + 4 * X["z"]
+    model = GradientBoostingRegressor(random_state=0).fit(X[:8000], y[:8000])
+    assert np.mean((model.predict(X[8000:]) - y[8000:]) ** 2) < 0.4  # 1.45 without the slopes
+    assert not has_native_splits(DecisionTreeRegressor(max_depth=1).fit(X, y), 0)
+
+
 def test_a_level_acts_on_an_output_that_has_no_target_encoding(rng):
     level = rng.integers(40, size=3000)
     X = column([f"k{i}" for i in level]).assign(x=rng.normal(size=3000))
@@ -77,9 +88,8 @@ def test_levels_without_an_interaction_get_no_native_splits(n_levels, copies, se
     X[["a", "b"]] = seeded.normal(size=(3000, 2))
     y = X["a"] * X["b"] + seeded.normal(size=n_levels)[shop] + seeded.standard_t(3, 3000)
     rows = seeded.permutation(np.arange(3000).repeat(copies))
-    model = DecisionTreeRegressor(max_depth=1).fit(X.iloc[rows], y.iloc[rows])
-    assert not has_native_splits(model, 0)
-    assert not has_native_splits(model, 1)
+    data = DecisionTreeRegressor()._reader().read(X.iloc[rows], y.iloc[rows], None)
+    assert not native_columns(with_level_effects(data), WEAK_EFFECT)
 
 
 @every_family
