@@ -2,6 +2,7 @@
 
 import datetime as dt
 import numbers
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -16,6 +17,8 @@ Level = str | int | float
 TimeKind = Literal["dates", "dates with a time zone", "durations"]
 
 EPOCH = dt.datetime(1970, 1, 1)
+# A month, a day or an instant. Without the dashes, it may as well be a code.
+ISO_DATE = re.compile(r"\d{4}-(0[1-9]|1[0-2])(?P<day>-\d\d([T ]\d.*)?)?")
 
 
 @dataclass(frozen=True)
@@ -76,12 +79,9 @@ class Levels:
 
     @cached_property
     def dates(self) -> Times | None:
-        """If all levels are dates in ISO 8601. Without dashes, they may as well be codes."""
-        if not all(v is None or (isinstance(v, str) and v[4:5] == "-") for v in self.levels):
-            return None
+        """If all levels are dates in ISO 8601."""
         try:
-            parsed = [v and dt.datetime.fromisoformat(str(v)) for v in self.levels]
-            return _as_times(self.index, parsed)
+            return _as_times(self.index, [v if v is None else _parse_date(v) for v in self.levels])
         except (OverflowError, ValueError):
             return None
 
@@ -168,6 +168,12 @@ def _read_times(values: Array, is_zoned: bool) -> Times:
     fraction = (values - whole.astype(values.dtype)).astype("m8[ns]") / np.timedelta64(1, "s")
     dates: TimeKind = "dates with a time zone" if is_zoned else "dates"
     return Times(dates if is_date else "durations", seconds, fraction)
+
+
+def _parse_date(level: Level) -> dt.datetime:
+    if not (found := ISO_DATE.fullmatch(str(level))):
+        raise ValueError(level)
+    return dt.datetime.fromisoformat(found[0] if found["day"] else f"{level}-01")
 
 
 def _as_times(index: Ints, levels: list[Any]) -> Times | None:

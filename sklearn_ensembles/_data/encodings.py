@@ -1,5 +1,6 @@
 """How one column turns into numbers: learnt in fit, and applied the same way ever after."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, Self
@@ -7,7 +8,7 @@ from typing import Literal, Self
 import numpy as np
 
 from .._core.types import Array, Ints
-from .cells import Level, Levels, Numbers, RawColumn, TimeKind, Times, parse_dates
+from .cells import ISO_DATE, Level, Levels, Numbers, RawColumn, TimeKind, Times, parse_dates
 from .levels import LevelIndex, LiteralIndex, as_number
 from .text import check_text
 
@@ -25,9 +26,7 @@ class Encoding:
     levels: list[Level] = field(default_factory=list)
     origin: float = 0.0  # times are seconds from this one, which keeps their fractions precise
     is_ordered: bool = False
-    added_from: list[int] = field(
-        default_factory=list
-    )  # the first code of each warm start's levels
+    added_from: list[int] = field(default_factory=list)  # the first code of each warm start
     is_literal: bool = False  # from format version 1, where an unknown value counts as missing
 
     @property
@@ -56,12 +55,16 @@ class Encoding:
         codes = self._codes(as_levels(column), name)
         return self.positions[codes] if self.is_ordered else codes
 
+    def codes_of(self, levels: Iterable[Level | None]) -> Ints:
+        find, unknown = self._index.find, self.unknown_code
+        return np.array([0 if v is None else find(v) or unknown for v in levels], np.int32)
+
     def extended(self, column: RawColumn, name: str) -> Self:
         """With the levels that only this column has. They follow the others."""
         column, index = self._of_own_kind(column, name), self._index
         if not self.levels or isinstance(column, Times):
             return self
-        new = [v for v in as_levels(column).levels if v is not None and index.find(v) is None]
+        new = index.new_among([level for level in as_levels(column).levels if level is not None])
         if new and self.is_ordered:
             raise ValueError(
                 f"warm_start cannot add {new[0]!r} to the ordered categories of column {name}. "
@@ -88,17 +91,22 @@ class Encoding:
         found = kind_of(column)
         if found == self.kind or not self.levels or isinstance(column, Times):
             return found == self.kind
+        if self.kind == "text and numbers" or (self.kind, found) == (
+            "numbered categories",
+            "numbers",
+        ):
+            return True
+        if self.is_literal:
+            return False
         if found == "numbers":
-            return self.kind != "text" or self._index.has_numbers
+            return self._index.has_numbers
         present = (level for level in as_levels(column).levels if level is not None)
-        return self.kind != "numbered categories" or None not in map(as_number, present)
+        return None not in map(as_number, present)
 
     def _codes(self, column: Levels, name: str) -> Ints:
-        index, unknown = self._index, self.unknown_code
         if self.kind == "text":
             self._refuse_ambiguous_numbers(column, name)
-        codes = [0 if level is None else index.find(level) or unknown for level in column.levels]
-        return np.array(codes, np.int32)[column.index]
+        return self.codes_of(column.levels)[column.index]
 
     def _refuse_ambiguous_numbers(self, column: Levels, name: str) -> None:
         for level in column.levels:
@@ -129,7 +137,8 @@ def learn_encoding(
     """
     if column.is_empty():
         return Encoding("nothing")
-    column = column if is_listed else parse_dates(column)
+    is_declared = is_listed or (isinstance(column, Levels) and column.is_declared)
+    column = column if is_declared else parse_dates(column)
     if isinstance(column, Times):
         if is_listed:
             raise ValueError(
@@ -137,7 +146,6 @@ def learn_encoding(
                 "out, or convert the column to text."
             )
         return Encoding(column.kind, origin=float(np.nanmin(column.seconds)))
-    is_declared = is_listed or (isinstance(column, Levels) and column.is_declared)
     if kind_of(column) == "numbers" and not is_declared:
         return NUMBERS
 
@@ -176,5 +184,5 @@ def _length(column: RawColumn) -> int:
 
 def _example(column: RawColumn) -> str:
     texts = [v for v in column.levels if isinstance(v, str)] if isinstance(column, Levels) else []
-    words = [text for text in texts if as_number(text) is None]
+    words = [text for text in texts if as_number(text) is None and not ISO_DATE.fullmatch(text)]
     return f" such as {(words or texts)[0][:40]!r}" if texts else ""

@@ -25,6 +25,12 @@ class LevelIndex:
         codes = self.with_value_of(level)
         return codes[0] if len(codes) == 1 else None
 
+    def new_among(self, batch: list[Level]) -> list[Level]:
+        """Those that match no level. "1.10" is new beside "1.1", if the batch has both."""
+        spelt_alike = {self._by_text.get(self.text_of(level)) for level in batch} | {None}
+        others = (level for level in batch if self.text_of(level) not in self._by_text)
+        return [level for level in others if self.find(level) in spelt_alike]
+
     def with_value_of(self, level: Level) -> list[int]:
         """Several codes if levels such as "7" and "007" spell the same number."""
         return self._by_value.get(_rounded_value(level), [])
@@ -51,7 +57,7 @@ class LiteralIndex(LevelIndex):
 
     def with_value_of(self, level: Level) -> list[int]:
         code = None if isinstance(level, str) else self._by_text.get(as_text(float(level)))
-        return [code] if code and isinstance(self._levels[code - 1], float) else []
+        return [code] if code and not isinstance(self._levels[code - 1], int) else []
 
     @staticmethod
     def text_of(level: Level) -> str:

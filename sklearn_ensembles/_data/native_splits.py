@@ -5,6 +5,7 @@ levels act together with another column, or on more classes or outputs than have
 """
 
 import numpy as np
+from scipy import sparse
 
 from .._core.draws import uniform_draws
 from .._core.types import Array, Floats, Ints
@@ -20,6 +21,9 @@ LEAST_ROWS_PER_LEVEL = 5
 # A feature has 256 bins: one for missing values, these, and one for all other levels.
 LEVELS_PER_FEATURE = 254
 MOST_FEATURES = 32
+# So many columns are screened as partners, and of those that pass, the best few are tested.
+MOST_PARTNERS, MOST_TESTED = 1024, 3
+LEAST_SCORE = 2.0  # in standard errors
 # A column of numbers is cut into this many parts, unless it has few values.
 N_PARTS, FEW_VALUES = 4, 12
 # Several classes or outputs are tested as this many random mixtures of them.
@@ -38,7 +42,8 @@ def level_effects(
     if not columns:
         return {}
     y = _mixtures(targets, n_classes)
-    parts = {j: _parts(column) for j, column in rank_columns(sample).items()}
+    ranked = rank_columns(sample, MOST_PARTNERS)
+    partners, curves = np.array(list(ranked)), _curves(list(ranked.values()))
     people = related.with_new_ids(1).group_labels(seed=0)
 
     def effect(column: int) -> float:
@@ -49,7 +54,11 @@ def level_effects(
         level, own = np.unique_inverse(sample.column(column)[rows])[1], y[:, rows]
         whole = np.zeros_like(level)
         alone = 0.0 if has_mean_for_each else _effect_of_cells(level, whole, _centred(own, whole))
-        others = (part[rows] for j, part in parts.items() if j != column)
+        scores = _screen(level, rows, own, curves) * (partners != column)
+        likely = [
+            i for i in np.argsort(-scores, kind="stable")[:MOST_TESTED] if scores[i] > LEAST_SCORE
+        ]
+        others = (_parts(ranked[partners[i]])[rows] for i in likely)
         return max([alone, *(_interaction(level, part, own) for part in others)])
 
     return {column: effect(column) for column in columns}
@@ -89,6 +98,29 @@ def _mixtures(targets: Floats, n_classes: list[int] | None) -> Floats:
         else:
             y += rng.normal(size=(n_mixtures, n_classes[output]))[:, values.astype(np.intp)]
     return y / (y.var(axis=1).sum() ** 0.5 or 1)
+
+
+def _curves(columns: list[RankedColumn]) -> Array:
+    """A line and a parabola in each column's ranks, with variance 1: (n_rows, 2 * n_columns)."""
+    curves = np.empty((len(columns), 2, len(columns[0].ranks)), np.float32)
+    for (line, parabola), column in zip(curves, columns, strict=True):
+        line[:], squares = column.ranks, column.ranks**2
+        parabola[:] = (squares - squares.mean()) / max(squares.std(), 0.1)
+    return np.ascontiguousarray(curves.reshape(2 * len(columns), -1).T)
+
+
+def _screen(level: Ints, rows: Ints, y: Floats, curves: Array) -> Floats:
+    """Per partner: how much the slopes of y along its curves differ between the levels.
+
+    It is a rough score, but one product gives it for all partners.
+    """
+    sizes, y = np.bincount(level)[:, None], _centred(y, level)
+    spread = np.zeros(curves.shape[1])
+    for own in y.astype(np.float32):
+        sums = sparse.csr_array((own, (level, rows)), (len(sizes), len(curves))) @ curves
+        spread += ((sums - sizes * sums.sum(axis=0) / len(rows)) ** 2 / sizes).sum(axis=0)
+    chi_squared = spread.reshape(-1, 2).max(axis=1) / ((y**2).sum() / len(rows) or 1)
+    return (chi_squared - len(sizes)) / (2 * len(sizes) / len(y)) ** 0.5
 
 
 def _parts(column: RankedColumn) -> Ints:

@@ -189,13 +189,13 @@ def _are_evenly_spaced(levels: Array) -> bool:
     return bool(np.isclose(gaps, np.median(gaps), rtol=0.01, atol=0).mean() > 0.7)
 
 
-def rank_columns(sample: Table) -> dict[int, RankedColumn]:
+def rank_columns(sample: Table, most: int = MOST_COLUMNS) -> dict[int, RankedColumn]:
     """Of a wide table, the categories and times and then the columns with the fewest zeros."""
     chosen = np.arange(sample.n_columns)
-    if sample.n_columns > MOST_COLUMNS:
+    if sample.n_columns > most:
         priority = sample.count_nonzero()
         priority[[*sample.category_columns, *sample.time_columns]] += sample.n_rows
-        chosen = np.sort(np.argsort(-priority, kind="stable")[:MOST_COLUMNS])
+        chosen = np.sort(np.argsort(-priority, kind="stable")[:most])
     return {
         j: RankedColumn.of(sample.column(j), j in sample.category_columns, j in sample.time_columns)
         for j in chosen.tolist()

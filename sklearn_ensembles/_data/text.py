@@ -3,15 +3,20 @@
 import re
 import warnings
 
+from .cells import ISO_DATE
+
 # With fewer distinct values, categories serve well enough, whatever they spell.
 MANY_LEVELS = 20
 NEARLY_ALL = 0.9
 DECLARE = "If these really are categories, list the column in categorical_features."
 MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(r?uary|ch|il|[ety]|ust|[a-z]*ber)?"
+NUMBER = r"\.?\d+(,\d\d)*([.,'\s]\d{3})*([.,]\d+)?(e[-+]?\d+)?"
+UNIT = r"[)%$€£]|\s[^\d\s]{1,6}|(?-i:[a-z]{2,3})"
+DATE = r"\d\d?[-/.]\d\d?[-/.](\d\d){1,2}|\d{4}([-/.]\d\d?){2}|\d\d?/\d{4}"
 NUMBER_OR_DATE = re.compile(
-    r"[-+($€£\s]*\.?\d[\d.,'\s]*(e[-+]?\d+|[)%$€£]|\s\D{1,3})?"  # 1,376.98 or $3 or 12 kg
-    r"|((\d\d?|\d{4})[-/.]\d\d?([-/.]\d{1,4})?|\d\d?:\d\d)([T :].*)?"  # 31/01/2024 or 9:30
-    rf"|[\d\s./-]*{MONTH}[\s.,/-]*\d[\d\s.,:/-]*",  # 3 Jan 2024
+    rf"([-+($€£\s]*|USD |EUR ){NUMBER}({UNIT})?"  # 1,376.98 or $3 or 12 kg
+    rf"|({DATE}|\d\d?:\d\d)([T :].*)?"  # 31/01/2024 or 9:30
+    rf"|[\d\s./-]*{MONTH}[\s.,/-]*\d[\d\s.,:/-]*([AP]M)?",  # 3 Jan 2024
     re.IGNORECASE,
 )
 # What people and spreadsheets write for a gap. "NA" and "None" are often real values.
@@ -20,6 +25,15 @@ GAP = re.compile(r"n/a|nan|null|#.*[!?]|#n/a", re.IGNORECASE)
 
 def check_text(levels: list[str], n_filled: int, name: str) -> None:
     """`levels` are the distinct values of the column's `n_filled` cells that are not missing."""
+    others = [
+        level for level in levels if not ((date := ISO_DATE.fullmatch(level)) and date["day"])
+    ]
+    if len(others) < len(levels) / 2:  # a sample without the others would be read as dates
+        problem = f"and also {_some(others)}" if others else "that are invalid or only partly zoned"
+        raise ValueError(
+            f"Column {name} is text that holds dates {problem}. Convert it, for example with "
+            f"pandas.to_datetime(column, errors='coerce'). {DECLARE}"
+        )
     if len(levels) < MANY_LEVELS:
         return
     # The start of a text is enough to tell.

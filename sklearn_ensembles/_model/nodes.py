@@ -32,7 +32,7 @@ class NodeArrays:
     left_categories : dict
         For each node that splits a category column, the levels that go left.
     missing_go_to_left, unknown_go_to_left : ndarray
-        Where missing values go, and where categories go that were not seen in fit.
+        Where missing values go, and where unordered categories go that were not seen in fit.
     value : ndarray of shape (node_count, n_outputs, max_n_classes)
         An inner node has the weighted mean of its leaves.
     impurity : ndarray

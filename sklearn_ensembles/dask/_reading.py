@@ -171,10 +171,11 @@ def _digest(chunk: Chunk, categorical_features: Any) -> Digest:
 def _stand_in(column: RawColumn, is_declared: bool) -> RawColumn:
     if column.is_empty():
         return NOTHING
+    is_declared = is_declared or (isinstance(column, Levels) and column.is_declared)
     column = column if is_declared else parse_dates(column)
     if isinstance(column, Times):
         return column.take(np.array([np.nanargmin(column.seconds)]))
-    if is_declared or (isinstance(column, Levels) and (column.is_declared or column.has_text())):
+    if is_declared or (isinstance(column, Levels) and column.has_text()):
         return replace(as_levels(column), index=np.empty(0, np.intp))
     return SOME_NUMBER
 

@@ -41,6 +41,7 @@ class _Reader:
     def __init__(self, graph: Graph, inputs: Inputs, term: Term) -> None:
         self._graph, self._schema = graph, term.schema
         self._tensors = [inputs.tensors[j] for j in term.columns]
+        self._all_encodings = [inputs.schema.encodings.get(j, NUMBERS) for j in term.columns]
         self._codes: dict[int, Tensor] = {}
 
     def numbers(self, column: int) -> Tensor:
@@ -63,8 +64,10 @@ class _Reader:
         graph, schema = self._graph, self._schema
         if column < schema.n_columns:
             given = graph.columns(self._tensors[column], 0)
-            keys = level_texts(["", *schema.levels(column)])
-            codes = np.arange(len(keys))
+            # Those of all members, since another's level may be a spelling of one of this one's.
+            levels = self._all_encodings[column].levels
+            keys = level_texts(["", *levels])
+            codes = schema.encodings[column].codes_of([None, *levels]).astype(np.int64)
         else:
             first, second, keys = schema.pairs[column - schema.n_columns]
             high = graph.op("Mul", self.codes(first), np.array(2**32))

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from .._core.types import Array
 from .._data.cells import Level, TimeKind, Times, parse_dates
-from .._data.encodings import NUMBERS, Encoding
+from .._data.encodings import NUMBERS, Encoding, Kind
 from .._data.reading import read_table
 from .._data.schema import Schema
 from .._model.sum_of_trees import SumOfTrees
@@ -174,9 +174,7 @@ def _joint_schema(graph: Graph, columns: Schema, total: SumOfTrees) -> Schema:
             )
         if kinds != {"numbers"}:
             levels = dict.fromkeys(level for encoding in encodings for level in encoding.levels)
-            kind, is_literal = (
-                kinds.pop() if kinds else "nothing",
-                all(e.is_literal for e in encodings),
-            )
+            kind: Kind = kinds.pop() if kinds else "nothing"
+            is_literal = all(encoding.is_literal for encoding in encodings)
             schema.encodings[j] = Encoding(kind, list(levels), is_literal=is_literal)
     return schema

@@ -42,7 +42,7 @@ def tree_table(
         - ``categories``: the list of those that go left, among those that can reach the node.
         - ``missing``: ``"left"`` or ``"right"``, for missing values. None if a split above has
           sent them elsewhere.
-        - ``unknown``: the same for categories that were not seen in fit.
+        - ``unknown``: the same for unordered categories that were not seen in fit.
         - ``gain``: the drop in impurity or loss, summed over its rows.
         - ``rows``: the distinct training rows that reached it.
         - ``value``, or ``value_<label or output>`` for several: the prediction, or each class's
@@ -115,8 +115,10 @@ def tree_text(
 
     Missing values follow only the branches that say ``or missing`` or ``is missing``. A category
     that was not seen in fit goes with them, unless the other branch says ``or unknown`` or
-    ``is not missing``. A leaf shows its prediction, or its top class with that class's share. In
-    gradient boosting it shows what the tree adds to the raw score, shrinkage included.
+    ``is not missing``. In an ordered column, it goes with the middle level.
+
+    A leaf shows its prediction, or its top class with that class's share. In gradient boosting it
+    shows what the tree adds to the raw score, shrinkage included.
 
     Parameters
     ----------

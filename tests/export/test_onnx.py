@@ -267,3 +267,9 @@ def test_many_unknown_and_ordered_categories(family, n_stores, rng):
     assert len(model._model.sum.features.large_native_columns)
     assert_same(model, new)
     assert_same(model.set_params(n_estimators=12).fit(new.assign(size="S"), y[: len(new)]), new)
+
+
+def test_members_match_the_spellings_that_only_others_saw():
+    X = pd.DataFrame({"c": ["8", "08"] + ["A", "B"] * 20})
+    bagging = se.BaggingRegressor(se.DecisionTreeRegressor(), random_state=0)
+    assert_same(bagging.fit(X, [10, -10] + [0, 1] * 20), X)

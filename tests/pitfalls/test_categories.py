@@ -13,7 +13,9 @@ from estimators import every_family, make, quick, stores
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_ensembles import DecisionTreeRegressor, GradientBoostingRegressor
+from sklearn_ensembles._data.encodings import Encoding
 from sklearn_ensembles._data.native_splits import WEAK_EFFECT
+from sklearn_ensembles._data.reading import read_table
 from sklearn_ensembles._data.target_encoding import native_columns, with_level_effects
 
 SIZES = ["XS", "S", "M", "L", "XL", "XXL"]
@@ -224,3 +226,46 @@ def test_a_warm_start_refuses_new_ordered_levels(family):
     model = quick(family, "Regressor", warm_start=True).fit(sizes([0, 1] * 20), [0, 1] * 20)
     with pytest.raises(ValueError, match=r"cannot add 'huge' to the ordered .* 'size'"):
         model.set_params(n_estimators=20).fit(pd.DataFrame({"size": ["S", "huge"]}), [0, 1])
+
+
+def test_a_warm_start_keeps_apart_two_spellings_of_one_batch():
+    model = GradientBoostingRegressor(n_estimators=5, warm_start=True)
+    model.fit(column(["1.1", "1.2", "beta"] * 30), [0, 1, 2] * 30)
+    model.set_params(n_estimators=99).fit(column(["1.1", "1.10", "1.20"] * 30), [0, 9, 1] * 30)
+    assert model._model.schema.levels(0) == ["1.1", "1.2", "beta", "1.10"]
+    assert_allclose(model.predict(column(["1.1", "1.10"])), [0, 9], atol=0.1)
+
+
+@pytest.mark.parametrize("partner", ["number", "parabola", "few", "many"])
+def test_an_interaction_is_found_wherever_its_partner_stands(partner, rng):
+    store, other = rng.integers(30, size=(2, 4000))
+    X = (
+        pd.DataFrame(rng.normal(size=(4000, 150)))
+        .add_prefix("x")
+        .assign(store=pd.Categorical(store))
+    )
+    X["last"] = {"few": pd.Categorical(other % 5), "many": pd.Categorical(other)}.get(
+        partner, other
+    )
+    by_other = {"number": other - 14.5, "parabola": abs(other - 14.5) - 7.5}
+    y = rng.normal(size=(30, 30))[store, other % (5 if partner == "few" else 30)]
+    y = (-1) ** store * by_other[partner] if partner in by_other else y
+    assert has_native_splits(DecisionTreeRegressor(max_depth=1).fit(X, y), 150)
+
+
+def test_a_model_of_format_1_keeps_its_rules():
+    def literal(kind, levels):
+        return lambda cells: (
+            Encoding(kind, levels, is_literal=True)
+            .apply(read_table(column(cells)).column(0), "c")
+            .tolist()
+        )
+
+    assert literal("text", ["1", "o\u0308"])(["1", "1.0", "o\u0308", "\u00f6"]) == [1, 0, 2, 0]
+    assert literal("numbered categories", [1e18])([Decimal(10**18 + 1)]) == [1]
+    assert literal("numbered categories", [10**18])([10**18 + 1]) == [0]
+    assert literal("text and numbers", [str(10**18), "x"])([Decimal(10**18 + 1)]) == [1]
+    with pytest.raises(ValueError, match="held text in fit, but now holds numbers"):
+        literal("text", ["007", "x"])([7])
+    with pytest.raises(ValueError, match="held numbered categories in fit, but now holds text"):
+        literal("numbered categories", [1, 2])(["2.0"])

@@ -123,8 +123,26 @@ def test_numbers_saved_as_text_are_refused_unless_declared(family, frame):
 @pytest.mark.parametrize(
     "form",
     [
-        *("{} kg", "{},5", "1,{:03}.98", "${}.50", "{}%", "1 {:03},50 €", "({}.5)"),
-        *("{} Jan 2024", "March {}, 2024", "{:02}/01/2024", "1/{}/24 9:30 PM", "9:{:02}"),
+        *(
+            "{} kg",
+            "{},5",
+            "1,{:03}.98",
+            "${}.50",
+            "{}%",
+            "1 {:03},50 €",
+            "({}.5)",
+            "{}kg",
+            "{} miles",
+            "USD {}",
+        ),
+        *(
+            "{} Jan 2024",
+            "March {}, 2024",
+            "{:02}/01/2024",
+            "1/{}/24 9:30 PM",
+            "9:{:02}",
+            "Jan {}, 2024 9:30 AM",
+        ),
     ],
 )
 def test_formatted_numbers_and_dates_are_refused_unless_declared(family, form, frame):
@@ -134,7 +152,21 @@ def test_formatted_numbers_and_dates_are_refused_unless_declared(family, form, f
     assert quick(family, "Regressor", categorical_features=["note"]).fit(X, y).is_categorical_.all()
 
 
-@pytest.mark.parametrize("form", ["A{}", "{}B", "market {}", "{}-4711", "{} Main Street", "T{}"])
+@pytest.mark.parametrize(
+    "form",
+    [
+        "A{}",
+        "{}B",
+        "market {}",
+        "{}-4711",
+        "{} Main Street",
+        "T{}",
+        "{0}-{0}",
+        "10.0.0.{}",
+        "1.{}.0",
+        "2024-01-05-{:02}",
+    ],
+)
 def test_codes_with_digits_are_categories(family, form):
     X = pd.DataFrame({"code": [form.format(i) for i in range(25)] * 4})
     assert quick(family, "Regressor").fit(X, np.arange(100)).is_categorical_.all()
@@ -291,3 +323,17 @@ def test_one_row_gets_what_it_gets_in_a_batch(family, rng):
     assert_array_equal([model.predict(X[i : i + 1])[0] for i in range(20)], model.predict(X)[:20])
     with pytest.raises(ValueError, match="several columns named 'x'"):
         model.fit(X[["x", "x"]], y)
+
+
+def test_iso_months_are_the_periods_that_they_name(family):
+    months = pd.DataFrame({"month": pd.period_range("2020", periods=48, freq="M")})
+    model = quick(family, "Regressor").fit(months.astype(str), np.arange(48))
+    assert_array_equal(model.predict(months), model.predict(months.astype(str)))
+
+
+def test_iso_dates_with_a_stray_are_refused_unless_declared(family):
+    X = pd.DataFrame({"day": [f"2024-03-0{d}" for d in range(1, 9)] * 10 + ["unknown"]})
+    with pytest.raises(ValueError, match="'day' is text that holds dates and also 'unknown'"):
+        quick(family, "Regressor").fit(X, np.arange(81))
+    model = quick(family, "Regressor").fit(X[:80].astype("category"), np.arange(80))
+    assert np.isfinite(model.predict(X)).all()
