@@ -56,8 +56,9 @@ class Encoding:
         return self.positions[codes] if self.is_ordered else codes
 
     def codes_of(self, levels: Iterable[Level | None]) -> Ints:
-        find, unknown = self._index.find, self.unknown_code
-        return np.array([0 if v is None else find(v) or unknown for v in levels], np.int32)
+        known, find, unknown = self._code_of, self._index.find, self.unknown_code
+        codes = [0 if v is None else known.get(v) or find(v) or unknown for v in levels]
+        return np.array(codes, np.int32)
 
     def extended(self, column: RawColumn, name: str) -> Self:
         """With the levels that only this column has. They follow the others."""
@@ -119,6 +120,11 @@ class Encoding:
                     f"Column {name} holds the number {level}, which may be the category {first!r} "
                     f"or {second!r}. Read the column as text."
                 )
+
+    @cached_property
+    def _code_of(self) -> dict[Level, int]:
+        """Nearly every value is spelt as in fit, and this finds those fastest."""
+        return {level: code for code, level in enumerate(self.levels, 1)}
 
     @cached_property
     def _index(self) -> LevelIndex:
