@@ -92,10 +92,7 @@ class Encoding:
         found = kind_of(column)
         if found == self.kind or not self.levels or isinstance(column, Times):
             return found == self.kind
-        if self.kind == "text and numbers" or (self.kind, found) == (
-            "numbered categories",
-            "numbers",
-        ):
+        if self.kind == "text and numbers" or (found == "numbers" and self.kind != "text"):
             return True
         if self.is_literal:
             return False
@@ -111,10 +108,8 @@ class Encoding:
 
     def _refuse_ambiguous_numbers(self, column: Levels, name: str) -> None:
         for level in column.levels:
-            if (
-                isinstance(level, int | float)
-                and len(codes := self._index.with_value_of(level)) > 1
-            ):
+            codes = self._index.with_value_of(level) if isinstance(level, int | float) else []
+            if len(codes) > 1:
                 first, second = (self.levels[code - 1] for code in codes[:2])
                 raise ValueError(
                     f"Column {name} holds the number {level}, which may be the category {first!r} "

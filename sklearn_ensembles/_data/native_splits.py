@@ -55,10 +55,8 @@ def level_effects(
         whole = np.zeros_like(level)
         alone = 0.0 if has_mean_for_each else _effect_of_cells(level, whole, _centred(own, whole))
         scores = _screen(level, rows, own, curves) * (partners != column)
-        likely = [
-            i for i in np.argsort(-scores, kind="stable")[:MOST_TESTED] if scores[i] > LEAST_SCORE
-        ]
-        others = (_parts(ranked[partners[i]])[rows] for i in likely)
+        best = np.argsort(-scores, kind="stable")[:MOST_TESTED]
+        others = (_parts(ranked[partners[i]])[rows] for i in best if scores[i] > LEAST_SCORE)
         return max([alone, *(_interaction(level, part, own) for part in others)])
 
     return {column: effect(column) for column in columns}
