@@ -98,15 +98,14 @@ def _describe(sums: Floats, encoding: Encoding, is_id: bool, is_native: bool) ->
     return [
         *(Encoded(*target_means(code, len(counts), mean, *options)) for mean in means),
         *(Encoded(lookup, lookup[code]) for lookup in plain_lookups(counts, is_id, encoding)),
-        *(Encoded(lookup, lookup[code], True) for lookup in bins),
+        *(Encoded(lookup, np.empty(0), True) for lookup in bins),  # workers bin their own rows
     ]
 
 
 def _findings(chunk: Chunk, column: int) -> tuple[bool, bool]:
     """Whether a column is an identifier, and whether it gets native splits. All chunks agree."""
-    return chunk.rows.related.is_id_column(column), column in native_columns(
-        chunk.rows, STRONG_EFFECT
-    )
+    data = chunk.rows
+    return data.related.is_id_column(column), column in native_columns(data, STRONG_EFFECT)
 
 
 def _folds(chunk: Chunk, seed: int) -> Ints:

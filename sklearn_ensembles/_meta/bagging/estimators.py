@@ -15,6 +15,7 @@ from ..._data.dataset import Dataset
 from ..._estimator import SequentialEnsemble
 from ..._members.fitting import draw_seed
 from ..._members.libraries import learner_of, tags_of
+from ..._model.member_models import Vote
 from ..._runtime.parameters import (
     BOOLEAN,
     COLLECTION,
@@ -155,11 +156,15 @@ class BaseBagging(VotingEnsemble, SequentialEnsemble):
             self.oob_scores_, self.oob_score_ = oob_scores, float(oob_scores[-1])
             setattr(self, outputs_name, oob_outputs)
 
-    def _vote(self, X: Any, method: str, params: Mapping[str, Any]) -> Floats:
-        """The raw scores, with the metadata that the members request for this method."""
-        rows, routed = self._read(X), self._route(method, params) if params else {}
-        model = self._model.for_decisions() if method == "decision_function" else self._model
-        return replace(model, params=routed).scores(rows, self.n_jobs)
+    def _vote(self, X: Any, method: str, params: Mapping[str, Any]) -> tuple[Vote, Floats]:
+        """The model and its raw scores, with the metadata that members request for this method."""
+        model = self._fitted_model()  # once, since it is put together each time
+        rows = model.read(X, type(self).__name__)
+        if method == "decision_function":
+            model = model.for_decisions()
+        if params:
+            model = replace(model, params=self._route(method, params))
+        return model, model.scores(rows, self.n_jobs)
 
 
 def _has_margins(ensemble: "BaggingClassifier") -> bool:
@@ -285,22 +290,24 @@ class BaggingClassifier(ClassifierMixin, BaseBagging):
 
     def predict(self, X: Any, **params: Any) -> Array:
         """The top class of ``predict_proba``. `params` are metadata to route to the members."""
-        return self._fitted_model().predictions(self._vote(X, "predict", params))
+        model, raw = self._vote(X, "predict", params)
+        return model.predictions(raw)
 
     def predict_proba(self, X: Any, **params: Any) -> Floats:
         """Each class's share of the vote, in the order of ``classes_``."""
-        return self._fitted_model().probabilities(self._vote(X, "predict_proba", params))
+        model, raw = self._vote(X, "predict_proba", params)
+        return model.probabilities(raw)
 
     def predict_log_proba(self, X: Any, **params: Any) -> Floats:
         """The logarithm of ``predict_proba``."""
-        raw = self._vote(X, "predict_log_proba", params)
+        model, raw = self._vote(X, "predict_log_proba", params)
         with np.errstate(divide="ignore"):
-            return np.log(self._model.probabilities(raw))
+            return np.log(model.probabilities(raw))
 
     @available_if(_has_margins)
     def decision_function(self, X: Any, **params: Any) -> Floats:
         """The weighted mean of the members' decision functions."""
-        return rows_first(self._vote(X, "decision_function", params))
+        return rows_first(self._vote(X, "decision_function", params)[1])
 
     def _calls(self, name: str, estimator: Any) -> dict[str, str]:
         is_soft = self.voting == "soft" and hasattr(estimator, "predict_proba")
@@ -407,7 +414,7 @@ class BaggingRegressor(RegressorMixin, BaseBagging):
 
     def predict(self, X: Any, **params: Any) -> Floats:
         """The members' weighted mean or median. `params` are metadata to route to them."""
-        return rows_first(self._vote(X, "predict", params))
+        return rows_first(self._vote(X, "predict", params)[1])
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
