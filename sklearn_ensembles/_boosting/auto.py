@@ -10,12 +10,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from .._core.draws import derive_seed
-from .._core.types import Array, Ints
-from .._data.dataset import Dataset
+from .._core.types import Floats, Ints
+from .._data.dataset import Dataset, Signature
 from .._data.held_out import Split
 from .._runtime.parameters import is_auto
 from .._runtime.stopping import EarlyStopping, default_patience
 from .config import BoostingConfig, Draws, TreeBoostingConfig
+from .stopping import Stopping
 
 Settings = dict[str, Any]
 
@@ -26,9 +27,8 @@ MIN_ROWS = 6
 MOST_ROWS_FOR_ALL_FOLDS = 100_000
 # A large table compares its candidates on a sample of at least these rows and informative rows.
 LEAST_SAMPLED_ROWS, LEAST_SAMPLED_INFORMATIVE = 50_000, 5_000
-# Within the patience, the held-out loss must fall by this share (see EarlyStopping).
-LEAST_PROGRESS = 5e-4
-# For classes, also by this share of where it began: on separable rows it would fall for ever.
+# Within the patience, a loss of classes must fall by this fraction of where it began, since on
+# separable rows it would fall for ever.
 LEAST_CLASS_PROGRESS = 1e-4
 
 SHARP: Settings = {"splitter": "best", "max_leaf_nodes": 31, "max_features": None}
@@ -80,8 +80,8 @@ class Size(NamedTuple):
 
 def count_by_kind(data: Dataset) -> Ints:
     """The rows of each class, or those whose target is 0."""
-    if data.n_classes is None:
-        return np.array([len(data) - data.targets.any(axis=0).sum()])
+    if data.n_classes is None or data.n_outputs > 1:
+        return np.array([len(data) - np.nan_to_num(data.targets).any(axis=0).sum()])
     return np.bincount(data.targets[0].astype(np.intp), minlength=data.n_classes[0])
 
 
@@ -89,42 +89,47 @@ def chosen_settings(config: TreeBoostingConfig) -> Settings:
     return {name: getattr(config, name) for name in CHOSEN}
 
 
-def plain_config(
-    given: TreeBoostingConfig, n_rows: int, classes: Array | None
-) -> TreeBoostingConfig:
+def plain_config(given: TreeBoostingConfig, n_rows: int, like: Signature) -> TreeBoostingConfig:
     """For one model whose rounds the user sets or stops."""
     defaults = {
         "learning_rate": 0.1,
         "min_samples_leaf": min(max(n_rows // 40, 1), 20),
         # Each of many classes has little hessian, and unchecked steps make it overconfident.
-        "l2_regularization": 1.0 if classes is not None and len(classes) > 2 else 0.0,
+        "l2_regularization": 1.0 if _count_class_scores(like) > 1 else 0.0,
         **SHARP,
     }
     return _fill(given, defaults, n_rows)
 
 
 def unvalidated_config(
-    given: TreeBoostingConfig, n_rows: int, classes: Array | None
+    given: TreeBoostingConfig, n_rows: int, like: Signature
 ) -> TreeBoostingConfig:
     """For a default fit that can hold no rows out. Few rows must not make it sure of a class."""
-    if classes is not None and is_auto(given.l2_regularization):
+    if like.classes_by_output and is_auto(given.l2_regularization):
         given = replace(given, l2_regularization=5.0)
-    return plain_config(replace(given, n_estimators=100), n_rows, classes)
+    return plain_config(replace(given, n_estimators=100), n_rows, like)
+
+
+def default_rate(n_rows: int, like: Signature) -> float:
+    """With many classes or labels each round is dear."""
+    by_classes = np.clip(_count_class_scores(like) / 5, 1, 4) ** 0.5
+    return round(float(np.clip(0.05 * (n_rows / 4000) ** 0.3, 0.05, 0.1) * by_classes), 3)
 
 
 def candidate_configs(
-    given: TreeBoostingConfig, size: Size, classes: Array | None, hessian_unit: float
+    given: TreeBoostingConfig, size: Size, like: Signature, hessian_units: Floats
 ) -> list[TreeBoostingConfig]:
     """With the safest first. There is only one if the user has set all in which they differ."""
-    n_rows, n_classes = size.n_rows, 1 if classes is None else len(classes)
-    # With many classes each round is dear, and each class has little hessian.
-    rate = np.clip(0.05 * (n_rows / 4000) ** 0.3, 0.05, 0.1) * np.clip(n_classes / 5, 1, 4) ** 0.5
-    penalty = min(1, 3 / n_classes) * hessian_unit
+    n_rows, n_classes = size.n_rows, max(map(len, like.classes_by_output), default=1)
+    # Each of many classes has little hessian.
+    penalty = min(1, 3 / n_classes) * float(hessian_units.min())
+    if is_auto(given.l2_regularization) and np.ptp(hessian_units):
+        given = replace(given, gradient_scale=hessian_units.min() / hessian_units)
     if n_classes > 1:  # a handful of rows must not make it sure
         penalty *= max(1, 80 / n_rows)
     leaf_rows = 20 if given.objective.needs_line_search else 5  # a quantile needs more than a mean
     defaults = {
-        "learning_rate": round(float(rate), 3),
+        "learning_rate": default_rate(n_rows, like),
         "l2_regularization": penalty,
         "max_features": 0.5,
         "min_samples_leaf": min(max(n_rows // 40, 1), leaf_rows),
@@ -155,11 +160,14 @@ def scaled_down(
     return config
 
 
-def stopping_rule(
-    config: BoostingConfig, classes: Array | None, first_loss: float
-) -> EarlyStopping:
-    tol = config.tol if classes is None else max(config.tol, LEAST_CLASS_PROGRESS * first_loss)
-    return EarlyStopping(default_patience(config.learning_rate), tol, least_fraction=LEAST_PROGRESS)
+def stopping_rule(config: BoostingConfig, like: Signature, first_losses: list[float]) -> Stopping:
+    """With a loss for each criterion, from before the first round."""
+    least = LEAST_CLASS_PROGRESS if like.classes_by_output else 0.0
+    tols = [config.tol] if config.scorer else [max(config.tol, least * x) for x in first_losses]
+    patience = default_patience(config.learning_rate)
+    return Stopping(
+        [EarlyStopping(patience, tol, least_fraction=config.least_progress) for tol in tols]
+    )
 
 
 def default_splits(data: Dataset, seed: int) -> list[Split]:
@@ -168,6 +176,11 @@ def default_splits(data: Dataset, seed: int) -> list[Split]:
         return []
     size = Size.of(data)
     return data.splitter.hold_out(size.held_out_fraction, size.n_folds, seed)
+
+
+def _count_class_scores(like: Signature) -> int:
+    """The raw scores of its classes or labels."""
+    return sum(len(classes) if len(classes) > 2 else 1 for classes in like.classes_by_output)
 
 
 def _fill(given: TreeBoostingConfig, defaults: Settings, n_rows: int) -> TreeBoostingConfig:

@@ -1,21 +1,29 @@
 """What the boosting estimators do whatever their members are: the fit, and its attributes."""
 
 from collections.abc import Callable
+from copy import copy
+from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.metrics import d2_pinball_score, r2_score
 from sklearn.utils import Tags
 
-from .._core.types import Array
-from .._estimator import SequentialEnsemble
+from .._core.types import Floats
+from .._data.dataset import Reader, Signature, check_outputs
+from .._data.targets import read_weights, read_y, regression_targets
+from .._estimator import SequentialEnsemble, StagedRegressor
 from .._model.model import Init
 from .._runtime.parameters import (
     BOOLEAN,
+    COLLECTION,
     DICT,
     ESTIMATOR,
     VERBOSE,
+    Allowed,
     Constraints,
     instance,
     integer,
@@ -41,9 +49,16 @@ CLASS_LOSS_CONSTRAINTS: Constraints = {
     "loss": [*CLASSIFICATION_LOSSES, CUSTOM_LOSS],
     "class_weight": [None, "balanced", DICT],
 }
+LEVEL = number("(0, 1)")
+LEVELS = Allowed(
+    "a list of such numbers",
+    lambda value: (
+        COLLECTION.accepts(value) and np.size(value) > 0 and all(map(LEVEL.accepts, value))
+    ),
+)
 REGRESSION_LOSS_CONSTRAINTS: Constraints = {
     "loss": [*REGRESSION_LOSSES, CUSTOM_LOSS],
-    "alpha": [number("(0, 1)")],
+    "alpha": [LEVEL, LEVELS],
     "power": [number("[1, 2]")],
 }
 ROUND_CONSTRAINTS: Constraints = {
@@ -86,7 +101,9 @@ class BaseBoosting(SequentialEnsemble):
             Our trees take numbers, text, categories, times and missing values as they are. Other
             members get X as you give it.
         y : array-like of shape (n_samples,)
-            The targets. A regressor also takes shape (n_samples, n_outputs).
+            The targets. A regressor also takes shape (n_samples, n_outputs), and
+            ``GradientBoostingClassifier`` a matrix of 0 and 1 with a column per label. Among
+            several, a target that is NaN is skipped.
         sample_weight : array-like of shape (n_samples,), default=None
             Relative weights. A row of weight zero is left out.
         monitor : callable, default=None
@@ -109,7 +126,7 @@ class BaseBoosting(SequentialEnsemble):
             data = reader.read(X, y, sample_weight, groups, like=earlier, adds_levels=True)
             earlier, validation = earlier and earlier.with_schema(data.schema), None
             require_score_memory(data, n_models=1)
-            config = self._config(data.classes, earlier)
+            config = self._config(data, earlier)
             config.objective.check_targets(data.targets, "y")
             if X_val is not None:
                 validation = reader.read(X_val, y_val, sample_weight_val, like=data, suffix="_val")
@@ -117,6 +134,31 @@ class BaseBoosting(SequentialEnsemble):
             watcher = self._watcher(progress, monitor)
             self._assign(self._train(config, data, validation, earlier, watcher))
         return self
+
+    def truncate(self, n_estimators: int) -> Self:
+        """A new fitted estimator that has only the first rounds. This one stays as it is.
+
+        Parameters
+        ----------
+        n_estimators : int
+            The rounds to keep, from 1 to ``n_estimators_``.
+
+        Returns
+        -------
+        estimator
+            It predicts what ``staged_predict`` gives after that round.
+        """
+        model = self._fitted_model()
+        if not (allowed := integer(1, model.n_stages)).accepts(n_estimators):
+            raise ValueError(f"n_estimators must be {allowed.description}. Got {n_estimators!r}.")
+        shorter = copy(self)
+        shorter._assign_rounds(
+            model.first_rounds(n_estimators),
+            {name: vars(self)[name][:n_estimators].copy() for name in CURVES if name in vars(self)},
+        )
+        if not is_auto(self.n_estimators):
+            shorter.n_estimators = n_estimators
+        return shorter
 
     @property
     def init_(self) -> Any:
@@ -126,7 +168,14 @@ class BaseBoosting(SequentialEnsemble):
         if init is not None:
             return init.member.estimator if isinstance(init, Init) else init
         if model.classes is None:
-            return DummyRegressor().fit(np.zeros((1, 1)), model.predictions(baseline[:, None]))
+            first = model.predictions(baseline[:, None])
+            return DummyRegressor().fit([[0]], first.reshape(1, -1) if first.ndim > 1 else first)
+        if model.is_multilabel(len(baseline)):
+            dummy = DummyClassifier().fit([[0], [0]], np.transpose(model.classes_by_output))
+            dummy.class_prior_ = [
+                np.r_[1 - p, p] for p in model.link.to_prediction(baseline[:, None])
+            ]
+            return dummy
         prior = np.nan_to_num(model.probabilities(baseline[:, None])[0]) + np.finfo(float).tiny
         return DummyClassifier().fit(np.zeros((len(prior), 1)), model.classes, sample_weight=prior)
 
@@ -137,7 +186,16 @@ class BaseBoosting(SequentialEnsemble):
             tags.target_tags.positive_only = objective.link.needs_positive
         return tags
 
-    def _config(self, classes: Array | None, earlier: BoostedModel | None) -> Any:
+    def _reader(self, reads_cells: bool = True) -> Reader:
+        skips_missing = objective_class(self.loss).has_separate_outputs
+        tags = self.__sklearn_tags__().classifier_tags
+        has_labels = tags is not None and tags.multi_label
+        return replace(
+            super()._reader(reads_cells), has_labels=has_labels, skips_missing=skips_missing
+        )
+
+    def _config(self, data: Any, earlier: BoostedModel | None) -> Any:
+        """`data` is a `Dataset`, or on a cluster its signature."""
         raise NotImplementedError
 
     def _check_request(self, X_val: Any, y_val: Any, sample_weight_val: Any) -> Any:
@@ -160,10 +218,16 @@ class BaseBoosting(SequentialEnsemble):
             )
         return self._model
 
-    def _parameters(self, classes: Array | None, earlier: BoostedModel | None) -> dict[str, Any]:
+    def _parameters(self, like: Signature, earlier: BoostedModel | None) -> dict[str, Any]:
         """With the seed and the objective that follow from them."""
         seed = self._draw_seed() if earlier is None else self._fit_state["seed"]
-        return vars(self) | {"seed": seed, "objective": make_objective(vars(self), classes)}
+        objective = make_objective(vars(self), next(iter(like.classes_by_output), None))
+        if like.n_outputs > 1 and like.classes_by_output and hasattr(self.init, "fit"):
+            raise ValueError("An estimator as init is for one label per row. Set init=None.")
+        levels = getattr(objective.link, "levels", 0)
+        if earlier and not np.array_equal(getattr(earlier.link, "levels", 0), levels):
+            raise ValueError("warm_start cannot change alpha. Set warm_start=False to refit.")
+        return vars(self) | {"seed": seed, "objective": objective}
 
     def _watcher(self, progress: Progress, monitor: Monitor | None) -> Watcher:
         if monitor is None:
@@ -171,13 +235,41 @@ class BaseBoosting(SequentialEnsemble):
         return Watcher(progress, lambda number, losses: monitor(number, self, {"losses": losses}))
 
     def _assign(self, result: BoostingResult) -> None:
-        self._set_model(result.model)
         self._fit_state = {"seed": result.config.seed, "loss": self.loss}
-        self.n_estimators_ = result.model.n_stages
-        unknown = np.full(self.n_estimators_ - len(result.history), np.nan)
-        for name, new in zip(CURVES, np.reshape(result.history, (-1, len(CURVES))).T, strict=True):
-            curve = np.concatenate([getattr(self, name, unknown), new])
-            if name == "train_score_" or not np.isnan(curve).all():
+        unknown = np.full(result.model.n_stages - len(result.history), np.nan)
+        curves = {
+            name: np.append(getattr(self, name, unknown), [losses[i] for losses in result.history])
+            for i, name in enumerate(CURVES)
+        }
+        self._assign_rounds(result.model, curves)
+
+    def _assign_rounds(self, model: BoostedModel, curves: dict[str, Floats]) -> None:
+        self._set_model(model)
+        self.n_estimators_ = model.n_stages
+        for name, curve in curves.items():
+            if name == "train_score_" or hasattr(self, name) or not np.isnan(curve).all():
                 setattr(self, name, curve)
         if hasattr(self, "oob_scores_"):
             self.oob_score_ = self.oob_scores_[-1]
+
+
+class BoostingRegressor(StagedRegressor):
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², or for a list of quantiles the fraction of the pinball loss that is explained.
+
+        It is the mean over the outputs, each on the rows that have it, and over the quantiles.
+        """
+        predicted, levels = self.predict(X), getattr(self._model.link, "levels", None)
+        targets = regression_targets(read_y(y, len(predicted), "y", True), "y", skips_missing=True)
+        check_outputs(len(targets), self._model, "y")
+        weight = read_weights(sample_weight, len(predicted), "sample_weight")
+        metrics = (
+            [r2_score] if levels is None else [partial(d2_pinball_score, alpha=a) for a in levels]
+        )
+        by_output = predicted.reshape(len(predicted), len(targets), -1).transpose(1, 2, 0)
+        scores = [
+            metric(own[has], column[has], sample_weight=None if weight is None else weight[has])
+            for own, has, columns in zip(targets, ~np.isnan(targets), by_output, strict=True)
+            for metric, column in zip(metrics, columns, strict=True)
+        ]
+        return float(np.mean(scores))

@@ -2,30 +2,24 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from .._core.draws import derive_seed
+from .._core.types import Floats
+from .._data.dataset import Signature, signature_of
 from .._model.member_models import BoostedMembers
 from .._model.model import Start
 from .._model.tree_models import BoostedTrees
 from .._runtime.progress import Progress
 from .._runtime.stopping import EarlyStopping, default_patience
 from .config import BoostingConfig, Draws
+from .stopping import RoundLosses, Stopping, best_so_far, score_criterion, scored
 
 BoostedModel = BoostedTrees | BoostedMembers
-
-
-class RoundLosses(NamedTuple):
-    """Mean losses after a round; NaN where there are no such rows."""
-
-    in_bag: float
-    out_of_bag: float
-    out_of_bag_drop: float
-    validation: float
 
 
 class Total(NamedTuple):
@@ -43,12 +37,32 @@ class BoostingResult:
     n_folds: int = 1
     candidates: list[dict[str, Any]] | None = None  # the settings that were compared
 
+    def shifted(self, shift: Floats) -> "BoostingResult":
+        return replace(self, model=self.model.shifted(shift))
+
+    def with_outputs_stopped(self) -> "BoostingResult":
+        """Each at its own best round, so that neither its units nor the others matter."""
+        if not self.history or len(self.history[0].criteria) == 1:
+            return self
+        least, model = best_so_far(self.history), self.model
+        n_rounds = model.n_stages - len(least) + 1 + least.argmin(axis=0)
+        model = model.stopped_at(n_rounds.repeat(len(model.start.baseline) // len(n_rounds)))
+        rounds = zip(self.history, least.sum(axis=1).tolist(), strict=True)
+        history = [losses._replace(validation=loss) for losses, loss in rounds]
+        return replace(self, model=model, history=history)
+
 
 class Watcher(NamedTuple):
     """Who hears of each round: bars and callbacks, and the user's monitor, which may end it."""
 
     progress: Progress
     monitor: Callable[[int, RoundLosses], bool] | None = None
+
+    def after_rounds(self, n_rounds: int) -> "Watcher":
+        """For rounds that follow so many others in the model."""
+        if (monitor := self.monitor) is None:
+            return self
+        return self._replace(monitor=lambda number, losses: monitor(n_rounds + number, losses))
 
 
 class ScoredRows(Protocol):
@@ -62,19 +76,26 @@ class ScoredRows(Protocol):
     def evaluate(self) -> tuple[Total, Total, Total]:
         """Renew the gradients, and return the totals in bag, out of bag and in validation."""
 
-    def validate(self) -> Total: ...
+    def validate(self, by_output: bool) -> list[Total]: ...
 
 
 class Booster(ABC):
     """One boosted model in the making."""
 
     def __init__(
-        self, config: BoostingConfig, rows: ScoredRows, start: Start, earlier: BoostedModel | None
+        self,
+        config: BoostingConfig,
+        rows: ScoredRows,
+        like: Signature,
+        start: Start,
+        earlier: BoostedModel | None,
     ) -> None:
         self.config, self.rows, self.start = config, rows, start
         self.n_earlier = 0 if earlier is None else earlier.n_stages
         self.members_per_round = len(start.baseline)
         self.history: list[RoundLosses] = []
+        self._signature = signature_of(like)
+        self._stops_by_output = like.n_outputs > 1 and config.objective.has_separate_outputs
 
     def add_round(self) -> RoundLosses:
         config, rows, before = self.config, self.rows, np.nan
@@ -89,19 +110,23 @@ class Booster(ABC):
             self.add_member(number, derive_seed(seed, 1 + number))
         # One pass gives this round's losses and the next round's gradients.
         in_bag, after, validation = map(self._mean, rows.evaluate())
-        self.history.append(RoundLosses(in_bag, after, before - after, validation))
+        criteria = (
+            self.criteria() if self._stops_by_output and rows.has_validation else [validation]
+        )
+        self.history.append(RoundLosses(in_bag, after, before - after, validation, tuple(criteria)))
         return self.history[-1]
 
     def advance_to(self, n_rounds: int) -> None:
         while len(self.history) < n_rounds:
             self.add_round()
 
-    def validation_loss(self) -> float:
-        return self._mean(self.rows.validate())
+    def criteria(self) -> list[float]:
+        """The validation loss, or that of each output if they stop apart."""
+        return list(map(self._mean, self.rows.validate(self._stops_by_output)))
 
     def result(self, history: list[RoundLosses]) -> BoostingResult:
         """Of the first rounds, which had these losses."""
-        return BoostingResult(self.model(len(history)), history, self.config)
+        return BoostingResult(self.model(len(history)), history, self.config).with_outputs_stopped()
 
     @abstractmethod
     def add_member(self, number: int, seed: int) -> None:
@@ -118,9 +143,17 @@ class Booster(ABC):
 
 
 def boost(
-    booster: Booster, watcher: Watcher, stopping: EarlyStopping | None = None
+    booster: Booster,
+    watcher: Watcher,
+    stopping: Stopping | None = None,
+    score: Callable[[], float] | None = None,
+    is_final: bool = True,
 ) -> BoostingResult:
-    """Add rounds until done or stopped, and keep the new ones up to the best."""
+    """Add rounds until done or stopped, and keep the new ones up to the best.
+
+    `score` gives that of the validation rows, to stop on in place of their loss. Rounds that are
+    not final count as a trial, for those who watch.
+    """
     config, n_earlier = booster.config, booster.n_earlier
     if config.n_estimators < n_earlier:
         raise ValueError(
@@ -129,10 +162,22 @@ def boost(
         )
     if stopping is None and booster.rows.has_validation:
         patience = config.n_iter_no_change or default_patience(config.learning_rate)
-        start_loss = booster.validation_loss() if n_earlier else np.inf
-        stopping = EarlyStopping(patience, config.tol, start_loss)
+        first = booster.criteria()
+        if score is not None:
+            first = [score_criterion(score(), sum(first)) if n_earlier else np.inf]
+        starts = first if n_earlier else [np.inf] * len(first)
+        stopping = Stopping([EarlyStopping(patience, config.tol, start) for start in starts])
     rounds, numbers = iter(booster.add_round, None), range(n_earlier, config.n_estimators)
-    history = take_rounds(rounds, numbers, "Boosting", watcher, stopping, booster.result)
+    rounds = rounds if score is None else scored(rounds, score)
+    history = take_rounds(
+        rounds,
+        numbers,
+        "Boosting",
+        watcher,
+        stopping,
+        booster.result if is_final else None,
+        score is not None,
+    )
     return booster.result(history)
 
 
@@ -141,20 +186,25 @@ def take_rounds(
     numbers: range,
     title: str,
     watcher: Watcher,
-    stopping: EarlyStopping | None,
+    stopping: Stopping | None,
     result_of: Callable[[list[RoundLosses]], BoostingResult] | None,
+    is_scored: bool,
 ) -> list[RoundLosses]:
     """Until anyone ends them, and up to the best. Without `result_of` they are only a trial."""
     step_name, monitor = ("round", watcher.monitor) if result_of else ("trial round", None)
-    loss_name = "training loss" if stopping is None else "held-out loss"
+    loss_name = (
+        "training loss" if stopping is None else f"held-out {'score' if is_scored else 'loss'}"
+    )
     history: list[RoundLosses] = []
     snapshot = None if result_of is None else partial(result_of, history)
     with watcher.progress.stage(title, step_name, len(numbers), loss_name, stopping) as stage:
         for number, losses in enumerate(stage.follow(rounds), numbers.start):
             history.append(losses)
-            is_done = stopping is not None and stopping.should_stop(losses.validation)
+            is_done = stopping is not None and stopping.should_stop(losses)
             loss = losses.in_bag if stopping is None else losses.validation
             is_done |= stage.end_step(loss, snapshot)
             if (monitor and monitor(number, losses)) or is_done:
                 break
+    if is_scored and np.isnan([losses.validation for losses in history] or 0).all():
+        raise ValueError("scoring gives NaN for the held-out rows in every round. Choose another.")
     return history if stopping is None else history[: max(stopping.best_round, numbers.start == 0)]

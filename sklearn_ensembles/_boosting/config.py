@@ -1,6 +1,7 @@
 """The settings of gradient boosting. `auto` puts a value in place of each "auto"."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
@@ -19,13 +20,17 @@ from .._data.constraints import (
     resolve_columns,
     resolve_rows,
 )
+from .._data.dataset import Dataset
 from .._data.native_splits import STRONG_EFFECT
+from .._data.offset import Offset
 from .._data.schema import Schema
 from .._runtime.parameters import is_auto
 from ..losses._objective import Objective
 
 # With fewer, a tree per class is as accurate.
-FEWEST_CLASSES_TO_FRACTION = 4
+FEWEST_CLASSES_TO_SHARE = 4
+# From held-out rows to the function that scores their raw scores. Higher is better.
+Scorer = Callable[[Dataset], Callable[[Floats], float]]
 
 
 class Draws(IntEnum):
@@ -36,6 +41,7 @@ class Draws(IntEnum):
     STATISTICS = 2
     ROUNDS = 3
     FOLDS = 4
+    SPREAD = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +58,11 @@ class BoostingConfig:
     n_iter_no_change: int | None
     tol: float
     n_threads: int = 1
+    # Within the patience, the default fit's held-out loss must fall by this fraction.
+    least_progress: float = 5e-4
+    scorer: Scorer | None = None  # to stop on, in place of the loss
+    # A factor on each raw score's gradients and hessians, so that one penalty suits all.
+    gradient_scale: Floats | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,6 +91,8 @@ class TreeBoostingConfig(BoostingConfig):
     monotonic_cst: Any
     interaction_cst: Any
     shared_trees: bool | str = False
+    shares_one_tree: bool = False  # per round, with a line search for each raw score
+    offset: Offset | None = None
 
     @property
     def has_pairs(self) -> bool:
@@ -95,16 +108,21 @@ class TreeBoostingConfig(BoostingConfig):
         own = monotonic_directions(self.monotonic_cst, schema, n_classes)
         return np.append(own, np.zeros(len(schema.pairs), own.dtype))
 
-    def count_shared_trees(self, n_scores: int) -> int:
+    def count_shared_trees(self, n_scores: int, is_constrained: bool) -> int:
         """Per round, so that it learns about as much as with a tree per class; 0 for no sharing."""
+        if self.shares_one_tree:
+            return int(n_scores > 1)
+        power = None if is_constrained else self.objective.shared_trees_power
         is_wanted = self.shared_trees
         if is_auto(is_wanted):
-            is_wanted = self.objective.can_share_trees and n_scores >= FEWEST_CLASSES_TO_FRACTION
+            is_wanted = power is not None and n_scores >= FEWEST_CLASSES_TO_SHARE
         if not is_wanted or n_scores == 1:
             return 0
-        if not self.objective.can_share_trees:
-            raise ValueError("shared_trees=True needs loss='log_loss'. Leave it on 'auto'.")
-        return math.ceil(math.sqrt(n_scores))
+        if power is None:
+            raise ValueError(
+                "shared_trees=True needs loss='log_loss', and no monotonic_cst. Leave it on 'auto'."
+            )
+        return math.ceil(n_scores**power - 1e-9)
 
     def newton_steps(self, gradient: Floats, hessian: Floats, least_hessian: float) -> Floats:
         """From the sums over each leaf, under both penalties."""
@@ -147,4 +165,5 @@ class TreeBoostingConfig(BoostingConfig):
             min_rows_to_split=resolve_rows(self.min_samples_split, n_rows),
             best_first=best_first,
             batch_size=nodes_ahead if best_first else n_rows,
+            tries_ties=True,
         )

@@ -1,22 +1,30 @@
 """The gradient boosting estimators with our own trees."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
+from sklearn.metrics import get_scorer_names
+from sklearn.utils import Tags
 
 from .._core.types import Array, Floats, Ints
 from .._data.constraints import INPUT_CONSTRAINTS, TREE_CONSTRAINTS, resolve_columns
+from .._data.dataset import Dataset
 from .._data.held_out import CV
-from .._estimator import StagedClassifier, StagedRegressor
+from .._data.offset import Offset
+from .._estimator import StagedClassifier
 from .._model.tree_models import BoostedTrees
 from .._runtime.environment import count_threads
 from .._runtime.parameters import (
     BOOLEAN,
     COLLECTION,
     N_JOBS,
+    Allowed,
     Constraints,
     config_from,
+    instance,
     integer,
     number,
     store_parameters,
@@ -29,10 +37,12 @@ from .base import (
     REGRESSION_LOSS_CONSTRAINTS,
     ROUND_CONSTRAINTS,
     BaseBoosting,
+    BoostingRegressor,
 )
 from .booster import BoostedModel, BoostingResult
 from .config import TreeBoostingConfig
 from .learner import train_trees
+from .scoring import scorer_on
 
 CONSTRAINTS: Constraints = {
     **INPUT_CONSTRAINTS,
@@ -50,6 +60,15 @@ CONSTRAINTS: Constraints = {
     "category_pairs": ["auto", BOOLEAN],
     "interaction_cst": [None, "pairwise", "no_interactions", COLLECTION],
     "n_jobs": N_JOBS,
+    "offset_column": [None, instance("a column's name", str), integer(0)],
+    "scoring": [
+        "loss",
+        None,
+        Allowed(
+            "a scorer's name", lambda name: isinstance(name, str) and name in get_scorer_names()
+        ),
+        Allowed("a scorer", callable),
+    ],
 }
 
 
@@ -88,9 +107,30 @@ class BaseGradientBoosting(BaseBoosting):
         """Each column's share of the gain of all splits."""
         return self._fitted_model().importances()
 
-    def _config(self, classes: Array | None, earlier: BoostedModel | None) -> TreeBoostingConfig:
-        parameters = self._parameters(classes, earlier)
-        return config_from(TreeBoostingConfig, parameters, n_threads=count_threads(self.n_jobs))
+    def _config(self, data: Any, earlier: BoostedModel | None) -> TreeBoostingConfig:
+        parameters = self._parameters(data, earlier)
+        if self.scoring != "loss":
+            parameters["scorer"] = partial(scorer_on, self, parameters["objective"].link)
+        offset, n_threads = self._offset(data, earlier), count_threads(self.n_jobs)
+        return config_from(TreeBoostingConfig, parameters, offset=offset, n_threads=n_threads)
+
+    def _offset(self, data: Dataset, earlier: Any) -> Offset | None:
+        offset = None if self.offset_column is None else Offset.learn(self.offset_column, data)
+        if earlier and (earlier.offset and earlier.offset.column) != (offset and offset.column):
+            raise ValueError(
+                "warm_start cannot change offset_column. Set warm_start=False to refit."
+            )
+        if offset and hasattr(self.init, "fit"):
+            raise ValueError(
+                "An estimator as init would count the offset a second time. Set init=None, or add "
+                "that estimator's raw scores to the offset column."
+            )
+        if offset and data.classes is not None and len(data.classes) > 2:
+            raise ValueError(
+                f"offset_column is for two classes, but y has {len(data.classes)}. Adding the same "
+                "number to every class would change nothing."
+            )
+        return offset
 
     def _assign(self, result: BoostingResult) -> None:
         super()._assign(result)
@@ -175,9 +215,15 @@ class GradientBoostingClassifier(StagedClassifier, BaseGradientBoosting):
         the result.
     subsample : float, default=1.0
         The chance of each row to be used in a round.
+    offset_column : str or int, default=None
+        The name or position of a column of X that is added to the raw scores, such as the
+        logarithm of an exposure. No tree splits on it, and it must be finite.
     init : estimator or "zero", default=None
         A first model, which the rounds correct; a copy of it is fitted on X as you give it. By
         default, boosting starts from the best constant.
+    scoring : str, callable or None, default="loss"
+        A scikit-learn scorer, such as ``"average_precision"`` or ``"r2"``, by which held-out rows
+        choose the rounds and the settings. ``None`` means the ``score`` method.
     n_iter_no_change : int, default=None
         Stop after this many rounds without improvement on held-out rows, and drop the rounds after
         the best. If only ``X_val`` is given, it is ``3 / learning_rate``, from 10 to 200.
@@ -200,7 +246,8 @@ class GradientBoostingClassifier(StagedClassifier, BaseGradientBoosting):
     settings_ : dict
         The values that the parameters of the trees had in place of ``"auto"``.
     candidates_ : list of dict
-        After a search: the settings that were tried, each with its ``held_out_loss``.
+        After a search: the settings that were tried, each with its ``held_out_loss``, or its
+        ``held_out_score``.
     category_pairs_ : list of tuples
         The pairs of columns that have target statistics.
     n_folds_ : int
@@ -216,7 +263,7 @@ class GradientBoostingClassifier(StagedClassifier, BaseGradientBoosting):
     train_score_ : ndarray of shape (n_estimators_,)
         The mean loss after each round, on the rows that it used.
     validation_score_ : ndarray of shape (n_estimators_,)
-        The same on held-out rows, if there are any.
+        The same on held-out rows, if there are any. With a scorer as ``scoring``, their score.
     oob_scores_, oob_improvement_ : ndarray of shape (n_estimators_,)
         If rows are sampled: the mean loss on the rows that each round left out, and its drop in
         that round. ``oob_score_`` is the last of ``oob_scores_``.
@@ -276,7 +323,9 @@ class GradientBoostingClassifier(StagedClassifier, BaseGradientBoosting):
         category_pairs: bool | str = "auto",
         monotonic_cst: Any = None,
         interaction_cst: Any = None,
+        offset_column: str | int | None = None,
         init: Any = None,
+        scoring: Any = "loss",
         validation_fraction: float = 0.1,
         n_iter_no_change: int | None = None,
         tol: float = 0.0,
@@ -287,8 +336,13 @@ class GradientBoostingClassifier(StagedClassifier, BaseGradientBoosting):
     ) -> None:
         store_parameters(self, locals())
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
 
-class GradientBoostingRegressor(StagedRegressor, BaseGradientBoosting):
+
+class GradientBoostingRegressor(BoostingRegressor, BaseGradientBoosting):
     """Gradient-boosted trees for regression, with one output or several, on tables as they are.
 
     Parameters
@@ -357,9 +411,15 @@ class GradientBoostingRegressor(StagedRegressor, BaseGradientBoosting):
         the result.
     subsample : float, default=1.0
         The chance of each row to be used in a round.
+    offset_column : str or int, default=None
+        The name or position of a column of X that is added to the raw scores, such as the
+        logarithm of an exposure. No tree splits on it, and it must be finite.
     init : estimator or "zero", default=None
         A first model, which the rounds correct; a copy of it is fitted on X as you give it. By
         default, boosting starts from the best constant.
+    scoring : str, callable or None, default="loss"
+        A scikit-learn scorer, such as ``"average_precision"`` or ``"r2"``, by which held-out rows
+        choose the rounds and the settings. ``None`` means the ``score`` method.
     n_iter_no_change : int, default=None
         Stop after this many rounds without improvement on held-out rows, and drop the rounds after
         the best. If only ``X_val`` is given, it is ``3 / learning_rate``, from 10 to 200.
@@ -380,7 +440,8 @@ class GradientBoostingRegressor(StagedRegressor, BaseGradientBoosting):
     settings_ : dict
         The values that the parameters of the trees had in place of ``"auto"``.
     candidates_ : list of dict
-        After a search: the settings that were tried, each with its ``held_out_loss``.
+        After a search: the settings that were tried, each with its ``held_out_loss``, or its
+        ``held_out_score``.
     category_pairs_ : list of tuples
         The pairs of columns that have target statistics.
     n_folds_ : int
@@ -396,7 +457,7 @@ class GradientBoostingRegressor(StagedRegressor, BaseGradientBoosting):
     train_score_ : ndarray of shape (n_estimators_,)
         The mean loss after each round, on the rows that it used.
     validation_score_ : ndarray of shape (n_estimators_,)
-        The same on held-out rows, if there are any.
+        The same on held-out rows, if there are any. With a scorer as ``scoring``, their score.
     oob_scores_, oob_improvement_ : ndarray of shape (n_estimators_,)
         If rows are sampled: the mean loss on the rows that each round left out, and its drop in
         that round. ``oob_score_`` is the last of ``oob_scores_``.
@@ -431,7 +492,7 @@ class GradientBoostingRegressor(StagedRegressor, BaseGradientBoosting):
         self,
         *,
         loss: str | Loss = "squared_error",
-        alpha: float = 0.9,
+        alpha: float | Sequence[float] = 0.9,
         power: float = 1.5,
         n_estimators: int | str = "auto",
         cv: Any = "auto",
@@ -453,7 +514,9 @@ class GradientBoostingRegressor(StagedRegressor, BaseGradientBoosting):
         category_pairs: bool | str = "auto",
         monotonic_cst: Any = None,
         interaction_cst: Any = None,
+        offset_column: str | int | None = None,
         init: Any = None,
+        scoring: Any = "loss",
         validation_fraction: float = 0.1,
         n_iter_no_change: int | None = None,
         tol: float = 0.0,

@@ -1,6 +1,8 @@
 """The learners of gradient boosting: which rows they hold out, and what they boost on them."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,11 +25,13 @@ from .._model.member_models import BoostedMembers
 from .._model.tree_models import BoostedTrees
 from .._runtime.environment import require_memory
 from .._runtime.parameters import is_auto, is_integer
-from ..losses._objective import Objective
+from ..losses._objective import Objective, Rows
 from .auto import default_splits, plain_config, unvalidated_config
-from .booster import BoostingResult, RoundLosses, Watcher, boost
+from .booster import BoostingResult, Watcher, boost
 from .config import BoostingConfig, Draws, MemberBoostingConfig, TreeBoostingConfig
 from .member_booster import MemberBooster
+from .quantiles import train_quantiles
+from .scores import predicted_rows
 from .search import choose_settings
 from .tree_booster import TreeBooster
 
@@ -43,19 +47,26 @@ def train_trees(
     watcher: Watcher,
 ) -> BoostingResult:
     config.check(data.table_schema, data.n_classes)
+    if config.offset is not None:
+        data = config.offset.moved_aside(data)
+        validation = validation and config.offset.moved_aside(validation)
     data, splits = _read_cv(config, data)
     if is_auto(config.n_estimators) and validation is None and config.n_iter_no_change is None:
         return _train_by_search(config, data, splits, watcher)
 
-    config = plain_config(config, len(data), data.classes)
+    config = plain_config(config, len(data), data)
     if earlier is None and config.has_pairs:
         data = with_pairs(data)
         if validation is not None:
             table = data.table_schema.with_pair_columns(validation.table)
             validation = replace(validation, table=table)
+    train = data
     if validation is None and config.n_iter_no_change is not None:
-        data, validation = _hold_out(config, data, splits)
-    return boost(TreeBooster.local(config, data, validation, earlier), watcher)
+        train, validation = _hold_out(config, data, splits)
+    booster, score = TreeBooster.local(config, train, validation, earlier), None
+    if validation is not None and config.scorer is not None:
+        score = partial(config.scorer(validation), booster.validation_raw)
+    return _finished(boost(booster, watcher, score=score), data, validation)
 
 
 def train_members(
@@ -65,14 +76,16 @@ def train_members(
     earlier: BoostedMembers | None,
     watcher: Watcher,
 ) -> BoostingResult:
+    train = data
     if validation is None and config.n_iter_no_change is not None:
-        data, validation = _hold_out(config, data, None)
-    return boost(MemberBooster(config, data, validation, earlier), watcher)
+        train, validation = _hold_out(config, data, None)
+    booster = MemberBooster(config, train, validation, earlier)
+    return _finished(boost(booster, watcher), data, validation)
 
 
 def require_score_memory(data: Dataset, n_models: int) -> None:
     """Each model keeps a target, a score, a gradient and a hessian per row and class."""
-    if data.classes is not None and (n_classes := len(data.classes)) > 2:
+    if data.classes is not None and (n_classes := max(len(data.classes), data.n_outputs)) > 2:
         require_memory(
             8 * 4 * n_models * len(data) * n_classes,
             f"Boosting {n_classes:,} classes on {len(data):,} rows",
@@ -80,40 +93,42 @@ def require_score_memory(data: Dataset, n_models: int) -> None:
         )
 
 
+def _finished(result: BoostingResult, data: Dataset, validation: Dataset | None) -> BoostingResult:
+    """A fixed number of rounds gives the textbook model, which is not calibrated."""
+    if validation is None:
+        return result
+    return _calibrated(result, data, partial(predicted_rows, result, validation))
+
+
 def _train_by_search(
     given: TreeBoostingConfig, data: Dataset, splits: list[Split] | None, watcher: Watcher
 ) -> BoostingResult:
     """Compare a few settings on the first folds, boost the best on all, and average those."""
-    data, progress = with_level_effects(data.with_related_rows()), watcher.progress
+    data, objective = with_level_effects(data.with_related_rows()), given.objective
     splits = default_splits(data, given.seed) if splits is None else splits
-    are_folds = is_default(given.cv) or is_integer(given.cv) or is_partition(splits, len(data))
-    if not (splits := _learnable(splits, data, given.objective)):
-        config = unvalidated_config(given, len(data), data.classes)
-        return boost(TreeBooster.local(config, data, None), watcher)
-    splits = splits if are_folds else _representative(splits)
+    is_partitioned = is_default(given.cv) or is_integer(given.cv) or is_partition(splits, len(data))
+    if not (splits := _learnable(splits, data, objective)):
+        config = unvalidated_config(given, len(data), data)
+        return _calibrated(boost(TreeBooster.local(config, data, None), watcher), data, None)
+    splits = splits if is_partitioned else _representative(splits)
+    are_folds = is_partitioned and not hasattr(given.init, "fit")
     require_score_memory(data, n_models=len(splits))
+    if objective.quantile_levels is not None and data.n_outputs == 1 and given.init is None:
+        return train_quantiles(given, objective.quantile_levels, data, splits, are_folds, watcher)
     trial, candidates = choose_settings(given, data, splits, watcher)
+    result = replace(trial.finish(splits, are_folds, watcher), candidates=candidates)
+    return _calibrated(result, trial.data, trial.held_out)
 
-    def average(history: list[RoundLosses]) -> BoostingResult:
-        return replace(trial.average(history), candidates=candidates)
 
-    if are_folds and not hasattr(given.init, "fit"):
-        if not progress.is_stopped:
-            title = "Boosting" if len(splits) == 1 else f"Boosting {len(splits)} folds"
-            trial.run(splits, title, watcher, average)
-        return average(trial.history)
-
-    # Folds that leave out the latest rows, or have an init each, only find the settings.
-    if not progress.is_stopped:
-        trial.run(splits, "Counting rounds", watcher)
-    if progress.is_stopped:
-        trial.folds = trial.folds[-1:]
-        return average(trial.folds[0].history[: len(trial.history)])
-    config = replace(trial.config, n_estimators=len(trial.history))
-    result = boost(TreeBooster.local(config, trial.data, None), watcher)
-    rounds = zip(result.history, trial.history, strict=False)
-    history = [own._replace(validation=on_folds.validation) for own, on_folds in rounds]
-    return replace(result, history=history, candidates=candidates)
+def _calibrated(
+    result: BoostingResult, data: Dataset, held_out: Callable[[], Rows] | None
+) -> BoostingResult:
+    objective = result.config.objective
+    if objective.calibrates_on == "training":
+        return result.shifted(objective.calibration(predicted_rows(result, data)))
+    if objective.calibrates_on == "held_out" and held_out is not None:
+        return result.shifted(objective.calibration(held_out()))
+    return result
 
 
 def _read_cv(config: TreeBoostingConfig, data: Dataset) -> tuple[Dataset, list[Split] | None]:
@@ -144,17 +159,17 @@ def _hold_out(
 
 
 def _learnable(splits: list[Split], data: Dataset, objective: Objective) -> list[Split]:
-    """Those whose training rows have every class, or under a log link some positive target.
+    """Those whose training rows have every class and output, and under a log link a positive one.
 
     A model of the others would start from a score near minus infinity, and never recover.
     """
-    if data.classes is None and not objective.link.needs_positive:
-        return splits
     targets = data.regression_targets()
-    if data.classes is not None and len(targets) == 1:
-        targets = np.vstack([targets, 1 - targets])
-    occurs = targets.any(axis=1)
-    return [split for split in splits if (targets[:, split.train].any(axis=1) == occurs).all()]
+    if data.classes is not None and data.n_outputs == 1:
+        is_needed = (np.vstack([targets, 1 - targets]) if len(targets) == 1 else targets) > 0
+    else:
+        is_needed = targets > 0 if objective.link.needs_positive else ~np.isnan(targets)
+    occurs = is_needed.any(axis=1)
+    return [split for split in splits if (is_needed[:, split.train].any(axis=1) == occurs).all()]
 
 
 def _representative(splits: list[Split]) -> list[Split]:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from .._core.types import Floats
-from .._data.dataset import Dataset, signature_of
+from .._data.dataset import Dataset
 from .._data.rows import take_rows
 from .._members.fitting import SEED_LIMIT, Task, fit_member
 from .._model.member_models import BoostedMembers
@@ -27,8 +27,9 @@ class MemberBooster(Booster):
         earlier: BoostedMembers | None,
     ) -> None:
         start = find_start(config, train, earlier)
-        super().__init__(config, Scores.starting(config, start, train, validation), start, earlier)
-        self._signature = signature_of(train)
+        super().__init__(
+            config, Scores.starting(config, start, train, validation), train, start, earlier
+        )
         self._members = [] if earlier is None else list(earlier.members)
         self._weights = [] if earlier is None else earlier.weights.tolist()
         # X and its raw scores, for the training rows and then the validation rows.
@@ -43,7 +44,8 @@ class MemberBooster(Booster):
     def add_member(self, number: int, seed: int) -> None:
         (X, raw), *others = self._sets
         gradient, weight = self.rows.gradient_pairs[number, :, 0], self.rows.train.weight
-        rows = self.rows.in_bag if len(self.rows.out_of_bag) else None
+        used, left_out = self.rows.sample_of(number)
+        rows = used if len(left_out) else None
         name = str(len(self._members))
         task = Task(name, self.config.estimator, seed=seed % SEED_LIMIT, rows=rows, weight=weight)
         member = fit_member(task, X, -gradient if weight is None else -gradient / weight)

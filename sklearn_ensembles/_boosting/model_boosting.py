@@ -4,8 +4,9 @@ from typing import Any, ClassVar
 
 from sklearn.utils import Tags
 
-from .._core.types import Array
-from .._estimator import StagedClassifier, StagedRegressor
+from .._core.types import Floats
+from .._data.dataset import Dataset
+from .._estimator import StagedClassifier
 from .._members.libraries import is_frozen, type_of, with_input_tags_of
 from .._runtime.parameters import (
     ESTIMATOR,
@@ -23,8 +24,9 @@ from .base import (
     REGRESSION_LOSS_CONSTRAINTS,
     ROUND_CONSTRAINTS,
     BaseBoosting,
+    BoostingRegressor,
 )
-from .booster import BoostedModel, BoostingResult
+from .booster import BoostedModel
 from .config import MemberBoostingConfig
 from .learner import train_members
 
@@ -51,17 +53,17 @@ class BaseModelBoosting(BaseBoosting):
         # Rows of next to no weight must not get leaves of their own.
         return DecisionTreeRegressor(max_depth=3, min_weight_fraction_leaf=1e-4)
 
-    def _config(self, classes: Array | None, earlier: BoostedModel | None) -> MemberBoostingConfig:
+    def _config(self, data: Dataset, earlier: BoostedModel | None) -> MemberBoostingConfig:
         if is_frozen(self.estimator) or type_of(self._template()) not in (None, "regressor"):
             raise ValueError(
                 "estimator must be a regressor that can be refitted, since it learns gradients, "
                 f"also for classes. Got {self.estimator!r}."
             )
-        parameters = self._parameters(classes, earlier)
+        parameters = self._parameters(data, earlier)
         return config_from(MemberBoostingConfig, parameters, estimator=self._template())
 
-    def _assign(self, result: BoostingResult) -> None:
-        super()._assign(result)
+    def _assign_rounds(self, model: BoostedModel, curves: dict[str, Floats]) -> None:
+        super()._assign_rounds(model, curves)
         self.estimators_ = [member.estimator for member in self._model.members]
         self.estimator_weights_ = self._model.weights
 
@@ -158,7 +160,7 @@ class ModelBoostingClassifier(StagedClassifier, BaseModelBoosting):
         store_parameters(self, locals())
 
 
-class ModelBoostingRegressor(StagedRegressor, BaseModelBoosting):
+class ModelBoostingRegressor(BoostingRegressor, BaseModelBoosting):
     """Gradient boosting of any regressor, for regression with one output or several.
 
     Parameters

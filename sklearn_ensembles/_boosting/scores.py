@@ -9,39 +9,34 @@ from .._core.boosting.sharing import project
 from .._core.draws import derive_seed, sample_rows
 from .._core.types import Floats, Ints
 from .._data.dataset import Dataset
+from .._data.offset import offset_of
 from .._data.rows import take_rows
+from .._data.target_encoding import Residuals, large_columns
 from .._members.fitting import SEED_LIMIT, Task, fit_member
-from .._model.model import Init, Start
+from .._model.model import Init, NewRows, Start
 from ..losses._objective import Objective, Rows
-from .booster import BoostedModel, Total
+from .booster import BoostedModel, BoostingResult, Total
 from .config import BoostingConfig, Draws
 
 
 class Scores:
-    def __init__(
-        self, objective: Objective, train: Rows, validation: Rows | None, n_threads: int
-    ) -> None:
+    def __init__(self, config: BoostingConfig, train: Rows, validation: Rows | None) -> None:
         self.train, self.validation, self.has_validation = train, validation, validation is not None
         # Boosters may run side by side, and Huber's loss remembers its delta.
-        self.objective, self._n_threads = copy(objective), n_threads
+        self.objective, self._n_threads = copy(config.objective), config.n_threads
+        self._gradient_scale = config.gradient_scale
         n_scores, n_rows = train.raw.shape
         self._losses, self.gradient_pairs = np.empty(n_rows), np.empty((n_scores, n_rows, 2))
         self.in_bag: Ints = np.arange(n_rows, dtype=np.uint32)
         self.out_of_bag: Ints = np.empty(0, np.uint32)
-        self._is_sampled = False
+        self._is_sampled, self._lacks_targets = False, bool(np.isnan(train.y).any())
 
     @classmethod
     def starting(
         cls, config: BoostingConfig, start: Start, train: Dataset, validation: Dataset | None
     ) -> Self:
-        def rows_of(data: Dataset) -> Rows:
-            X = take_rows(data.X, data.rows) if isinstance(start.init, Init) else None
-            raw = start.scores(X, len(data), config.objective.link, data.classes)
-            side_columns = {name: data.side_columns[name] for name in config.objective.side_columns}
-            return Rows(data.regression_targets(), raw, data.weight, side_columns)
-
-        held_out = None if validation is None else rows_of(validation)
-        return cls(config.objective, rows_of(train), held_out, config.n_threads)
+        held_out = validation and starting_rows(config.objective, start, validation)
+        return cls(config, starting_rows(config.objective, start, train), held_out)
 
     def draw_sample(self, fraction: float, seed: int) -> Total:
         return self.use_sample(*sample_rows(len(self._losses), fraction, seed))
@@ -51,11 +46,23 @@ class Scores:
         self.in_bag, self.out_of_bag, self._is_sampled = in_bag, out_of_bag, True
         return self._total(out_of_bag)
 
+    def sample_of(self, score: int) -> tuple[Ints, Ints]:
+        """The rows in bag that have the target of this raw score, and all others."""
+        if not self._lacks_targets:
+            return self.in_bag, self.out_of_bag
+        is_used = ~np.isnan(self.train.target_of(score))
+        if is_used[self.in_bag].any():
+            is_used[self.out_of_bag] = False
+        return np.flatnonzero(is_used).astype(np.uint32), np.flatnonzero(~is_used).astype(np.uint32)
+
     def evaluate(self) -> tuple[Total, Total, Total]:
         self.objective.evaluate(self.train, self._losses, self.gradient_pairs, self._n_threads)
+        if self._gradient_scale is not None:
+            self.gradient_pairs *= self._gradient_scale[:, None, None]
+        (validation,) = self.validate(by_output=False)
         if not self._is_sampled:
-            return _total_of_all(self._losses), Total(), self.validate()
-        return self._total(self.in_bag), self._total(self.out_of_bag), self.validate()
+            return Total(self._losses.sum(), len(self._losses)), Total(), validation
+        return self._total(self.in_bag), self._total(self.out_of_bag), validation
 
     def along(self, direction: Floats, renew: bool) -> Floats:
         """The gradients for a step of all raw scores. `renew` says that those have changed."""
@@ -63,12 +70,12 @@ class Scores:
             self.objective.evaluate(self.train, self._losses, self.gradient_pairs, self._n_threads)
         return project(self.gradient_pairs, direction, self._n_threads)
 
-    def validate(self) -> Total:
+    def validate(self, by_output: bool) -> list[Total]:
         if self.validation is None:
-            return Total()
-        losses = np.empty(self.validation.y.shape[1])
-        self.objective.evaluate(self.validation, losses, None, self._n_threads)
-        return _total_of_all(losses)
+            return [Total()]
+        parts = self.validation.by_output() if by_output else [self.validation]
+        n_rows = self.validation.y.shape[1]  # weights have mean 1
+        return [Total(self.objective.total_loss(rows, self._n_threads), n_rows) for rows in parts]
 
     def _total(self, rows: Ints) -> Total:
         weight = self.train.weight
@@ -76,20 +83,68 @@ class Scores:
         return Total(self._losses.take(rows).sum(), total_weight)
 
 
-def _total_of_all(losses: Floats) -> Total:
-    return Total(losses.sum(), len(losses))  # weights have mean 1
+def rows_of(data: Dataset, objective: Objective, raw: Floats) -> Rows:
+    side_columns = {name: data.side_columns[name] for name in objective.side_columns}
+    return Rows(data.regression_targets(), raw, data.weight, side_columns)
+
+
+def starting_rows(objective: Objective, start: Start, data: Dataset) -> Rows:
+    X = take_rows(data.X, data.rows) if isinstance(start.init, Init) else None
+    new = NewRows(X, len(data), offset=offset_of(data))
+    return rows_of(data, objective, start.scores(new, objective.link, data.classes))
+
+
+def predicted_rows(result: BoostingResult, data: Dataset) -> Rows:
+    """With the raw scores of the result's model. `data` must have the model's pairs."""
+    model, config = result.model, result.config
+    X = (
+        take_rows(data.X, data.rows)
+        if isinstance(model.start.init, Init) or not data.table
+        else None
+    )
+    new = NewRows(X, len(data), data.table and data.table.view(), offset_of(data))
+    return rows_of(data, config.objective, model.scores(new, config.n_threads))
+
+
+def residuals_to_encode(objective: Objective, start: Start, data: Dataset) -> Residuals | None:
+    """Under an offset or with missing targets, a level's mean is its Newton step from the start.
+
+    For counts that is its total over the total that its exposure leads one to expect.
+    """
+    if not large_columns(data.table_schema.n_levels):
+        return None
+    if offset_of(data) is None and not np.isnan(data.targets).any():
+        return None
+    gradient, hessian = copy(objective).gradients(starting_rows(objective, start, data))
+    steps = np.divide(-gradient, hessian, out=np.zeros(hessian.shape), where=hessian > 1e-300)
+    totals = np.maximum(hessian.sum(axis=1, keepdims=True), 1e-300)
+    return Residuals(steps, hessian / totals * np.count_nonzero(hessian, axis=1, keepdims=True))
 
 
 def find_start(config: BoostingConfig, data: Dataset, earlier: BoostedModel | None) -> Start:
     if earlier is not None:
         return earlier.start
-    targets = data.regression_targets()
+    objective, targets = config.objective, data.regression_targets()
     if config.init is None:
-        return Start(None, config.objective.baseline(targets, data.weight))
-    zeros = np.zeros(config.objective.link.count_scores(len(targets)))
+        return Start(None, _best_constant(objective, data))
+    zeros = np.zeros(objective.link.count_scores(len(targets)))
     if isinstance(config.init, str):
         return Start("zero", zeros)
     seed = derive_seed(config.seed, Draws.INIT) % SEED_LIMIT
     task = Task("init", config.init, seed=seed, weight=data.weight)
     member = fit_member(task, take_rows(data.X, data.rows), data.y, data.classes)
-    return Start(Init(member, np.average(data.targets, 1, data.weight, keepdims=True)), zeros)
+    means = np.average(data.filled_targets, 1, data.weight, keepdims=True)
+    return Start(Init(member, means), zeros)
+
+
+def _best_constant(objective: Objective, data: Dataset) -> Floats:
+    targets = data.regression_targets()
+    rows = Rows(targets, targets, data.weight)
+    parts = rows.by_output() if np.isnan(targets).any() else [rows]
+    baseline = np.hstack([objective.baseline(own.y, own.weight) for own in parts])
+    if (offset := offset_of(data)) is None:
+        return baseline
+    baseline -= np.average(offset, 1, data.weight)
+    return baseline + copy(objective).best_shift(
+        starting_rows(objective, Start(None, baseline), data)
+    )

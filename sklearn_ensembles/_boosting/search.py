@@ -8,6 +8,7 @@ from itertools import count
 import numpy as np
 
 from .._core.draws import derive_seed
+from .._core.types import Ints
 from .._data.dataset import Dataset, signature_of
 from .._data.held_out import Split
 from .._data.native_splits import WEAK_EFFECT
@@ -16,9 +17,13 @@ from .._model.tree_models import BoostedTrees
 from .._model.tree_sum import TreeSum
 from .._runtime.parallel import map_on_threads
 from .._runtime.parameters import is_auto
+from .._runtime.stopping import default_patience
+from ..losses._objective import Rows
 from .auto import Settings, Size, candidate_configs, chosen_settings, scaled_down, stopping_rule
-from .booster import Booster, BoostingResult, RoundLosses, Watcher, take_rounds
+from .booster import Booster, BoostingResult, Watcher, boost, take_rounds
 from .config import Draws, TreeBoostingConfig
+from .scores import predicted_rows, rows_of
+from .stopping import RoundLosses, best_so_far, scored
 from .tree_booster import TreeBooster
 
 COMPARED_FOLDS = 2
@@ -28,6 +33,8 @@ MOST_ROWS_SIDE_BY_SIDE = 100_000
 LARGER_MUST_GAIN = 0.01
 # Folds advance this many trees at a time, so that starting threads costs little.
 TREES_PER_STEP = 24
+# A scorer costs as much as several rounds, so it is called this often within the patience.
+SCORINGS_PER_PATIENCE = 5
 
 
 class Trial:
@@ -38,10 +45,26 @@ class Trial:
         self.folds: list[TreeBooster] = []
         self.history: list[RoundLosses] = []  # the folds' mean, up to the best round
         self._weights: list[float] = []  # of each fold's held-out rows
+        self._splits: list[Split] = []
 
     @property
     def loss(self) -> float:
-        return self.history[-1].validation
+        """For outputs that stop apart it is a geometric mean, so that units do not matter."""
+        least = best_so_far(self.history)[-1]
+        return least[0] if len(least) == 1 else np.exp(np.log(least + 1e-300).mean())
+
+    @property
+    def is_scored(self) -> bool:
+        return self.config.scorer is not None
+
+    def held_out(self) -> Rows:
+        """The `held_out_rows`, with the raw scores of their fold at the best round."""
+        folds = zip(self.folds, self._splits, strict=True)
+        raw = [
+            predicted_rows(fold.result(self.history), self.data.take(split.test)).raw
+            for fold, split in folds
+        ]
+        return rows_of(self.data.take(self.held_out_rows()), self.config.objective, np.hstack(raw))
 
     def run(
         self,
@@ -50,15 +73,50 @@ class Trial:
         watcher: Watcher,
         result_of: Callable[[list[RoundLosses]], BoostingResult] | None = None,
     ) -> None:
-        """Folds that have run before go on from where they are."""
+        """Folds that have run before go on from where they are, unless a scorer needs them all."""
+        if self.is_scored:
+            self.folds, self._weights, self._splits = [], [], []
         side_by_side = len(splits) > 1 and len(self.data) <= MOST_ROWS_SIDE_BY_SIDE
         for split in splits[len(self.folds) :]:
             self._add_fold(split, 1 if side_by_side else self.config.n_threads)
-        stopping = stopping_rule(self.config, self.data.classes, self._first_loss)
+        stopping = stopping_rule(self.config, self.data, self._first_losses)
         n_threads = self.config.n_threads if side_by_side else 1
-        rounds = self._mean_losses(n_threads, one_by_one=watcher.progress.is_watched)
+        interval = default_patience(self.config.learning_rate) // SCORINGS_PER_PATIENCE
+        step = interval if self.is_scored else TREES_PER_STEP // self.folds[0].members_per_round
+        # Never ahead of someone who watches, and who can then time the rounds.
+        rounds = self._mean_losses(n_threads, 1 if watcher.progress.is_watched else max(1, step))
+        if self.config.scorer is not None:
+            score = self.config.scorer(self.data.take(self.held_out_rows()))
+            held_out = [fold.validation_raw for fold in self.folds]
+            rounds = scored(rounds, lambda: score(np.hstack(held_out)), interval)
         numbers = range(self.config.n_estimators)
-        self.history = take_rounds(rounds, numbers, title, watcher, stopping, result_of)
+        self.history = take_rounds(
+            rounds, numbers, title, watcher, stopping, result_of, self.is_scored
+        )
+
+    def finish(
+        self, splits: list[Split], are_folds: bool, watcher: Watcher, is_final: bool = True
+    ) -> BoostingResult:
+        """Boost it on all splits, and give the model of all rows."""
+        progress = watcher.progress
+        if are_folds:
+            if not progress.is_stopped:
+                title = "Boosting" if len(splits) == 1 else f"Boosting {len(splits)} folds"
+                self.run(splits, title, watcher, self.average if is_final else None)
+            return self.average(self.history)
+
+        # Folds that leave out the latest rows, or have an init each, only find the settings.
+        if not progress.is_stopped:
+            self.run(splits, "Counting rounds", watcher)
+        if progress.is_stopped:
+            return self.folds[-1].result(self.folds[-1].history[: len(self.history)])
+        config = replace(self.config, n_estimators=len(self.history))
+        result = boost(TreeBooster.local(config, self.data, None), watcher, is_final=is_final)
+        history = [
+            own._replace(validation=on_folds.validation, criteria=on_folds.criteria)
+            for own, on_folds in zip(result.history, self.history, strict=False)
+        ]
+        return replace(result, history=history).with_outputs_stopped()
 
     def average(self, history: list[RoundLosses]) -> BoostingResult:
         """One model for the mean of the folds' raw scores, with its trees ordered by round."""
@@ -74,8 +132,12 @@ class Trial:
             sum=replace(total, trees=replace(trees, leaf_value=trees.leaf_value / len(folds))),
             init=folds[0].start.init,
             shrinkage=np.full(n_rounds, self.config.learning_rate / len(folds)),
+            offset=self.config.offset,
         )
-        return BoostingResult(model, history, self.config, len(folds))
+        return BoostingResult(model, history, self.config, len(folds)).with_outputs_stopped()
+
+    def held_out_rows(self) -> Ints:
+        return np.concatenate([split.test for split in self._splits])
 
     def _add_fold(self, split: Split, n_threads: int) -> None:
         seed = derive_seed(derive_seed(self.config.seed, Draws.FOLDS), len(self.folds))
@@ -83,16 +145,16 @@ class Trial:
         train, held_out = map(self.data.take, split)
         self.folds.append(TreeBooster.local(config, train, held_out))
         self._weights.append(len(split.test) if weight is None else weight[split.test].sum())
+        self._splits.append(split)
         if len(self.folds) == 1:
-            self._first_loss = self.folds[0].validation_loss()
+            self._first_losses = self.folds[0].criteria()
 
-    def _mean_losses(self, n_threads: int, one_by_one: bool) -> Iterator[RoundLosses]:
-        """After each round. `one_by_one` never runs ahead of the caller, who can then time them."""
-        step = 1 if one_by_one else max(1, TREES_PER_STEP // self.folds[0].members_per_round)
-        for end in count(step, step):
+    def _mean_losses(self, n_threads: int, step: int) -> Iterator[RoundLosses]:
+        """After each round. The folds take the first round, and then so many at a time."""
+        for end in count(1, step):
             list(map_on_threads(partial(Booster.advance_to, n_rounds=end), self.folds, n_threads))
-            by_fold = [fold.history[end - step : end] for fold in self.folds]
-            yield from map(RoundLosses._make, np.average(by_fold, 0, self._weights).tolist())
+            by_fold = [fold.history[max(0, end - step) : end] for fold in self.folds]
+            yield from RoundLosses.means(by_fold, self._weights)
 
 
 # A candidate's settings for all rows, and its trial, which may be on a sample.
@@ -122,15 +184,19 @@ def choose_settings(
             if progress.is_stopped:
                 return np.inf
             trial.run(sample_splits, f"Candidate {len(record) + 1}", watcher)
-            record.append(chosen_settings(config) | {"held_out_loss": trial.loss})
+            score = trial.history[-1].validation
+            found = {"held_out_score": score} if trial.is_scored else {"held_out_loss": trial.loss}
+            record.append(chosen_settings(config) | found)
         return trial.loss
 
     def if_clearly_better(larger: Entry, best: Entry) -> Entry:
-        bar = loss(best) - LARGER_MUST_GAIN * abs(loss(best))
-        return larger if loss(larger) < bar else best
+        unit, history = abs(loss(best)), best[1].history
+        if best[1].is_scored and history:  # a score such as AUC has next to nothing left to gain
+            unit = min(unit, abs(1 - history[-1].validation))
+        return larger if loss(larger) < loss(best) - LARGER_MUST_GAIN * unit else best
 
-    hessian_unit = given.objective.hessian_unit(data.targets, data.weight)
-    best, *others = map(entry, candidate_configs(given, size, data.classes, hessian_unit))
+    units = given.objective.hessian_units(data.filled_targets, data.weight)
+    best, *others = map(entry, candidate_configs(given, size, data, units))
     for other in others:
         best = min(best, other, key=loss)
     if native_columns(data, WEAK_EFFECT) != native_columns(data, best[0].least_level_effect):

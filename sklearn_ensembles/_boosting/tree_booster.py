@@ -5,7 +5,6 @@ grown on the gradients along one random direction among the classes. Its leaves 
 step for every class, so that what one tree finds helps them all.
 """
 
-import math
 from dataclasses import replace
 from typing import Any, NamedTuple, Protocol, Self
 
@@ -19,9 +18,9 @@ from .._core.boosting.sharing import sum_gradients
 from .._core.draws import derive_seed
 from .._core.types import Array, Floats, Ints
 from .._data.binning import BinnedData
-from .._data.dataset import Dataset, Signature, signature_of
+from .._data.dataset import Dataset, Signature
 from .._data.features import Features
-from .._model.editing import make_monotonic, prune_rules
+from .._model.editing import Pruning, make_monotonic, prune_rules
 from .._model.model import Start
 from .._model.tree_models import BoostedTrees
 from .._model.tree_sum import TreeSum
@@ -29,7 +28,7 @@ from .._model.trees import Trees
 from ..losses._objective import Leaves
 from .booster import Booster, ScoredRows
 from .config import Draws, TreeBoostingConfig
-from .scores import Scores, find_start
+from .scores import Scores, find_start, residuals_to_encode
 
 # A leaf that is sure of a class takes small steps, instead of ever larger scores.
 LEAST_HESSIAN = 1e-3
@@ -42,6 +41,13 @@ class Grown(NamedTuple):
     gain: Floats
     leaf_value: Floats
     leaf_rows: Ints
+
+    def pruned(self, cost_per_leaf: float) -> tuple["Grown", Pruning]:
+        """A merged leaf takes the value of one of its parts, which is right if they tied."""
+        rules, pruning = prune_rules(self.rules, self.gain, cost_per_leaf)
+        values = self.leaf_value[np.unique(pruning.new_leaf, return_index=True)[1]]
+        n_rows = np.bincount(pruning.new_leaf, self.leaf_rows)
+        return Grown(rules, self.gain[pruning.is_kept], values, n_rows), pruning
 
 
 class TreeRows(ScoredRows, Protocol):
@@ -78,16 +84,17 @@ class TreeBooster(Booster):
         start: Start,
         earlier: BoostedTrees | None,
     ) -> None:
-        super().__init__(config, rows, start, earlier)
-        self._signature, self._earlier = signature_of(like), earlier
-        self._n_shared = config.count_shared_trees(len(start.baseline))
+        super().__init__(config, rows, like, start, earlier)
+        self._earlier = earlier
+        self._directions = config.directions(self._signature["schema"], None)[rows.features.column]
+        self._is_constrained = bool(self._directions.any())
+        self._n_shared = config.count_shared_trees(len(start.baseline), self._is_constrained)
+        self._stops_by_output &= not self._n_shared
         if earlier and (earlier.sum.trees.leaf_value.shape[1] > 1) != (self._n_shared > 0):
             raise ValueError(
                 "warm_start cannot change shared_trees. Set warm_start=False to refit."
             )
         self.members_per_round = self._n_shared or len(start.baseline)
-        self._directions = config.directions(self._signature["schema"], None)[rows.features.column]
-        self._is_constrained = self._directions.any()
         self._trees: list[tuple[Any, ...]] = []
 
     @classmethod
@@ -102,6 +109,13 @@ class TreeBooster(Booster):
         return cls(
             config, LocalRows(config, start, train, validation, earlier), train, start, earlier
         )
+
+    @property
+    def validation_raw(self) -> Floats:
+        """The raw scores of the validation rows, which each round updates in place."""
+        assert isinstance(self.rows, LocalRows)
+        assert self.rows.scores.validation is not None
+        return self.rows.scores.validation.raw
 
     def add_member(self, number: int, seed: int) -> None:
         output = 0 if self._n_shared else number
@@ -119,7 +133,12 @@ class TreeBooster(Booster):
             width = self._signature["schema"].width
             trees = TreeSum.of(width, [self.first_rounds(n_rounds)], self.start.baseline)
             return BoostedTrees(
-                **self._signature, link=link, sum=trees, init=self.start.init, shrinkage=shrinkage
+                **self._signature,
+                link=link,
+                sum=trees,
+                init=self.start.init,
+                shrinkage=shrinkage,
+                offset=self.config.offset,
             )
         trees = earlier.sum.extended([self.first_rounds(n_rounds)]) if n_rounds else earlier.sum
         shrinkage = np.append(earlier.shrinkage, shrinkage)
@@ -147,8 +166,13 @@ class TreeBooster(Booster):
         )
 
     def _grow_shared(self, number: int, seed: int) -> Grown:
-        direction = draw_direction(seed, len(self.start.baseline))
+        objective = self.config.objective
+        direction = objective.draw_direction(seed, len(self.start.baseline))
+        # A constraint holds for the raw scores only along a direction that raises them all.
+        direction = abs(direction) if self._is_constrained else direction
         tree = self.rows.grow_along(direction, number > 0, seed)
+        if objective.needs_line_search:  # which has set the leaves of every raw score
+            return tree
         # A row's gradient and hessian are at most its weight, and the weights sum to the rows.
         scale = 2.0 ** (61 - self.rows.n_rows.bit_length())
         gradient, hessian = np.ascontiguousarray(self.rows.sum_gradients(scale).T) / scale
@@ -157,20 +181,13 @@ class TreeBooster(Booster):
     def _shrunk(self, tree: Grown) -> Floats:
         """Its leaf values as rows, within the constraints and the loss's limit."""
         values, limit = tree.leaf_value, self.config.objective.max_step
-        if self._is_constrained:
-            directions = self._directions[tree.rules["feature"]]
-            values = make_monotonic(tree.rules["leaf"], directions, values)
         values = values.reshape(len(values), -1)
+        if self._is_constrained:
+            splits = tree.rules["leaf"], self._directions[tree.rules["feature"]]
+            values = np.column_stack([make_monotonic(*splits, own) for own in values.T])
         return self.config.learning_rate * (
             values if limit == np.inf else values.clip(-limit, limit)
         )
-
-
-def draw_direction(seed: int, n_classes: int) -> Floats:
-    """Evenly spaced numbers in a random order, with sum 0 and length 1."""
-    order = np.argsort([derive_seed(seed ^ 1, k) for k in range(n_classes)], kind="stable")
-    direction = order - (n_classes - 1) / 2
-    return direction / math.sqrt(n_classes * (n_classes**2 - 1) / 12)
 
 
 class BinnedScores:
@@ -188,9 +205,21 @@ class BinnedScores:
         self.draw_sample, self.evaluate = scores.draw_sample, scores.evaluate
         self.validate = scores.validate
         self.builder = HistogramBuilder(train, max_parts, n_threads)
+        self._left_out = scores.out_of_bag  # of the tree in hand
         if validation is not None:
             self._held_out = Partition(validation, max_parts, n_threads)
             self._held_out_rows = np.arange(validation.n_rows, dtype=np.uint32)
+
+    def start_tree(
+        self, output: int | None, gradient_pairs: Floats, sizes: Floats | None = None
+    ) -> Ints:
+        """For one raw score, or else for all. Returns the rows that it grows on."""
+        scores = self.scores
+        rows, self._left_out = (
+            (scores.in_bag, scores.out_of_bag) if output is None else scores.sample_of(output)
+        )
+        self.builder.start_tree(Gradients(gradient_pairs, rows, self._n_threads, sizes))
+        return rows
 
     def sum_gradients(self, scale: float) -> Ints:
         return sum_gradients(
@@ -206,8 +235,8 @@ class BinnedScores:
         partition.add_leaf_values(
             leaf_value if leaf_of_part is None else leaf_value[leaf_of_part], raw
         )
-        if len(scores.out_of_bag):
-            partition.follow(scores.out_of_bag, rules)
+        if len(self._left_out):
+            partition.follow(self._left_out, rules)
             partition.add_leaf_values(leaf_value, raw)
         if scores.validation is not None:
             self._held_out.follow(self._held_out_rows, rules)
@@ -235,6 +264,7 @@ class LocalRows(BinnedScores):
             n_threads,
             coarsen_rare=True,
             least_effect=config.least_level_effect,
+            residuals=residuals_to_encode(config.objective, start, train),
         )
         self.features, self.bins = binned.features, binned.matrix.bins
         held_out = None if validation is None else binned.bin_new_rows(validation.table)
@@ -253,13 +283,13 @@ class LocalRows(BinnedScores):
         return self._grow(output, self.scores.gradient_pairs[output], seed)
 
     def grow_along(self, direction: Floats, renew: bool, seed: int) -> Grown:
-        return self._grow(0, self.scores.along(direction, renew), seed)
+        return self._grow(None, self.scores.along(direction, renew), seed)
 
     def leaf_weights(self) -> Floats | None:
         weight = self.scores.train.weight
         return None if weight is None else self.builder.partition.sum_by_leaf(weight)
 
-    def _grow(self, output: int, gradient_pairs: Floats, seed: int) -> Grown:
+    def _grow(self, output: int | None, gradient_pairs: Floats, seed: int) -> Grown:
         config, partition, train = self._config, self.builder.partition, self.scores.train
         # The grower limits a leaf's hessian. To limit its weight, that takes the hessian's place.
         limits_weight = config.min_weight_fraction_leaf > 0
@@ -267,24 +297,29 @@ class LocalRows(BinnedScores):
         if limits_weight:
             gradient_pairs[:, 1] = 1.0 if train.weight is None else train.weight
 
-        self.builder.start_tree(Gradients(gradient_pairs, self.scores.in_bag, config.n_threads))
-        rules, gain, values, n_rows = self._grower.grow(seed)
+        rows = self.start_tree(output, gradient_pairs)
+        tree = Grown(*self._grower.grow(seed))
 
-        if config.ccp_alpha:
-            rules, pruning = prune_rules(rules, gain, config.ccp_alpha * len(gradient_pairs))
-            gain, n_rows = gain[pruning.is_kept], np.bincount(pruning.new_leaf, n_rows)
-            partition.follow(self.scores.in_bag, rules)
+        if config.ccp_alpha or not tree.gain.all():
+            tree, _ = tree.pruned(config.ccp_alpha * len(gradient_pairs))
+            partition.follow(rows, tree.rules)
         if original is not None:
             gradient, hessian = map(partition.sum_by_leaf, original.T)
-            values = config.newton_steps(gradient, hessian, 1e-150)
+            tree = tree._replace(leaf_value=config.newton_steps(gradient, hessian, 1e-150))
         objective = self.scores.objective
         if objective.needs_line_search or objective.may_overshoot:
-            penalties = config.l1_regularization, config.l2_regularization
-            leaves = Leaves(
-                partition.label_rows(), len(n_rows), output, *penalties, config.n_threads
-            )
-            if objective.needs_line_search:
-                values = objective.line_search(train, leaves)
-            else:
-                values = objective.guarded(train, leaves, values, config.learning_rate)
-        return Grown(rules, gain, values, n_rows)
+            tree = tree._replace(leaf_value=self._searched_steps(output, tree.leaf_value))
+        return tree
+
+    def _searched_steps(self, output: int | None, newton_steps: Floats) -> Floats:
+        config, objective, train = self._config, self.scores.objective, self.scores.train
+        options = config.l1_regularization, config.l2_regularization, config.n_threads
+        leaves = Leaves(
+            self.builder.partition.label_rows(), len(newton_steps), output or 0, *options
+        )
+        if objective.may_overshoot:
+            return objective.guarded(train, leaves, newton_steps, config.learning_rate)
+        if output is not None:
+            return objective.line_search(train, leaves)
+        by_score = (leaves._replace(output=score) for score in range(len(train.raw)))
+        return np.column_stack([objective.line_search(train, own) for own in by_score])

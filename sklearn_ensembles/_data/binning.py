@@ -13,7 +13,7 @@ from .dataset import Dataset
 from .features import Features, Layout
 from .native_splits import STRONG_EFFECT
 from .table import Table
-from .target_encoding import TargetEncoder, encode_columns
+from .target_encoding import Residuals, TargetEncoder, encode_columns
 
 MIN_ROWS_TO_SORT_ON_THREADS = 10_000
 
@@ -32,9 +32,10 @@ class BinnedData:
         n_threads: int,
         coarsen_rare: bool = False,
         least_effect: float = STRONG_EFFECT,
+        residuals: Residuals | None = None,
     ) -> None:
         self._n_threads, schema = n_threads, data.table_schema
-        self.encoder = encoder = TargetEncoder(data, least_effect)
+        self.encoder = encoder = TargetEncoder(data, least_effect, residuals)
         fold = encoder.draw_folds(seed) if encoder.columns else np.empty(0, np.uint8)
         self.features, encoded = encode_columns(schema, lambda j: encoder.encode(j, fold, seed))
         self.table = data.table.followed_by([own.in_training for _, own in encoded])

@@ -14,6 +14,8 @@ from .relations import skim_table
 from .rows import count_rows, read_rows
 from .schema import Schema
 from .targets import (
+    as_array,
+    label_targets,
     learn_classes,
     match_classes,
     read_groups,
@@ -54,6 +56,7 @@ class Dataset:
     schema: Schema | None = None  # None if X is not a table
     classes_by_output: list[Array] = field(default_factory=list)
     # With shape (n_outputs, n_rows): regression targets, or positions among the classes.
+    # Only boosting takes NaN, in one of several outputs.
     targets: Floats = field(default_factory=lambda: np.empty((0, 0)))
     related: RelatedRows | None = None  # see `with_related_rows`
     is_in_time_order: bool = False  # then a row's target encoding comes from earlier rows only
@@ -119,7 +122,16 @@ class Dataset:
         """y as numbers. For classes, the position of each row's label in the first output."""
         if self.classes is None:
             return self.targets.T.reshape(self.y.shape)
-        return self.targets[0].astype(np.intp)
+        return self.filled_targets[0].astype(np.intp)
+
+    @cached_property
+    def filled_targets(self) -> Floats:
+        """With an output's mean, or its first class, in place of NaN."""
+        targets = self.targets
+        if len(targets) == 1 or not (is_nan := np.isnan(targets)).any():
+            return targets
+        means = np.nansum(targets, axis=1) / np.maximum((~is_nan).sum(axis=1), 1)
+        return np.where(is_nan, means[:, None] * (self.classes is None), targets)
 
     @cached_property
     def counted_rows(self) -> Ints:
@@ -134,7 +146,7 @@ class Dataset:
         related, has_classes = self.related, self.classes is not None
         if related is None:
             table = self.table or skim_table(self.X, self.n_given, self.rows)
-            related = RelatedRows.find(table, self.targets[0], has_classes)
+            related = RelatedRows.find(table, self.filled_targets[0], has_classes)
         return Splitter(len(self), self.encoded_y if has_classes else None, related)
 
     def regression_targets(self) -> Floats:
@@ -195,6 +207,8 @@ class Reader:
     reads_cells: bool  # or else leaves X to its members
     categorical_features: Any = None
     class_weight: Any = None
+    has_labels: bool = False  # then y may have a column of 0 and 1 for each label
+    skips_missing: bool = False  # targets, in one of several outputs
 
     def read(
         self,
@@ -211,15 +225,13 @@ class Reader:
         With `adds_levels`, its columns gain the new categories of these rows.
         """
         name = f"y{suffix}"
-        options = {"reads_cells": self.reads_cells, "multi_output": self.multi_output}
+        is_matrix = self.multi_output or (self.has_labels and as_array(y).shape[1:] > (1,))
+        options = {"reads_cells": self.reads_cells, "multi_output": is_matrix}
         data = Dataset.read(X, y, weight, groups, **options, suffix=suffix)
         data = data.with_weight(data.weight)
         if like is not None:
             check_outputs(data.n_outputs, like, name)
-            classes = like.classes_by_output
-        else:
-            classes = [learn_classes(y, name) for y in np.atleast_2d(data.y.T) if self.has_classes]
-        data = data.with_classes(classes, name)
+        data = self._with_targets(data, like, name)
         if self.class_weight not in (None, "balanced_subsample"):
             data = data.with_weight(self._with_class_weight(data, name))
         schema = like.schema if like else self._learn_schema(data)
@@ -227,6 +239,20 @@ class Reader:
             schema = schema.extended(data.table, self.owner)
         data = data.with_schema(schema, self.owner)
         return replace(data, weight=relative_weights(data.weight))
+
+    def _with_targets(self, data: Dataset, like: Signature | None, name: str) -> Dataset:
+        if not self.has_classes:
+            return replace(data, targets=regression_targets(data.y, name, self.skips_missing))
+        if self.has_labels and data.n_outputs > 1:
+            if self.class_weight is not None:
+                raise ValueError("class_weight is for one label per row. Use sample_weight.")
+            targets = label_targets(data.y, name, self.skips_missing)
+            pair = np.array([0, 1], int if data.y.dtype == object else data.y.dtype)
+            classes = like.classes_by_output if like else [pair] * data.n_outputs
+            return replace(data, classes_by_output=classes, targets=targets)
+        if like is not None:
+            return data.with_classes(like.classes_by_output, name)
+        return data.with_classes([learn_classes(y, name) for y in np.atleast_2d(data.y.T)], name)
 
     def _learn_schema(self, data: Dataset) -> Schema | None:
         if self.reads_cells:

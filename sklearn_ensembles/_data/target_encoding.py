@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -39,16 +39,24 @@ class Encoded(NamedTuple):
     is_categorical: bool = False
 
 
+class Residuals(NamedTuple):
+    """What is encoded where y alone would mislead, with shape (n_statistics, n_rows)."""
+
+    values: Floats
+    weights: Floats
+
+
 class TargetEncoder:
     """Per column, the mean of each target and the number of rows, by level."""
 
-    def __init__(self, data: Dataset, least_effect: float) -> None:
+    def __init__(self, data: Dataset, least_effect: float, residuals: Residuals | None) -> None:
         self.columns = large_columns(data.table_schema.n_levels)
-        self._data = data
+        self._data, self._residuals = data, residuals
         if self.columns:
             self._n_codes = data.table_schema.n_codes
             self._native = native_columns(with_level_effects(data), least_effect)
-            self._targets = encoded_targets(data)[:MAX_STATISTICS]
+            targets = encoded_targets(data) if residuals is None else residuals.values
+            self._targets = targets[:MAX_STATISTICS]
             self._related = with_masked_ids(data.splitter.related)
             self._counts = {j: self._count(j) for j in self.columns}
 
@@ -85,10 +93,12 @@ class TargetEncoder:
 
     def means(self, column: int, weight: Floats | None, fold: Ints) -> list[Encoded]:
         """For each target. A training row's mean is without its own fold."""
-        weight = np.ones(len(fold)) if weight is None else weight
+        weights: Iterable[Floats] = repeat(np.ones(len(fold)) if weight is None else weight)
+        weights = weights if self._residuals is None else self._residuals.weights
         codes, n_codes = self._codes(column), self._n_codes[column]
         options = fold, self._data.is_in_time_order, PRIOR_ROWS
-        return [Encoded(*target_means(codes, n_codes, y, weight, *options)) for y in self._targets]
+        outputs = zip(self._targets, weights, strict=False)
+        return [Encoded(*target_means(codes, n_codes, y, own, *options)) for y, own in outputs]
 
     def _codes(self, column: int) -> Ints:
         return self._data.table.vectors[column]
@@ -100,8 +110,8 @@ class TargetEncoder:
 def encoded_targets(data: Dataset) -> Floats:
     """What the means are taken of, with shape (n_statistics, n_rows)."""
     if data.n_classes is None:
-        return data.targets
-    outputs = zip(data.targets.astype(np.intp), data.n_classes, strict=True)
+        return data.filled_targets
+    outputs = zip(data.filled_targets.astype(np.intp), data.n_classes, strict=True)
     return np.vstack([class_codes(np.bincount(y, minlength=n)).take(y, axis=1) for y, n in outputs])
 
 
@@ -165,7 +175,7 @@ def level_effects_in(sample: Dataset) -> dict[int, float]:
         and len(encoded_targets(sample)) <= MAX_STATISTICS
     )
     options = sample.n_classes, sample.splitter.related, has_mean_for_each
-    return level_effects(columns, table, sample.targets, *options)
+    return level_effects(columns, table, sample.filled_targets, *options)
 
 
 def encode_columns(

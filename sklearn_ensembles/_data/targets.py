@@ -101,15 +101,33 @@ def relative_weights(weights: Floats | None) -> Floats | None:
     return weights / weights.mean()
 
 
-def regression_targets(y: Array, name: str) -> Floats:
-    """With shape (n_outputs, n_rows)."""
-    targets = np.ascontiguousarray(np.atleast_2d(_as_floats(y, name).T))
-    if not -MAX_TARGET <= targets.min() <= targets.max() <= MAX_TARGET:
-        if np.isfinite(targets).all():
+def regression_targets(y: Array, name: str, skips_missing: bool = False) -> Floats:
+    """With shape (n_outputs, n_rows). With `skips_missing`, several outputs may hold NaN."""
+    targets = known = np.ascontiguousarray(np.atleast_2d(_as_floats(y, name).T))
+    if skips_missing and len(targets) > 1 and (is_nan := np.isnan(targets)).any():
+        if (is_empty := is_nan.all(axis=1)).any():
+            raise ValueError(
+                f"Input {name} contains NaN only in output {is_empty.argmax()}. Drop it."
+            )
+        known = targets[~is_nan]
+    if not -MAX_TARGET <= known.min() <= known.max() <= MAX_TARGET:
+        if np.isfinite(known).all():
             raise ValueError(f"Input {name} has values beyond {MAX_TARGET:g}. Rescale it.")
-        found = "NaN" if np.isnan(targets).any() else "infinity"
+        found = "NaN" if np.isnan(known).any() else "infinity"
         raise ValueError(f"Input {name} contains {found}. Drop those rows, or fill them in.")
     return targets
+
+
+def label_targets(y: Array, name: str, skips_missing: bool) -> Floats:
+    """From a matrix with a column per label, which is 1 in the rows that have the label."""
+    cells = y.ravel().tolist() if y.dtype == object else np.unique(y).tolist()
+    if others := [cell for cell in set(cells) if not is_missing(cell) and cell not in (0, 1)]:
+        raise ValueError(
+            f"Unknown label type: {name} has several columns, so it must hold 0 and 1 for each "
+            f"label, but it holds {others[0]!r}. For several outputs of classes, use a forest or "
+            "MultiOutputClassifier."
+        )
+    return regression_targets(y, name, skips_missing)
 
 
 def find_classes(y: Array, name: str) -> Array:

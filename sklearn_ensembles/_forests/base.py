@@ -8,7 +8,7 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.types import Floats, Ints
-from .._data.constraints import INPUT_CONSTRAINTS, TREE_CONSTRAINTS
+from .._data.constraints import INPUT_CONSTRAINTS, TREE_CONSTRAINTS, monotonic_directions
 from .._estimator import AveragingClassifier, AveragingRegressor, SequentialEnsemble
 from .._runtime.parameters import (
     BOOLEAN,
@@ -150,7 +150,9 @@ class ForestRegressor(AveragingRegressor, BaseForest):
     }
 
     def predict_quantiles(self, X: Any, quantiles: Any) -> Floats:
-        """Quantiles of the training targets that share leaves with each row. They never cross.
+        """Quantiles of y for each row, calibrated on the out-of-bag rows. They never cross.
+
+        It needs ``store_targets=True``, and no ``monotonic_cst``.
 
         Parameters
         ----------
@@ -167,6 +169,11 @@ class ForestRegressor(AveragingRegressor, BaseForest):
         rows, levels = self._read(X), np.asarray(quantiles, np.float64)
         if levels.ndim > 1 or not np.all((levels >= 0) & (levels <= 1)):
             raise ValueError(f"quantiles must be numbers from 0 to 1. Got {quantiles!r}.")
+        if monotonic_directions(self.monotonic_cst, self._model.schema, None).any():
+            raise ValueError(
+                "A forest's quantiles do not obey monotonic_cst. Remove it, or use "
+                "GradientBoostingRegressor(loss='quantile'), whose quantiles do."
+            )
         by_output = self._model.quantiles(rows, levels.ravel(), self.n_jobs)
         found = np.stack(by_output, axis=1) if len(by_output) > 1 else by_output[0]
         return found if levels.ndim else found[..., 0]

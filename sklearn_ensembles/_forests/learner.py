@@ -30,6 +30,7 @@ from ..losses._links import FractionLink, Link
 from .calibration import MOST_CALIBRATION_ROWS, fit_calibration
 from .growing import ForestGrower, ForestTree
 from .model import Forest, StoredTargets, TreeSamples, fingerprint_of
+from .quantiles import MOST_COVERAGE_ROWS, OutOfBag, QuantileRule, choose_rule
 
 
 @dataclass(frozen=True)
@@ -57,12 +58,16 @@ def train_forest(
 ) -> ForestResult:
     data = data.with_related_rows()
     samples = _plan_samples(config, data, 0 if earlier is None else earlier.n_stages)
-    result_of = partial(_finish, config, data, earlier, samples)
+    needs_bootstrapped = not samples.leaves_rows_out or bool(earlier and earlier.bootstrapped)
+    finish = _finish_with_bootstrapped if config.store_targets and needs_bootstrapped else _finish
+    result_of = partial(finish, config, data, earlier, samples)
     if not samples.trees:
         return result_of([])
     config.tree.check(data)
     balances = config.class_weight == "balanced_subsample"
-    grower = ForestGrower(config.tree, samples, data, balances, config.store_targets)
+    grower = ForestGrower(
+        config.tree, samples, data, balances, config.store_targets and not needs_bootstrapped
+    )
     trees, n_trees = grower.grow_all(config.n_jobs), len(samples.trees)
     return result_of(progress.collect("Growing trees", "tree", trees, n_trees, result_of=result_of))
 
@@ -114,10 +119,35 @@ def _finish(
         # A few new trees do not speak for the whole forest, whose calibration then stays.
         speaks = 2 * n_voting >= forest.n_stages
         link = _calibrated_link(forest, data, config.seed, n_threads) if speaks else forest.link
-    forest = replace(forest, link=link)
+    forest = replace(forest, link=link, bootstrapped=None if grown else forest.bootstrapped)
+    if forest.has_targets and grown:
+        rules = _quantile_rules(forest, data, config.seed, n_threads)
+        forest = replace(forest, quantile_rules=rules)
     if not config.oob_score:
         return ForestResult(forest)
     return ForestResult(forest, *_score(forest, data, config.oob_score, n_threads))
+
+
+def _finish_with_bootstrapped(
+    config: ForestConfig,
+    data: Dataset,
+    earlier: Forest | None,
+    samples: TreeSamples,
+    grown: list[ForestTree],
+) -> ForestResult:
+    """Quantiles need rows out of bag, so a second forest of as many trees gives them."""
+    result = _finish(replace(config, store_targets=False), data, earlier, samples, grown)
+    if not grown:
+        return result
+    own = replace(
+        config,
+        n_estimators=result.model.n_stages,
+        bootstrap=True,
+        max_samples=None,
+        oob_score=False,
+    )
+    second = train_forest(own, data, earlier and earlier.bootstrapped, Progress()).model
+    return result._replace(model=replace(result.model, bootstrapped=second))
 
 
 def _out_of_bag(
@@ -150,6 +180,27 @@ def _calibrated_link(forest: Forest, data: Dataset, seed: int, n_threads: int) -
     outputs = zip(fractions, data.targets[:, rows].astype(np.intp), strict=True)
     calibration = np.array([fit_calibration(*own, weight, checks) for own in outputs])
     return FractionLink(FRACTION_DECIMALS, calibration)
+
+
+def _quantile_rules(forest: Forest, data: Dataset, seed: int, n_threads: int) -> list[QuantileRule]:
+    means = combine(chain.from_iterable(_out_of_bag(forest, data, None, n_threads)), len(data))
+    rows = np.random.default_rng(seed).permutation(covered_rows(means))[:MOST_COVERAGE_ROWS]
+    if len(rows) == 0:
+        return [QuantileRule()] * data.n_outputs
+    reached = forest.sum.find_leaves(data.table.take(rows).view(), n_threads)
+    leaves, own_samples = np.full(reached.shape, -1), forest.samples_on(data)
+    for samples in own_samples:
+        for tree in samples.trees:
+            is_out = np.isin(rows, samples.out_of_bag(tree), kind="table")
+            leaves[is_out, tree] = reached[is_out, tree]
+
+    (members, stored), rules = forest.stored_rows(), []
+    weight = np.ones(len(rows)) if data.weight is None else data.weight[rows]
+    for y, own, all_y in zip(data.targets, means.T, stored, strict=True):
+        errors = np.nan_to_num(y - own) if len(own_samples) == len(forest.samples) else None
+        out_of_bag = OutOfBag(leaves, own[rows], y[rows], weight)
+        rules.append(choose_rule(forest.sum.trees, members, all_y, errors, out_of_bag, n_threads))
+    return rules
 
 
 def _score(forest: Forest, data: Dataset, metric: Any, n_threads: int) -> tuple[Floats, Floats]:

@@ -1,14 +1,10 @@
-"""A forest remembers how the rows of its trees were drawn, so that no sample is stored.
-
-With the targets too it predicts quantiles (Meinshausen, 2006): a training row counts towards a new
-row's distribution by the fraction of each common leaf that it makes up, averaged over the trees.
-"""
+"""A forest remembers how the rows of its trees were drawn, so that no sample is stored."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 
 from .._core.draws import derive_seed
 from .._core.types import Floats, Ints
@@ -16,10 +12,8 @@ from .._data.dataset import Dataset
 from .._members.sampling import RowSampler
 from .._model.model import NewRows
 from .._model.tree_models import AveragedTrees, threads_for
-from .._runtime.records import Record
-
-# New rows are taken so many at a time that they meet about this many training rows in all.
-NEIGHBOURS_PER_CHUNK = 4_000_000
+from .._runtime.records import Record, require
+from .quantiles import Members, QuantileReader, QuantileRule
 
 
 @dataclass(frozen=True)
@@ -71,6 +65,17 @@ class TreeSamples(Record, saved_as="tree_samples"):
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Forest(AveragedTrees, saved_as="forest"):
     samples: list[TreeSamples]
+    quantile_rules: list[QuantileRule] | None = None  # per output, if out-of-bag rows chose them
+    # If no rows are out of bag, quantiles come from this forest of bootstrap samples.
+    bootstrapped: "Forest | None" = None
+
+    @property
+    def has_targets(self) -> bool:
+        return all(samples.stored is not None for samples in self.samples)
+
+    def with_schema(self, schema: Any) -> Self:
+        bootstrapped = self.bootstrapped and self.bootstrapped.with_schema(schema)
+        return replace(super().with_schema(schema), bootstrapped=bootstrapped)
 
     def importances(self) -> Floats:
         return self.sum.importances(np.ones(self.n_stages))
@@ -82,59 +87,37 @@ class Forest(AveragedTrees, saved_as="forest"):
 
     def quantiles(self, rows: NewRows, levels: Floats, n_jobs: int | None) -> list[Floats]:
         """Per output, with shape (n_rows, n_levels)."""
-        stored = [samples.stored for samples in self.samples if samples.stored is not None]
-        if len(stored) < len(self.samples):
+        if self.bootstrapped is not None:
+            return self.bootstrapped.quantiles(rows, levels, n_jobs)
+        if not self.has_targets:
             raise ValueError("predict_quantiles needs every tree fitted with store_targets=True.")
-        leaves = self.sum.find_leaves(rows.columns, threads_for(rows, n_jobs))
-        members = self.derived("members", lambda: self._leaf_members(stored))
-        targets = np.hstack([own.targets for own in stored])
-        return [forest_quantiles(leaves, members, y, levels) for y in targets]
+        n_threads, readers = threads_for(rows, n_jobs), self.derived("readers", self._readers)
+        leaves = np.ascontiguousarray(self.sum.find_leaves(rows.columns, n_threads))
+        outputs = zip(readers, self.scores(rows, n_jobs), strict=True)
+        return [reader.read(leaves, means, levels, n_threads) for reader, means in outputs]
 
-    def _leaf_members(self, stored: list[StoredTargets]) -> sparse.csr_array:
-        """Each training row's weight in each leaf. The rows of all fits follow each other."""
-        leaf_start, blocks = self.sum.trees.leaf_start, []
-        for samples, own in zip(self.samples, stored, strict=True):
-            by_tree = []
-            for tree, leaves in zip(samples.trees, own.leaves, strict=True):
-                weight = samples.weights(tree, own.weight)
-                rows = np.flatnonzero(weight)
-                shape = (leaf_start[tree + 1] - leaf_start[tree], len(weight))
-                by_tree.append(sparse.csr_array((weight[rows], (leaves, rows)), shape))
-            blocks.append(sparse.vstack(by_tree))
-        return sparse.csr_array(sparse.block_diag(blocks))
+    def stored_rows(self) -> tuple[Members, Floats]:
+        """With their targets. The rows of all fits follow each other."""
+        by_tree, targets, n_before = [], [], 0
+        for samples in self.samples:
+            stored = samples.stored
+            assert stored is not None
+            require(stored.targets.shape[1] == samples.sampler.n_rows, "stored targets are lost")
+            for tree, leaves in zip(samples.trees, stored.leaves, strict=True):
+                rows = np.flatnonzero(weight := samples.weights(tree, stored.weight))
+                by_tree.append((n_before + rows, weight[rows], leaves))
+            targets.append(stored.targets)
+            n_before += samples.sampler.n_rows
+        require(len(by_tree) == self.n_stages, "its stored leaves do not add up")
+        return Members.of(self.sum.trees, by_tree), np.hstack(targets)
+
+    def _readers(self) -> list[QuantileReader]:
+        members, targets = self.stored_rows()
+        outputs = zip(targets, self.quantile_rules or [QuantileRule()] * len(targets), strict=True)
+        return [QuantileReader(self.sum.trees, members, *own) for own in outputs]
 
 
 def fingerprint_of(data: Dataset) -> int:
     """Tells whether a warm start has the rows that earlier trees were drawn from."""
     first_column = data.table.view().stored_values(0)
     return zlib.crc32(first_column.data, zlib.crc32(data.targets.data))
-
-
-def forest_quantiles(leaves: Ints, members: sparse.csr_array, y: Floats, levels: Floats) -> Floats:
-    """With shape (n_rows, n_levels). Leaves are numbered through the forest, a column per tree.
-
-    `members` has the weight of each training row in each leaf, with shape (n_leaves, len(y)).
-    """
-    order, n_leaves, sizes = np.argsort(y, kind="stable"), members.shape[0], np.diff(members.indptr)
-    members = members[:, order]
-    members.data /= np.repeat(members.sum(axis=1), sizes)
-
-    neighbours = np.minimum(sizes[leaves].sum(axis=1), len(y)).cumsum()
-    chunks = np.split(leaves, np.flatnonzero(np.diff(neighbours // NEIGHBOURS_PER_CHUNK)) + 1)
-    ranks = [_ranks(_indicator(chunk, n_leaves) @ members, levels) for chunk in chunks]
-    return y[order][np.vstack(ranks)]
-
-
-def _indicator(leaves: Ints, n_leaves: int) -> sparse.csr_array:
-    starts = np.arange(0, leaves.size + 1, leaves.shape[1])
-    return sparse.csr_array((np.ones(leaves.size), leaves.ravel(), starts), (len(leaves), n_leaves))
-
-
-def _ranks(weights: sparse.csr_array, levels: Floats) -> Ints:
-    """For each row and level, the first column at which the row's weight reaches that share."""
-    weights.sort_indices()
-    cumulative = np.append(0, weights.data.cumsum())
-    first, end = weights.indptr[:-1, None], weights.indptr[1:, None]
-    # A hair less, so that a share which is met exactly does not depend on rounding.
-    wanted = cumulative[first] + (levels - 1e-8) * (cumulative[end] - cumulative[first])
-    return weights.indices[np.clip(cumulative.searchsorted(wanted) - 1, first, end - 1)]

@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from sklearn.dummy import DummyClassifier
 
-from .._core.types import Array, Floats
+from .._core.types import Array, Floats, Ints
 from .._data.schema import Schema
 from .._data.targets import match_classes
 from .._members.aggregation import Prediction, Voting, new_aggregator, voting_output
@@ -139,8 +139,20 @@ class BoostedMembers(MemberModel, saved_as="boosted_members"):
         return len(self.members) // len(self.baseline)
 
     def staged_scores(self, rows: NewRows, n_jobs: int | None) -> Stages:
-        raw = self.start.scores(rows.X, rows.n_rows, self.link, self.classes)
+        raw = self.start.scores(rows, self.link, self.classes)
         return (raw.copy for _ in self.add_in_stages(rows.X, raw))
+
+    def first_rounds(self, n_rounds: int) -> Self:
+        n_members = n_rounds * len(self.baseline)
+        return replace(self, members=self.members[:n_members], weights=self.weights[:n_members])
+
+    def stopped_at(self, n_rounds: Ints) -> Self:
+        """Given for each raw score. Its later members add nothing."""
+        is_kept = np.arange(self.n_stages)[:, None] < n_rounds
+        return replace(self, weights=self.weights * is_kept.ravel())
+
+    def shifted(self, shift: Floats) -> Self:
+        return replace(self, baseline=self.baseline + shift)
 
     def add_in_stages(self, X: Any, raw: Floats) -> Iterator[None]:
         for position, (member, weight) in enumerate(zip(self.members, self.weights, strict=True)):

@@ -27,6 +27,7 @@ class NewRows(NamedTuple):
     X: Any
     n_rows: int
     columns: Any = None  # encoded, for our trees
+    offset: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -77,21 +78,29 @@ class Model(Record):
 
     def predictions(self, raw: Floats) -> Array:
         if not self.classes_by_output:
-            return rows_first(self.link.to_prediction(raw))
+            return self.link.predictions(raw)
         outputs = enumerate(zip(self.classes_by_output, self.by_output(raw), strict=True))
         labels = [classes[self.link.top_class(own, i)] for i, (classes, own) in outputs]
         return labels[0] if len(labels) == 1 else rows_first(np.array(labels))
 
     def probabilities(self, raw: Floats) -> Any:
-        """With shape (n_rows, n_classes); a list of those for several outputs."""
+        """With shape (n_rows, n_classes) or (n_rows, n_labels); a list for several outputs."""
+        if self.is_multilabel(len(raw)):
+            return rows_first(self.link.to_prediction(raw))
         outputs = enumerate(self.by_output(raw))
         found = [np.ascontiguousarray(self.link.probabilities(own, i)) for i, own in outputs]
         return found[0] if len(found) == 1 else found
 
     def by_output(self, raw: Floats) -> list[Floats]:
         """The raw scores of each output's classes."""
+        if self.is_multilabel(len(raw)):
+            return np.split(raw, len(raw))
         *others, _ = self.classes_by_output
         return np.split(raw, np.cumsum(list(map(len, others)))) if others else [raw]
+
+    def is_multilabel(self, n_scores: int) -> bool:
+        """Whether there are several outputs of two classes, with one raw score each."""
+        return 1 < n_scores == len(self.classes_by_output) and len(self.classes_by_output[0]) == 2
 
     def derived(self, name: str, make: Callable[[], Derived]) -> Derived:
         """Something that follows from the model. It is made when first needed, and never saved."""
@@ -135,10 +144,12 @@ class Start(NamedTuple):
     init: Init | Literal["zero"] | None
     baseline: Floats
 
-    def scores(self, X: Any, n_rows: int, link: Link, classes: Array | None) -> Floats:
-        raw = np.repeat(self.baseline[:, None], n_rows, axis=1)
+    def scores(self, rows: NewRows, link: Link, classes: Array | None) -> Floats:
+        raw = np.repeat(self.baseline[:, None], rows.n_rows, axis=1)
+        if rows.offset is not None:
+            raw += rows.offset
         if isinstance(self.init, Init):
-            scores = self.init.scores(X, link, classes)
+            scores = self.init.scores(rows.X, link, classes)
             if scores.shape != raw.shape:
                 raise ValueError(
                     f"The init estimator predicts shape {scores.T.shape}, but y needs "

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._core.types import Array, Floats, Ints, sum_by
 from .._data.features import Features
+from .._data.offset import Offset
 from .._data.reading import RawTable
 from .._data.schema import Schema
 from .._data.table import Table
@@ -28,6 +29,8 @@ class Term:
     trees: Trees
     columns: Ints  # the column of X behind each of the schema's; they may repeat
     outputs: Ints  # the output of the sum behind each of the trees'
+    offset: Offset | None = None  # times `offset_factor`, it adds to each of those
+    offset_factor: float = 1.0
 
     def read(self, X: RawTable) -> Table:
         if X.matrix is None:
@@ -40,19 +43,25 @@ class Term:
     def with_trees(self, **arrays: Array) -> Self:
         return replace(self, trees=replace(self.trees, **arrays))
 
+    def scaled(self, factor: float) -> Self:
+        term = self.with_trees(leaf_value=self.trees.leaf_value * factor)
+        return replace(term, offset_factor=self.offset_factor * factor)
+
 
 @dataclass(frozen=True)
 class SumOfTrees:
-    """The raw scores are (baseline + the leaves that a row reaches) / divisor."""
+    """The raw scores are (baseline + offsets + the leaves that a row reaches) / divisor."""
 
     terms: list[Term]
     baseline: Floats
     divisor: float = 1.0
 
     @classmethod
-    def of(cls, schema: Schema, trees: TreeSum, divisor: float = 1.0) -> Self:
+    def of(
+        cls, schema: Schema, trees: TreeSum, divisor: float = 1.0, offset: Offset | None = None
+    ) -> Self:
         columns, outputs = np.arange(schema.n_columns), np.arange(len(trees.baseline))
-        term = Term(schema, trees.features, trees.trees, columns, outputs)
+        term = Term(schema, trees.features, trees.trees, columns, outputs, offset)
         return cls([term], trees.baseline, divisor)
 
     @classmethod
@@ -62,7 +71,7 @@ class SumOfTrees:
         return cls(terms, np.sum([part.baseline for part in parts], axis=0), divisor)
 
     def scaled(self, factor: float) -> "SumOfTrees":
-        terms = [term.with_trees(leaf_value=term.trees.leaf_value * factor) for term in self.terms]
+        terms = [term.scaled(factor) for term in self.terms]
         return SumOfTrees(terms, self.baseline * factor, self.divisor)
 
     def without_divisor(self) -> "SumOfTrees":

@@ -7,8 +7,10 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from .._core.types import Array, Floats, Ints
+from .._data.offset import Offset
 from .._data.reading import read_table
 from .._data.schema import Schema
+from .._data.table import Table
 from .._members.aggregation import Aggregator, MedianAggregator, Prediction, VoteCounter
 from .._runtime.environment import count_threads
 from .._runtime.records import all_below, require
@@ -34,7 +36,9 @@ class TreeModel(Model):
     sum: TreeSum
 
     def read(self, X: Any, owner: str) -> NewRows:
-        table = self.schema.encode(read_table(X), owner)
+        return self._rows_of(X, self.schema.encode(read_table(X), owner))
+
+    def _rows_of(self, X: Any, table: Table) -> NewRows:
         return NewRows(X, table.n_rows, table.view())
 
     def with_schema(self, schema: Any) -> Self:
@@ -78,7 +82,7 @@ class TreeModel(Model):
             return
         require(all(np.ndim(classes) == 1 for classes in by_output), "its classes are lost")
         n_classes = sum(map(len, by_output))
-        suits = n_scores == n_classes or (n_scores, n_classes) == (1, 2)
+        suits = n_scores == n_classes or 2 * n_scores == n_classes == 2 * self.n_outputs
         require(suits and len(by_output) == self.n_outputs, "the trees do not suit its classes")
 
 
@@ -104,6 +108,7 @@ class BoostedTrees(TreeModel, saved_as="boosted_trees"):
 
     init: Init | Literal["zero"] | None
     shrinkage: Floats  # per round: what its leaf values were multiplied by
+    offset: Offset | None = None
 
     @property
     def start(self) -> Start:
@@ -118,19 +123,48 @@ class BoostedTrees(TreeModel, saved_as="boosted_trees"):
         return len(self.sum.trees) // self.n_stages
 
     def scores(self, rows: NewRows, n_jobs: int | None) -> Floats:
-        raw = self.start.scores(rows.X, rows.n_rows, self.link, self.classes)
+        raw = self.start.scores(rows, self.link, self.classes)
         self.sum.add_scores(rows.columns, raw, threads_for(rows, n_jobs))
         return raw
 
     def staged_scores(self, rows: NewRows, n_jobs: int | None) -> Stages:
-        raw = self.start.scores(rows.X, rows.n_rows, self.link, self.classes)
+        raw = self.start.scores(rows, self.link, self.classes)
         n_threads = threads_for(rows, n_jobs)
         for _ in self.sum.add_in_stages(rows.columns, raw, self.trees_per_round, n_threads):
             yield raw.copy
 
     def as_sum_of_trees(self) -> SumOfTrees:
         self.start.refuse_init()
-        return SumOfTrees.of(self.schema, self.sum)
+        return SumOfTrees.of(self.schema, self.sum, offset=self.offset)
+
+    def first_rounds(self, n_rounds: int) -> Self:
+        trees = self.sum.trees.take(np.arange(n_rounds * self.trees_per_round), self.sum.features)
+        return replace(
+            self, sum=replace(self.sum, trees=trees), shrinkage=self.shrinkage[:n_rounds]
+        )
+
+    def stopped_at(self, n_rounds: Ints) -> Self:
+        """Given for each raw score. Its later trees add nothing."""
+        trees = self.sum.trees
+        is_late = np.arange(len(trees)) // self.trees_per_round >= n_rounds[trees.tree_output]
+        return replace(self, sum=replace(self.sum, trees=trees.muted(is_late)))
+
+    def shifted(self, shift: Floats) -> Self:
+        """Each tree takes a part, since the error that a shift corrects grew round by round."""
+        trees = self.sum.trees
+        scores = trees.tree_output[:, None] + np.arange(trees.leaf_value.shape[1])
+        steps = (shift / np.bincount(scores.ravel()))[scores]
+        total = self.sum.with_leaf_values(trees.leaf_value + steps[trees.leaf_tree])
+        return replace(self, sum=total)
+
+    def check(self) -> None:
+        super().check()
+        is_sound = self.offset is None or self.offset.column in range(self.schema.n_columns)
+        require(is_sound, "its offset column does not exist")
+
+    def _rows_of(self, X: Any, table: Table) -> NewRows:
+        offset = None if self.offset is None else self.offset.read(table, self.schema)
+        return NewRows(X, table.n_rows, table.view(), offset)
 
     def without_shrinkage(self) -> TreeSum:
         factors = np.repeat(self.shrinkage, self.trees_per_round)

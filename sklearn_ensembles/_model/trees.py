@@ -6,7 +6,7 @@ with 0 <= split_leaf[k] <= k is a tree, so there are no child pointers to go wro
 """
 
 from collections.abc import Container, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -161,6 +161,12 @@ class Trees:
         arrays = {name: array[entries[kind]] for name, kind, array in self._arrays_of(entries)}
         starts = np.cumsum([0, *np.diff(self.tree_start)[trees]], dtype=np.int64)
         return Trees(starts, self.tree_output[trees], **arrays)
+
+    def muted(self, is_muted: Bools) -> "Trees":
+        """These trees stay, but add nothing."""
+        values = np.where(is_muted[self.leaf_tree, None], 0.0, self.leaf_value)
+        gains = np.where(is_muted[self.split_tree], 0.0, self.split_gain)
+        return replace(self, leaf_value=values, split_gain=gains)
 
     def one_by_one(self, features: Features) -> Iterator["Trees"]:
         """Each tree by itself, adding to output 0. Its arrays are views."""

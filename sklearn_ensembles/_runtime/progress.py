@@ -13,15 +13,22 @@ from contextlib import suppress
 from functools import partial
 from itertools import islice
 from types import TracebackType
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 from .callbacks import Hooks, Snapshot
 from .environment import import_extra
 from .parallel import Item
-from .stopping import EarlyStopping
 
 # So few steps are all drawn, or quick ones before a slow one would go unseen while it runs.
 FEW_STEPS = 50
+
+
+class StoppingRule(Protocol):
+    best_round: int
+    best_loss: float
+
+    @property
+    def soonest_end(self) -> int: ...
 
 
 def bar_class() -> Any:
@@ -83,7 +90,7 @@ class Progress:
         step_name: str,
         most: int,
         loss_name: str = "loss",
-        stopping: EarlyStopping | None = None,
+        stopping: StoppingRule | None = None,
     ) -> "Stage":
         """Begin a stage of at most so many steps, which `stopping` may end sooner."""
         hooks = self._hooks and self._hooks.begin_subtask(title, most)
@@ -130,7 +137,7 @@ class Stage:
         progress: Progress,
         step_name: str,
         most: int,
-        stopping: EarlyStopping | None,
+        stopping: StoppingRule | None,
         bar: Bar | None,
         hooks: Hooks | None,
     ) -> None:

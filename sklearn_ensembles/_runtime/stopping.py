@@ -6,8 +6,8 @@ import math
 class EarlyStopping:
     """Follows a held-out loss, round by round, and remembers its best round.
 
-    Progress is a drop of more than `tol`, and of more than `least_share` of the loss or of its
-    fall so far, whichever is less: outliers can keep a loss high however much is learnt.
+    Progress is a drop of more than `tol`, and of more than `least_fraction` of the loss or of
+    its fall so far, whichever is less: outliers can keep a loss high however much is learnt.
     """
 
     def __init__(
@@ -28,10 +28,8 @@ class EarlyStopping:
         if loss < self.best_loss:
             self.best_round, self.best_loss = self.n_rounds, loss
         self._highest = max(self._highest, loss)
-        if (
-            loss + max(self.tol, self.least_fraction * min(abs(loss), self._highest - loss))
-            < self._loss_to_beat
-        ):
+        least_drop = self.least_fraction * min(abs(loss), self._highest - loss)
+        if loss + max(self.tol, least_drop) < self._loss_to_beat:
             self._last_progress, self._loss_to_beat = self.n_rounds, loss
         return self.n_rounds >= self.soonest_end
 

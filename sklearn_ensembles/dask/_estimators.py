@@ -3,6 +3,7 @@
 from typing import Any, ClassVar, Self
 
 from distributed import get_client
+from sklearn.base import is_classifier
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -16,10 +17,11 @@ from .._boosting.gradient_boosting import (
 from .._boosting.tree_booster import TreeBooster
 from .._data.held_out import is_default
 from .._model.model import NewRows
+from .._runtime.parameters import is_auto
 from ..losses._builtin import objective_class
 from ..losses._links import rows_first
 from ._collections import COLLECTIONS, accuracy, partitions_of, predict_lazily, r2
-from ._learner import start_on_cluster
+from ._learner import calibrated, start_on_cluster
 from ._reading import TRAIN, VALIDATION, check_targets, read_partitions
 from ._workers import WorkerLostError, workers_for
 
@@ -69,7 +71,7 @@ class BaseDaskBoosting(BaseGradientBoosting):
         """
         held_out = {"X_val": X_val, "y_val": y_val, "sample_weight_val": sample_weight_val}
         earlier, reader, booster = self._check_request(**held_out), self._reader(), None
-        self._refuse_what_needs_the_rows(groups)
+        self._refuse_what_needs_the_rows(y, groups)
         tables = {TRAIN: partitions_of(X, y, sample_weight)}
         if X_val is not None:
             tables[VALIDATION] = partitions_of(X_val, y_val, sample_weight_val, "_val")
@@ -82,13 +84,15 @@ class BaseDaskBoosting(BaseGradientBoosting):
             ):
                 (data, like), validation = read_partitions(reader, workers, TRAIN, earlier), None
                 earlier = earlier and earlier.with_schema(like.schema)
-                config = self._config(next(iter(like.classes_by_output), None), earlier)
+                config = self._config(like, earlier)
                 check_targets(data, config.objective)
                 if X_val is not None:
                     validation, _ = read_partitions(reader, workers, VALIDATION, like)
                     check_targets(validation, config.objective)
                 booster, stopping = start_on_cluster(config, data, validation, like, earlier)
-                self._assign(boost(booster, self._watcher(progress, monitor), stopping))
+                result = boost(booster, self._watcher(progress, monitor), stopping)
+                is_fixed = not is_auto(self.n_estimators) and not booster.rows.has_validation
+                self._assign(result if is_fixed else calibrated(result, booster))
         except WorkerLostError as error:
             error.add_note(self._keep_finished_rounds(booster, keep_fit=bool(earlier)))
             raise
@@ -105,9 +109,11 @@ class BaseDaskBoosting(BaseGradientBoosting):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = False
+        if tags.classifier_tags:
+            tags.classifier_tags.multi_label = False
         return tags
 
-    def _refuse_what_needs_the_rows(self, groups: Any) -> None:
+    def _refuse_what_needs_the_rows(self, y: Any, groups: Any) -> None:
         use_validation = "To choose the held-out rows, pass X_val and y_val."
         refusals = {
             f"loss={self.loss!r}": (
@@ -115,6 +121,15 @@ class BaseDaskBoosting(BaseGradientBoosting):
                 "Its leaves need a line search over the rows. Choose a smooth built-in loss.",
             ),
             "an estimator as init": (hasattr(self.init, "fit"), "Use None or 'zero'."),
+            "offset_column": (
+                self.offset_column is not None,
+                "For counts, pass the rate as y and the exposure as sample_weight.",
+            ),
+            "scoring": (self.scoring != "loss", "Leave it at 'loss'."),
+            "several labels": (
+                is_classifier(self) and getattr(y, "ndim", 1) > 1 and y.shape[1] > 1,
+                "Fit one model for each.",
+            ),
             "cv": (not is_default(self.cv), use_validation),
             "groups": (groups is not None, use_validation),
             "category_pairs=True": (

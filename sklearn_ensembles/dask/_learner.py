@@ -13,8 +13,9 @@ from .._boosting.auto import (
     stopping_rule,
     unvalidated_config,
 )
-from .._boosting.booster import Total
+from .._boosting.booster import BoostingResult, Total
 from .._boosting.config import Draws, TreeBoostingConfig
+from .._boosting.stopping import Stopping
 from .._boosting.tree_booster import Grown, TreeBooster
 from .._core.boosting.gradients import SUMS
 from .._core.boosting.remote import RemoteSource
@@ -28,7 +29,7 @@ from .._data.target_encoding import large_columns
 from .._model.model import Start
 from .._model.tree_models import BoostedTrees
 from .._runtime.parameters import is_auto
-from .._runtime.stopping import EarlyStopping
+from ..losses._objective import Rows
 from ._binning import choose_all_thresholds
 from ._dataset import DistributedDataset, weighted_means, with_relative_weights
 from ._held_out import hold_out_chunks, with_related_rows
@@ -51,7 +52,7 @@ def start_on_cluster(
     validation: DistributedDataset | None,
     like: DistributedSignature,
     earlier: BoostedTrees | None,
-) -> tuple[TreeBooster, EarlyStopping | None]:
+) -> tuple[TreeBooster, Stopping | None]:
     """What `boost` needs. There are no folds here, so the default fit is one model."""
     classes, objective = next(iter(like.classes_by_output), None), config.objective
     config.check(like.schema, None if classes is None else [len(classes)])
@@ -72,11 +73,11 @@ def start_on_cluster(
     means = weighted_means(data, Dataset.regression_targets)[:, None]
 
     if not is_automatic:
-        config = plain_config(config, size.n_rows, classes)
+        config = plain_config(config, size.n_rows, like)
     elif validation is None:
-        config = unvalidated_config(config, size.n_rows, classes)
+        config = unvalidated_config(config, size.n_rows, like)
     else:
-        config = candidate_configs(config, size, classes, objective.hessian_unit(means, None))[0]
+        config = candidate_configs(config, size, like, objective.hessian_units(means, None))[0]
     if earlier is not None:
         start = earlier.start
     elif config.init is None:  # the best constant of each loss that is allowed here
@@ -86,8 +87,19 @@ def start_on_cluster(
     rows = ClusterRows(config, data, like, start, validation is not None, earlier)
     booster = TreeBooster(config, rows, like, start, earlier)
     if is_automatic and validation is not None:
-        return booster, stopping_rule(config, classes, booster.validation_loss())
+        return booster, stopping_rule(config, like, booster.criteria())
     return booster, None
+
+
+def calibrated(result: BoostingResult, booster: TreeBooster) -> BoostingResult:
+    """As in a local fit. The totals stand for all rows."""
+    objective = result.config.objective
+    if objective.calibrates_on != "training":
+        return result
+    assert isinstance(booster.rows, ClusterRows)
+    targets, predicted = booster.rows.totals(len(result.history))[..., None]
+    shift = objective.calibration(Rows(targets, objective.link.to_raw(predicted), None))
+    return result.shifted(shift.round(9))  # the last bits depend on which worker has which rows
 
 
 class ClusterRows:
@@ -106,7 +118,7 @@ class ClusterRows:
         layout, thresholds = _lay_out(data, like, config)
         self._is_weighted = any(data.collect(_has_weights).values())
         shard = ShardConfig(
-            config.objective,
+            config,
             start.baseline,
             None if earlier is None else replace(earlier.sum),  # without the engines it has made
             layout,
@@ -133,8 +145,13 @@ class ClusterRows:
         in_bag, out_of_bag, validation = map(Total._make, self._add_and_measure(Shard.evaluate))
         return in_bag, out_of_bag, validation
 
-    def validate(self) -> Total:
-        return Total(*np.sum(self._workers.ask(_on_shard, Shard.validate), axis=0))
+    def validate(self, by_output: bool) -> list[Total]:
+        by_worker = self._workers.ask(_on_shard, Shard.validate, by_output)
+        return list(map(Total._make, np.sum(by_worker, axis=0)))
+
+    def totals(self, n_rounds: int) -> Floats:
+        """Of the targets, and of the predictions after so many new rounds."""
+        return self._add(Shard.totals, n_rounds)
 
     def grow(self, output: int, seed: int) -> Grown:
         return self._grow(output, self._sizes[output], seed)
@@ -161,6 +178,9 @@ class ClusterRows:
         self._source.start_tree(sizes)
         tree = Grown(*self._grower.grow(seed))
         self._leaf_of_part = self._grower.leaves_of_parts()
+        if not tree.gain.all():
+            tree, pruning = tree.pruned(0.0)
+            self._leaf_of_part = pruning.new_leaf[self._leaf_of_part]
         self._post(Shard.divide, self._source.take_rules())
         return tree
 

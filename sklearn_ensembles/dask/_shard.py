@@ -1,22 +1,23 @@
 """A worker's rows, binned, with their scores."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from .._boosting.booster import Total
+from .._boosting.config import BoostingConfig
 from .._boosting.scores import Scores
 from .._boosting.tree_booster import BinnedScores
 from .._core.binning.binned import DenseMatrix
 from .._core.binning.stacked import StackedColumns
-from .._core.boosting.gradients import Gradients, measure
+from .._core.boosting.gradients import measure
 from .._core.draws import uniform_draws
 from .._core.types import Array, Floats, Ints
 from .._data.dataset import Dataset
 from .._data.features import Layout
 from .._data.table import Table
 from .._model.tree_sum import TreeSum
-from ..losses._objective import Objective, Rows
+from ..losses._objective import Rows
 from ._sums import weights_on_grid
 from ._workers import Chunk
 
@@ -25,7 +26,7 @@ from ._workers import Chunk
 class ShardConfig:
     """What is the same for all workers."""
 
-    objective: Objective
+    boosting: BoostingConfig
     baseline: Floats
     earlier: TreeSum | None
     layout: Layout
@@ -49,15 +50,15 @@ class Shard:
         matrix = self._bin([chunk.rows.table for chunk in train])
         held_out = self._bin([layout.of_new_rows(chunk.rows.table) for chunk in validation])
         self._scores = Scores(
-            config.objective,
+            replace(config.boosting, n_threads=n_threads),
             self._take_rows(train, earlier and earlier.as_trained(layout)),
             self._take_rows(validation, earlier),
-            n_threads,
         )
         self._rows = BinnedScores(self._scores, matrix, held_out, config.max_parts, n_threads)
         self._gradient_pairs: Floats = self._scores.gradient_pairs
         weight = self._scores.train.weight
         self._exact_weight = None if weight is None else weights_on_grid(weight, config.n_rows)
+        self._predicted: list[Floats] = []  # before the first round, and after each
 
     def draw_sample(self, fraction: float, seed: int) -> Total:
         draws = [uniform_draws(seed, *stretch) < fraction for stretch in self._stretches]
@@ -66,10 +67,18 @@ class Shard:
         return self._scores.use_sample(*sides)
 
     def evaluate(self) -> tuple[Total, Total, Total]:
+        objective, train = self._scores.objective, self._scores.train
+        if objective.calibrates_on == "training":
+            self._predicted.append(self._total(objective.link.to_prediction(train.raw)))
         return self._scores.evaluate()
 
-    def validate(self) -> Total:
-        return self._scores.validate()
+    def validate(self, by_output: bool) -> list[Total]:
+        return self._scores.validate(by_output)
+
+    def totals(self, n_rounds: int) -> Floats:
+        """Of the targets, and of the predictions after so many rounds, over all rows."""
+        totals = self._total(self._scores.train.y), self._predicted[n_rounds]
+        return np.array(totals)
 
     def measure(self) -> Floats:
         """For each output, in the rows in bag."""
@@ -90,8 +99,7 @@ class Shard:
         return self._rows.sum_gradients(scale)
 
     def start_tree(self, output: int, sizes: Floats) -> None:
-        gradient_pairs, rows = self._gradient_pairs[output], self._scores.in_bag
-        self._rows.builder.start_tree(Gradients(gradient_pairs, rows, self._n_threads, sizes))
+        self._rows.start_tree(None, self._gradient_pairs[output], sizes)
 
     def histograms(self, rules: Array, parts: list[int]) -> Ints:
         return self._rows.builder.histograms(rules, parts).view(np.int64)
@@ -106,6 +114,10 @@ class Shard:
 
     def add_tree(self, output: int, rules: Array, values: Floats, leaf_of_part: Ints) -> None:
         self._rows.add_tree(output, rules, values, leaf_of_part)
+
+    def _total(self, values: Floats) -> Floats:
+        weight = self._scores.train.weight
+        return (values if weight is None else values * weight).sum(axis=1)
 
     def _bin(self, tables: list[Table]) -> DenseMatrix:
         layout = self._config.layout

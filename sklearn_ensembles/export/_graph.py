@@ -69,6 +69,12 @@ class Graph:
     def columns(self, matrix: Tensor, positions: Any) -> Tensor:
         return self.op("Gather", matrix, np.asarray(positions, np.int64), axis=1)
 
+    def sorted(self, tensor: Tensor, width: int) -> Tensor:
+        """Along its last axis, which has this length."""
+        values = self.op("TopK", tensor, np.array([width]), largest=0)
+        self._graph.node[-1].output.append(self.claim(f"{values}_order"))
+        return values
+
     def as_integers(self, tensor: Tensor) -> Tensor:
         return self.op("Cast", tensor, to=self._onnx.TensorProto.INT64)
 

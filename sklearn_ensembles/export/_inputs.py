@@ -11,6 +11,7 @@ from scipy import sparse
 from .._core.types import Array
 from .._data.cells import Level, TimeKind, Times, parse_dates
 from .._data.encodings import NUMBERS, Encoding, Kind
+from .._data.offset import read_offset
 from .._data.reading import read_table
 from .._data.schema import Schema
 from .._model.sum_of_trees import SumOfTrees
@@ -28,21 +29,28 @@ class Inputs:
     schema: Schema
     tensors: list[Tensor]
     is_matrix: bool
+    offset_columns: list[int]
 
     @classmethod
     def declare(cls, graph: Graph, columns: Schema, total: SumOfTrees) -> Self:
         schema = _joint_schema(graph, columns, total)
+        offsets = sorted({int(t.columns[t.offset.column]) for t in total.terms if t.offset})
         if schema.names is None and all(e.kind == "nothing" for e in schema.encodings.values()):
-            self = cls(schema, [graph.claim("X")], is_matrix=True)
+            self = cls(schema, [graph.claim("X")], is_matrix=True, offset_columns=offsets)
             graph.input(self.tensors[0], np.float64, schema.n_columns)
             return self
         names = schema.names or [f"x{j}" for j in range(schema.n_columns)]
-        self = cls(schema, [graph.claim(str(name)) for name in names], is_matrix=False)
+        tensors = [graph.claim(str(name)) for name in names]
+        self = cls(schema, tensors, is_matrix=False, offset_columns=offsets)
         for j, tensor in enumerate(self.tensors):
             encoding = schema.encodings.get(j, NUMBERS)
             dtype = object if encoding.is_categorical else np.float64
             graph.input(tensor, dtype, 2 if is_time(encoding) else 1)
         return self
+
+    def numbers(self, graph: Graph, column: int) -> Tensor:
+        """A column of plain numbers, with shape (n_rows, 1)."""
+        return graph.columns(self.tensors[0], [column]) if self.is_matrix else self.tensors[column]
 
     def save(self) -> str:
         encodings = self.schema.encodings.items()
@@ -50,6 +58,7 @@ class Inputs:
             {
                 "inputs": self.tensors,
                 "is_matrix": self.is_matrix,
+                "offset_columns": self.offset_columns,
                 "n_columns": self.schema.n_columns,
                 "names": self.schema.names,
                 "encodings": [
@@ -90,6 +99,8 @@ def onnx_inputs(exported: Any, X: Any) -> dict[str, Array]:
     inputs, texts = _load(_metadata(exported))
     given = read_table(X)
     table = inputs.schema.encode(given, "the exported model")
+    for column in inputs.offset_columns:
+        read_offset(table, inputs.schema, column)
     matrix = table.matrix.toarray() if sparse.issparse(table.matrix) else table.matrix
     if inputs.is_matrix and matrix is not None:
         return {inputs.tensors[0]: np.ascontiguousarray(matrix, np.float64)}
@@ -148,7 +159,8 @@ def _load(metadata: str) -> tuple[Inputs, dict[int, Array]]:
         if encoding.is_categorical
     }
     schema = Schema(saved["n_columns"], saved["names"], encodings)
-    return Inputs(schema, saved["inputs"], saved["is_matrix"]), texts
+    offsets = saved.get("offset_columns", [])
+    return Inputs(schema, saved["inputs"], saved["is_matrix"], offsets), texts
 
 
 def _joint_schema(graph: Graph, columns: Schema, total: SumOfTrees) -> Schema:

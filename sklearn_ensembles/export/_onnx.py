@@ -14,6 +14,7 @@ from ..losses._links import (
     LogitLink,
     LogLink,
     MarginLink,
+    QuantilesLink,
     SoftmaxLink,
     VoteLink,
 )
@@ -23,6 +24,7 @@ from ._trees import raw_scores
 
 EXPORTED_LINKS = (
     Link,
+    QuantilesLink,
     LogLink,
     LogitLink,
     HalfLogitLink,
@@ -80,27 +82,34 @@ def to_onnx(model: Any) -> Any:
     graph = Graph(type(estimator).__name__)
     if type(fitted.link) not in EXPORTED_LINKS:
         raise graph.refusal("The inverse_link of its loss is Python code. Use a built-in loss.")
-    for name in output_names(fitted):  # first, in case a column has the same name
+    n_scores = len(total.baseline)
+    for name in output_names(fitted, n_scores):  # first, in case a column has the same name
         graph.claim(name)
     inputs = Inputs.declare(graph, schema, total)
-    add_outputs(graph, fitted, raw_scores(graph, inputs, total), len(total.baseline))
+    add_outputs(graph, fitted, raw_scores(graph, inputs, total), n_scores)
     return graph.finish({METADATA_KEY: inputs.save()})
 
 
-def output_names(model: Model) -> list[str]:
+def output_names(model: Model, n_scores: int) -> list[str]:
     if (n_outputs := len(model.classes_by_output)) == 0:
         return ["prediction"]
-    if n_outputs > 1:
+    if n_outputs > 1 and not model.is_multilabel(n_scores):
         return ["label", *(f"probabilities_{output}" for output in range(n_outputs))]
     return ["label", "probabilities" if model.link.has_probabilities else "scores"]
 
 
 def add_outputs(graph: Graph, model: Model, raw: Tensor, n_scores: int) -> None:
-    first, *others = output_names(model)
+    first, *others = output_names(model, n_scores)
     if not model.classes_by_output:
-        if isinstance(model.link, LogLink):
-            raw = graph.op("Exp", graph.op("Min", raw, 700.0))
-        _add_output(graph, first, raw, np.float64, n_scores)
+        _add_predictions(graph, first, model.link, raw, n_scores)
+        return
+    if model.is_multilabel(n_scores):
+        labels = _labels(model.classes_by_output[:1])
+        has_probabilities = model.link.has_probabilities
+        scores = _logistic(graph, model.link, raw) if has_probabilities else raw
+        has_label = graph.as_integers(graph.op("Greater", scores, 0.5 * has_probabilities))
+        _add_output(graph, first, graph.op("Gather", labels, has_label), labels.dtype, n_scores)
+        _add_output(graph, others[0], scores, np.float64, n_scores)
         return
 
     by_output, labels = _class_scores(graph, model, raw, n_scores), _labels(model.classes_by_output)
@@ -116,6 +125,25 @@ def add_outputs(graph: Graph, model: Model, raw: Tensor, n_scores: int) -> None:
         return
     for name, scores, classes in zip(others, by_output, model.classes_by_output, strict=True):
         graph.output(name, scores, np.float64, [len(classes)])
+
+
+def _add_predictions(graph: Graph, name: str, link: Link, raw: Tensor, n_scores: int) -> None:
+    if isinstance(link, QuantilesLink):
+        shape = [*link.predictions(np.zeros((n_scores, 1))).shape[1:]]
+        ascending = graph.sorted(graph.op("Reshape", raw, np.array([0, *shape])), shape[-1])
+        graph.output(name, graph.op("Gather", ascending, link.ranks, axis=-1), np.float64, shape)
+        return
+    if isinstance(link, LogLink):
+        raw = graph.op("Exp", graph.op("Min", raw, 700.0))
+    elif isinstance(link, LogitLink):
+        raw = _logistic(graph, link, raw)
+    _add_output(graph, name, raw, np.float64, n_scores)
+
+
+def _logistic(graph: Graph, link: Link, raw: Tensor) -> Tensor:
+    factor = -2.0 if isinstance(link, HalfLogitLink) else -1.0
+    odds_against = graph.op("Exp", graph.op("Mul", raw, factor))
+    return graph.op("Div", 1.0, graph.op("Add", odds_against, 1.0))
 
 
 def _add_output(graph: Graph, name: str, matrix: Tensor, dtype: object, width: int) -> None:
@@ -136,10 +164,7 @@ def _class_scores(graph: Graph, model: Model, raw: Tensor, n_scores: int) -> lis
             return [graph.op("Softmax", graph.op("Div", raw, temperature), axis=1)]
         case MarginLink():
             return [graph.op("Mul", raw, np.array([-1.0, 1.0])) if n_scores == 1 else raw]
-    odds_against = graph.op(
-        "Exp", graph.op("Mul", raw, -2.0 if isinstance(link, HalfLogitLink) else -1.0)
-    )
-    second = graph.op("Div", 1.0, graph.op("Add", odds_against, 1.0))
+    second = _logistic(graph, link, raw)
     return [graph.op("Concat", graph.op("Sub", 1.0, second), second, axis=1)]
 
 

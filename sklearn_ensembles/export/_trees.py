@@ -110,6 +110,12 @@ def raw_scores(graph: Graph, inputs: Inputs, total: SumOfTrees) -> Tensor:
         if (n_copies := _count_copies(term.trees)).any():
             added = _sum_of_term(graph, inputs, term, n_copies, len(baseline))
             scores = graph.op("Add", scores, added)
+        if term.offset is not None:
+            factors = sum_by(
+                term.outputs, np.full(len(term.outputs), term.offset_factor), len(baseline)
+            )
+            offset = inputs.numbers(graph, term.columns[term.offset.column])
+            scores = graph.op("Add", scores, graph.op("Mul", offset, factors))
     return scores if total.divisor == 1 else graph.op("Div", scores, float(total.divisor))
 
 

@@ -25,7 +25,7 @@ def shap_values(model: Any, X: Any, *, n_jobs: int | None = None) -> Any:
 
     The raw prediction is the sum of the trees: ``decision_function`` for boosted classifiers,
     ``predict_proba`` before calibration for other classifiers, and ``predict`` for regressors,
-    or its logarithm under a log link.
+    or its logarithm under a log link, or its log odds for shares.
 
     Parameters
     ----------
@@ -82,7 +82,10 @@ def shap_values(model: Any, X: Any, *, n_jobs: int | None = None) -> Any:
     explainer = fitted.derived("explainer", lambda: SumExplainer(fitted, total))
     values = explainer.values(table, count_threads(n_jobs))
     base_values = np.tile(explainer.base_values, (table.n_rows, 1))
-    has_axis = values.shape[2] > 1
+    if (order := fitted.link.score_order((base_values + values.sum(axis=1)).T)) is not None:
+        values = np.take_along_axis(values, order.T[:, None], axis=2)
+        base_values = np.take_along_axis(base_values, order.T, axis=1)
+    has_axis = values.shape[2] > 1 or order is not None
     return _explanation(
         values=values if has_axis else values[..., 0],
         base_values=base_values if has_axis else base_values[:, 0],
@@ -142,8 +145,9 @@ def _transformed_names(steps: list[tuple[str, Any]]) -> Any:
 def _output_names(model: Model, n_scores: int) -> list[str]:
     if len(classes := model.classes_by_output) == 1:
         return [str(label) for label in classes[0]]
-    by_target = [f"y{i}={label}" for i, labels in enumerate(classes) for label in labels]
-    return by_target or [f"y{i}" for i in range(n_scores)]
+    if not classes or model.is_multilabel(n_scores):
+        return model.link.score_names(n_scores)
+    return [f"y{i}={label}" for i, labels in enumerate(classes) for label in labels]
 
 
 class SumExplainer:
@@ -183,7 +187,10 @@ class _TermExplainer:
         """To `values`, of shape (n_columns, n_outputs, n_rows)."""
         term, pairs, n_columns = self._term, self._term.schema.pairs, len(self._columns)
         own = np.zeros((n_columns + len(pairs), len(term.outputs), X.n_rows))
-        self._kernel.add_values(term.read(X).view(), own, n_threads)
+        self._kernel.add_values((table := term.read(X)).view(), own, n_threads)
+        if offset := term.offset:
+            deviation = offset.read(table, term.schema) - offset.mean
+            own[self._player[offset.column]] += term.offset_factor * deviation
         for pair, shared in zip(pairs, own[n_columns:], strict=True):
             own[self._player[pair.first]] += shared / 2
             own[self._player[pair.second]] += shared / 2
@@ -208,4 +215,4 @@ def _expected_of_term(term: Term) -> Floats:
     chance = trees.leaf_weight / np.bincount(tree, trees.leaf_weight)[tree]
     for i, leaf_value in enumerate(trees.leaf_value.T):
         expected += np.bincount(trees.tree_output[tree] + i, chance * leaf_value, len(expected))
-    return expected
+    return expected + (term.offset_factor * term.offset.mean if term.offset else 0)

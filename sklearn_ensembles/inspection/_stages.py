@@ -64,6 +64,7 @@ class _Stage(BaseEstimator):
 
     def __init__(self, model: Any, cursors: dict[str, _Cursor], size: int) -> None:
         self.model, self.cursors, self.size = model, cursors, size
+        self._model = model_of(model)
         if hasattr(model, "classes_"):
             self.classes_ = model.classes_
         for name, cursor in cursors.items():

@@ -1,37 +1,65 @@
 """The built-in losses. For classes, their y holds 0 and 1."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from .._core.boosting.losses import Kernel, evaluate
 from .._core.boosting.quantiles import leaf_quantiles
+from .._core.draws import derive_seed, uniform_draws
 from .._core.types import Array, Floats
 from .._data.targets import one_class_error
 from ._custom import CustomObjective
-from ._links import HalfLogitLink, LogitLink, LogLink, MarginLink, SoftmaxLink
+from ._links import HalfLogitLink, LogitLink, LogLink, MarginLink, QuantilesLink, SoftmaxLink
 from ._objective import CompiledObjective, Leaves, Objective, Rows
 
 # A Newton step divides by the hessian, which vanishes where the model is sure.
 MAX_LOG_ODDS_STEP = 10.0
+# `Centre` turns linear at twice the upper quartile of the errors, in a sample of so many rows.
+CENTRE_SAMPLE_ROWS = 500
 
 
 class Logistic(CompiledObjective):
     kernel = Kernel.LOGISTIC
     link = LogitLink()
+    shared_trees_power = 1 / 3
     max_step = MAX_LOG_ODDS_STEP
 
     @classmethod
     def of(cls, parameters: Mapping[str, Any], n_classes: int) -> Objective:
-        return cls() if n_classes == 2 else Softmax()
+        return cls() if n_classes <= 2 else Softmax()
+
+    def baseline(self, y: Floats, weight: Floats | None) -> Floats:
+        """A label that never occurs counts as if half a row had it."""
+        mean, rarest = np.average(y, axis=1, weights=weight), 0.5 / (y.shape[1] + 1)
+        return self.link.to_raw(np.select([mean == 0, mean == 1], [rarest, 1 - rarest], mean))
+
+    def check_targets(self, y: Floats, name: str) -> None:
+        if (outside := y[(y < 0) | (y > 1)]).size:
+            raise ValueError(
+                f"loss='log_loss' needs {name} to be shares from 0 to 1, but it holds "
+                f"{outside[0]:g}. Divide counts by their totals, and pass those as sample_weight."
+            )
+
+    def draw_direction(self, seed: int, n_scores: int) -> Floats:
+        return np.where(uniform_draws(seed ^ 1, 0, n_scores) < 0.5, -1, 1) / math.sqrt(n_scores)
 
 
 class Softmax(CompiledObjective):
     kernel = Kernel.SOFTMAX
     link = SoftmaxLink()
-    can_share_trees = True
+    has_separate_outputs = False
+    shared_trees_power = 1 / 2
     max_step = MAX_LOG_ODDS_STEP
+
+    def draw_direction(self, seed: int, n_scores: int) -> Floats:
+        """Evenly spaced numbers in a random order, with sum 0."""
+        order = np.argsort([derive_seed(seed ^ 1, k) for k in range(n_scores)], kind="stable")
+        direction = order - (n_scores - 1) / 2
+        return direction / math.sqrt(n_scores * (n_scores**2 - 1) / 12)
 
 
 class Exponential(CompiledObjective):
@@ -82,46 +110,103 @@ class Squared(CompiledObjective):
     curve_scale = 2.0
 
 
-class Quantile(CompiledObjective):
+class Pinball(CompiledObjective):
+    """With a raw score for each of its levels."""
+
     kernel = Kernel.PINBALL
     needs_line_search = True
 
-    def __init__(self, level: float) -> None:
-        self.parameter = level
+    def __init__(self, levels: Any) -> None:
+        self.parameter = self.levels = np.array(levels, np.float64, ndmin=1)
+
+    def baseline(self, y: Floats, weight: Floats | None) -> Floats:
+        rows = Rows(y, np.zeros((len(y) * len(self.levels), y.shape[1])), weight)
+        return self.residual_quantiles(rows)
+
+    def line_search(self, rows: Rows, leaves: Leaves) -> Floats:
+        level = self.levels[leaves.output % len(self.levels)]
+        return quantiles(rows.residuals(leaves.output), rows.weight, leaves, level)
+
+    def residual_quantiles(self, rows: Rows) -> Floats:
+        scores = range(len(rows.raw))
+        return np.hstack([Pinball.line_search(self, rows, Leaves.single(rows, k)) for k in scores])
+
+
+class Quantile(Pinball):
+    calibrates_on = "held_out"
+
+    def __init__(self, levels: Any) -> None:
+        super().__init__(levels)
+        self.curve_scale, self.quantile_levels = 1 / len(self.levels), self.levels
+        if np.ndim(levels):
+            self.link = QuantilesLink(self.levels)
 
     @classmethod
     def of(cls, parameters: Mapping[str, Any], n_classes: int) -> Objective:
         return cls(parameters["alpha"])
 
-    def baseline(self, y: Floats, weight: Floats | None) -> Floats:
-        rows = Rows(y, np.zeros_like(y), weight)
-        return np.concatenate(
-            [self.line_search(rows, Leaves.single(rows, k)) for k in range(len(y))]
-        )
+    def calibration(self, rows: Rows) -> Floats:
+        """So that each quantile covers its level."""
+        return self.residual_quantiles(rows)
 
-    def line_search(self, rows: Rows, leaves: Leaves) -> Floats:
-        residuals = rows.y[leaves.output] - rows.raw[leaves.output]
-        return quantiles(residuals, rows.weight, leaves, self.parameter)
+    def draw_direction(self, seed: int, n_scores: int) -> Floats:
+        """A mix of moving all quantiles and of widening the band."""
+        moving, widening = 2 * uniform_draws(seed ^ 1, 0, 2) - 1
+        direction = moving + widening * ndtri(self.levels)
+        return direction / math.hypot(*direction)
 
 
-class Absolute(Quantile):
+class Absolute(Pinball):
     curve_scale = 2.0
 
     def __init__(self) -> None:
         super().__init__(0.5)
 
-    @classmethod
-    def of(cls, parameters: Mapping[str, Any], n_classes: int) -> Objective:
-        return cls()
+
+class Centre(Pinball):
+    """Huber's loss by reweighted least squares: robust, and needs no line search.
+
+    What it reports is the pinball loss of the median.
+    """
+
+    kernel = Kernel.CENTRE
+    needs_line_search = False
+
+    def __init__(self) -> None:
+        super().__init__(0.5)
+
+    def evaluate(
+        self, rows: Rows, losses: Floats, gradient_pairs: Floats | None, n_threads: int
+    ) -> None:
+        delta = 1.0 if gradient_pairs is None else self._delta(rows)
+        evaluate(self.kernel, np.array([delta]), *rows[:3], losses, gradient_pairs, n_threads)
+
+    def best_shift(self, rows: Rows) -> Floats:
+        return self.residual_quantiles(rows)
+
+    def _delta(self, rows: Rows) -> float:
+        """Exact zeros are left out, as in `Huber`."""
+        for step in (1 + rows.y.shape[1] // CENTRE_SAMPLE_ROWS, 1):
+            sizes = abs(rows.y[0, ::step] - rows.raw[0, ::step])
+            if n_inexact := np.count_nonzero(sizes):
+                sizes.partition(place := len(sizes) - 1 - n_inexact // 4)
+                return 2 * sizes[place]
+        return 1.0
 
 
-class Huber(Quantile):
+class Huber(Pinball):
     """Squared up to delta and absolute beyond it. Delta follows the residuals (Friedman, 2001)."""
 
     def __init__(self, delta_level: float) -> None:
         super().__init__(0.5)
         self.delta_level = delta_level
         self.deltas = np.empty(0)  # per output, as of the last gradients
+
+    @classmethod
+    def of(cls, parameters: Mapping[str, Any], n_classes: int) -> Objective:
+        if np.ndim(parameters["alpha"]):
+            raise ValueError("loss='huber' needs alpha to be one number. A list is for 'quantile'.")
+        return cls(parameters["alpha"])
 
     def evaluate(
         self, rows: Rows, losses: Floats, gradient_pairs: Floats | None, n_threads: int
@@ -136,19 +221,16 @@ class Huber(Quantile):
             )
             evaluate(Kernel.HUBER, self.deltas, *rows[:3], losses, gradient_pairs, n_threads)
 
-    def baseline(self, y: Floats, weight: Floats | None) -> Floats:
-        return Absolute().baseline(y, weight)
-
     def line_search(self, rows: Rows, leaves: Leaves) -> Floats:
         """The median, and one step from there towards the Huber estimate."""
         medians, delta = super().line_search(rows, leaves), self.deltas[leaves.output]
-        deviations = rows.y[leaves.output] - rows.raw[leaves.output] - medians[leaves.of_row]
+        deviations = rows.residuals(leaves.output) - medians[leaves.of_row]
         totals = leaves.sum(np.clip(deviations, -delta, delta), rows.weight)
         return medians + totals / leaves.sum(np.ones_like(deviations), rows.weight)
 
     def _delta(self, sizes: Floats, weight: Floats | None) -> float:
         # Exact zeros are left out: if they were most rows, delta and all gradients would vanish.
-        if not sizes.any():
+        if not (sizes > 0).any():
             return 0.0
         inexact = Leaves(np.where(sizes > 0, 0, -1), 1, 0)
         return quantiles(sizes, weight, inexact, self.delta_level)[0]
@@ -158,6 +240,7 @@ class Tweedie(CompiledObjective):
     """Half the deviance, for powers from 1 (Poisson) to 2 (gamma)."""
 
     link = LogLink()
+    calibrates_on = "training"
     max_step = 3.0
     curve_scale = 2.0
 
@@ -170,16 +253,27 @@ class Tweedie(CompiledObjective):
         name = parameters["loss"]
         return cls(name, {"poisson": 1.0, "gamma": 2.0}.get(name, parameters["power"]))
 
-    def hessian_unit(self, y: Floats, weight: Floats | None) -> float:
-        return float(np.average(y, axis=1, weights=weight).min() ** (2 - self.parameter))
+    def calibration(self, rows: Rows) -> Floats:
+        """So that the predictions add up to the targets. Small leaves alone fall short of that."""
+        return np.log(
+            [
+                np.average(y[0], weights=weight)
+                / np.average(self.link.to_prediction(raw[0]), weights=weight)
+                for y, raw, weight, _ in rows.by_output()
+            ]
+        )
+
+    def hessian_units(self, y: Floats, weight: Floats | None) -> Floats:
+        return np.average(y, axis=1, weights=weight) ** (2 - self.parameter)
 
     def check_targets(self, y: Floats, name: str) -> None:
         needs_positive = self.kernel == Kernel.GAMMA
-        if y.min() < 0 or (needs_positive and y.min() == 0) or not y.any(axis=1).all():
+        least = np.nanmin(y)
+        if least < 0 or (needs_positive and least == 0) or not (y > 0).any(axis=1).all():
             need = "positive" if needs_positive else "non-negative and not all zero"
             raise ValueError(
                 f"loss={self.name!r} needs {name} to be {need}, but its least value is "
-                f"{y.min():g}. Choose another loss, or drop those rows."
+                f"{least:g}. Choose another loss, or drop those rows."
             )
 
 
@@ -204,6 +298,7 @@ REGRESSION_LOSSES: dict[str, type[Objective]] = {
     "poisson": Tweedie,
     "gamma": Tweedie,
     "tweedie": Tweedie,
+    "log_loss": Logistic,
 }
 
 

@@ -27,6 +27,18 @@ class Link(Record, saved_as="identity"):
     def to_raw(self, prediction: Floats) -> Floats:
         return prediction
 
+    def predictions(self, raw: Floats) -> Floats:
+        """Of a regression, in the shape that users get."""
+        return rows_first(self.to_prediction(raw))
+
+    def score_names(self, n_scores: int) -> list[str]:
+        """Of a regression."""
+        return [f"y{i}" for i in range(n_scores)]
+
+    def score_order(self, raw: Floats) -> Ints | None:
+        """For each prediction of each row, the raw score behind it. None if that is its own."""
+        return None
+
     def count_scores(self, n_predictions: int) -> int:
         """The raw scores behind so many rows of `to_prediction`."""
         return n_predictions
@@ -48,6 +60,42 @@ class Link(Record, saved_as="identity"):
     def decision_scale(self, n_classes: int) -> tuple[float, float]:
         """The factor and offset that turn a class's raw score into what SHAP values explain."""
         return 1.0, 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class QuantilesLink(Link, saved_as="quantiles"):
+    """A score per level in each output. Sorting uncrosses them, and never raises their loss."""
+
+    levels: Floats
+
+    @property
+    def ranks(self) -> Ints:
+        return self.levels.argsort(kind="stable").argsort()
+
+    def to_prediction(self, raw: Floats) -> Floats:
+        return np.sort(self._by_output(raw), axis=1)[:, self.ranks].reshape(raw.shape)
+
+    def to_raw(self, prediction: Floats) -> Floats:
+        return prediction.repeat(len(self.levels), axis=0)
+
+    def predictions(self, raw: Floats) -> Floats:
+        found = np.ascontiguousarray(self._by_output(self.to_prediction(raw)).transpose(2, 0, 1))
+        return found[:, 0] if found.shape[1] == 1 else found
+
+    def count_scores(self, n_predictions: int) -> int:
+        return n_predictions * len(self.levels)
+
+    def score_names(self, n_scores: int) -> list[str]:
+        n_outputs = n_scores // len(self.levels)
+        outputs = [f"y{i} " for i in range(n_outputs)] if n_outputs > 1 else [""]
+        return [f"{output}quantile {level:g}" for output in outputs for level in self.levels]
+
+    def score_order(self, raw: Floats) -> Ints:
+        order = self._by_output(raw).argsort(axis=1, kind="stable")[:, self.ranks]
+        return (order + np.arange(0, len(raw), len(self.levels))[:, None, None]).reshape(raw.shape)
+
+    def _by_output(self, raw: Floats) -> Floats:
+        return raw.reshape(-1, len(self.levels), raw.shape[1])
 
 
 class LogLink(Link, saved_as="log"):

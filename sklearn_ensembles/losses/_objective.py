@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -11,16 +11,37 @@ from .._core.boosting.losses import Kernel, evaluate
 from .._core.types import Array, Floats, Ints, sum_by
 from ._links import Link
 
+MOST_NEWTON_STEPS = 50
+
 
 class Rows(NamedTuple):
-    y: Floats
-    raw: Floats
+    y: Floats  # NaN where one of several outputs is missing
+    raw: Floats  # an output's scores are consecutive
     weight: Floats | None
     side_columns: Mapping[str, Array] = {}  # those that the objective asks for
 
+    def target_of(self, score: int) -> Floats:
+        return self.y[score * len(self.y) // len(self.raw)]
+
+    def residuals(self, score: int) -> Floats:
+        return self.target_of(score) - self.raw[score]
+
+    def by_output(self) -> list["Rows"]:
+        """For each, the rows that have it."""
+        if len(self.y) == 1:
+            return [self]
+        outputs = zip(self.y, np.split(self.raw, len(self.y)), ~np.isnan(self.y), strict=True)
+        return [
+            Rows(y[None, has], raw.compress(has, axis=1), self._weight_of(has))
+            for y, raw, has in outputs
+        ]
+
+    def _weight_of(self, rows: Array) -> Floats | None:
+        return None if self.weight is None else self.weight[rows]
+
 
 class Leaves(NamedTuple):
-    """The groups of rows that a line search finds steps for, in one output."""
+    """The groups of rows that a line search finds steps for, in one raw score."""
 
     of_row: Ints  # -1 for rows that take no part
     n_leaves: int
@@ -31,7 +52,7 @@ class Leaves(NamedTuple):
 
     @classmethod
     def single(cls, rows: Rows, output: int) -> "Leaves":
-        return cls(np.zeros(rows.y.shape[1], np.int64), 1, output)
+        return cls(-np.isnan(rows.target_of(output)).astype(np.int64), 1, output)
 
     def sum(self, values: Floats, weight: Floats | None) -> Floats:
         weighted = values if weight is None else values * weight
@@ -44,7 +65,12 @@ class Objective(ABC):
     link: Link = Link()  # which also says how many raw scores a row has
     side_columns: tuple[str, ...] = ()  # of the dataset, which `evaluate` then gets
     is_multiclass = True
-    can_share_trees = False  # among its raw scores
+    has_separate_outputs = False  # then each may be missing, and is stopped by its own loss
+    # If trees can be shared, a round has the number of raw scores to this power.
+    shared_trees_power: float | None = None
+    # The rows on which `calibration` corrects a fit that has chosen its number of rounds.
+    calibrates_on: Literal["training", "held_out"] | None = None
+    quantile_levels: Floats | None = None  # if that is what its raw scores are
     max_step = math.inf
     needs_line_search = False
     may_overshoot = False  # then `guarded` looks at the Newton steps
@@ -69,9 +95,44 @@ class Objective(ABC):
     def baseline(self, y: Floats, weight: Floats | None) -> Floats:
         """The best constant of each raw score."""
 
-    def hessian_unit(self, y: Floats, weight: Floats | None) -> float:
-        """How the hessian scales with y. A default penalty must scale alike."""
-        return 1.0
+    def gradients(self, rows: Rows) -> tuple[Floats, Floats]:
+        """And the hessians."""
+        pairs = np.empty((*rows.raw.shape, 2))
+        self.evaluate(rows, np.empty(rows.raw.shape[1]), pairs, 1)
+        return pairs[..., 0], pairs[..., 1]
+
+    def total_loss(self, rows: Rows, n_threads: int = 1) -> float:
+        losses = np.empty(rows.raw.shape[1])
+        self.evaluate(rows, losses, None, n_threads)
+        return losses.sum()
+
+    def best_shift(self, rows: Rows) -> Floats:
+        """The best constant to add to each raw score, which must be near the best already."""
+        shift, longest = np.zeros(len(rows.raw)), 1.0 if self.max_step < math.inf else math.inf
+        for _ in range(MOST_NEWTON_STEPS):
+            at = rows._replace(raw=rows.raw + shift[:, None])
+            gradient, hessian = (own.sum(axis=1) for own in self.gradients(at))
+            if self.needs_line_search or self.may_overshoot:
+                return np.hstack(
+                    [self.line_search(at, Leaves.single(at, k)) for k in range(len(shift))]
+                )
+            step = np.clip(-gradient / np.maximum(hessian, 1e-300), -longest, longest)
+            shift += step
+            if abs(step).max() <= 1e-12 * abs(at.raw).max():
+                break
+        return shift
+
+    def calibration(self, rows: Rows) -> Floats:
+        """What to add to each raw score, so that the predictions are what they claim to be."""
+        raise NotImplementedError
+
+    def hessian_units(self, y: Floats, weight: Floats | None) -> Floats:
+        """How each output's hessian scales with y. A default penalty must scale alike."""
+        return np.ones(len(y))
+
+    def draw_direction(self, seed: int, n_scores: int) -> Floats:
+        """Among the raw scores and of length 1, for a shared tree to grow along."""
+        raise NotImplementedError
 
     def line_search(self, rows: Rows, leaves: Leaves) -> Floats:
         """The best step of each leaf, for objectives that need it."""
@@ -101,19 +162,15 @@ class Objective(ABC):
 
 class CompiledObjective(Objective):
     kernel: Kernel
-    parameter = 0.0
+    parameter: Floats | float = 0.0  # of all raw scores, or of each that an output has
+    has_separate_outputs = True
 
     def evaluate(
         self, rows: Rows, losses: Floats, gradient_pairs: Floats | None, n_threads: int
     ) -> None:
-        evaluate(
-            self.kernel,
-            np.full(len(rows.y), self.parameter, np.float64),
-            *rows[:3],
-            losses,
-            gradient_pairs,
-            n_threads,
-        )
+        parameters = np.empty((len(rows.y), len(rows.raw) // len(rows.y)))
+        parameters[:] = self.parameter
+        evaluate(self.kernel, parameters.ravel(), *rows[:3], losses, gradient_pairs, n_threads)
 
     def baseline(self, y: Floats, weight: Floats | None) -> Floats:
         return self.link.to_raw(np.average(y, axis=1, weights=weight)[:, None])[:, 0]

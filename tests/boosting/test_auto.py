@@ -1,4 +1,5 @@
 import pickle
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -82,11 +83,12 @@ def test_many_rows_get_one_model(monkeypatch, coarse):
 
 @pytest.mark.parametrize("rare", [0.5, 0.01, 0.0005])
 def test_no_rule_jumps_when_the_rows_grow_by_a_hundredth(rare):
-    given = GradientBoostingRegressor()._config(None, None)
+    like = SimpleNamespace(classes_by_output=[], n_outputs=1)
+    given = GradientBoostingRegressor()._config(like, None)
 
     def rules(n_rows):
         size = auto.Size(n_rows, int((1 - rare) * n_rows))
-        *_, sharp, smooth = auto.candidate_configs(given, size, None, 1.0)
+        *_, sharp, smooth = auto.candidate_configs(given, size, like, np.ones(1))
         leaves = sharp.max_leaf_nodes, smooth.max_leaf_nodes
         return size.n_folds, *leaves, 100 * size.held_out_fraction
 

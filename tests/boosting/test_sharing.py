@@ -6,7 +6,7 @@ from sklearn.datasets import load_digits
 from sklearn.metrics import log_loss
 
 from sklearn_ensembles import GradientBoostingClassifier
-from sklearn_ensembles._boosting.tree_booster import draw_direction
+from sklearn_ensembles.losses._builtin import Softmax
 
 
 @pytest.fixture
@@ -85,7 +85,7 @@ def test_other_losses_are_refused(five_classes):
 
 
 def test_directions_are_unit_contrasts_that_favour_no_class():
-    directions = np.array([draw_direction(key, 7) for key in range(2000)])
+    directions = np.array([Softmax().draw_direction(key, 7) for key in range(2000)])
     assert_allclose(directions.sum(axis=1), 0, atol=1e-12)
     assert_allclose(np.linalg.norm(directions, axis=1), 1)
     assert_allclose(directions.mean(axis=0), 0, atol=0.03)

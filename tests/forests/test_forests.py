@@ -1,3 +1,4 @@
+from dataclasses import replace
 import joblib
 import numpy as np
 import pytest
@@ -141,6 +142,7 @@ def test_quantiles_equal_their_definition(coarse, rng):
     forest = RandomForestRegressor(7, min_samples_leaf=3, store_targets=True).fit(
         X[50:], y[50:], weight[50:]
     )
+    forest._model = replace(forest._model, quantile_rules=None)  # leaves, at uncorrected levels
     counts = np.column_stack(
         [np.bincount(rows, minlength=550) for rows in forest.estimators_samples_]
     )

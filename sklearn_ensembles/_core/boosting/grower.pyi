@@ -15,6 +15,7 @@ class Grower:
         min_rows_to_split: int,
         best_first: bool,
         batch_size: int,
+        tries_ties: bool = False,
         histogram_bytes: int = ...,
     ) -> None: ...
     def grow(self, seed: int) -> tuple[Array, Floats, Floats, Ints]: ...

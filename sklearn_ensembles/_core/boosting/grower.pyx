@@ -19,12 +19,15 @@ from .split_pass cimport SplitPass, Use
 from ..rules import RULE
 
 cdef double NANOSECONDS_BETWEEN_SIGNAL_CHECKS = 1e8
+# In a balanced interaction of k columns, the first k - 1 splits gain nothing.
+cdef Py_ssize_t MOST_TIES_ON_A_BRANCH = 3
 
 
 cdef struct Node:
     Node* parent  # NULL for the root
     Node* children  # left and right; NULL until it is expanded
     Py_ssize_t depth
+    Py_ssize_t n_ties  # the splits above it that gain nothing
     Py_ssize_t part  # its rows in the source, until it is expanded
     Py_ssize_t leaf  # its number in the tree until it is split, or -1 if it is not in the tree
     uint64_t seed  # seeds its draws; it follows from the path, not from the order of growth
@@ -42,6 +45,9 @@ cdef class Grower:
 
     A waiting node keeps its histogram while `histogram_bytes` allows, so that only its smaller
     child needs building.
+
+    With `tries_ties`, a node that no split improves takes one of gain 0, in the hope that its
+    children gain. The caller prunes those that led to nothing.
     """
 
     cdef HistogramSource source
@@ -51,7 +57,7 @@ cdef class Grower:
     cdef Candidates candidates
     cdef Py_ssize_t max_leaves, max_depth, batch_size
     cdef int64_t min_rows_to_split
-    cdef bint best_first
+    cdef bint best_first, tries_ties
     cdef Arena arena  # owns the pointers below
     cdef uint8_t* standings  # one row of n_features per search
 
@@ -74,10 +80,12 @@ cdef class Grower:
         int64_t min_rows_to_split,
         bint best_first,
         Py_ssize_t batch_size,
+        bint tries_ties=False,
         Py_ssize_t histogram_bytes=2 ** 28,
     ):
         self.source, self.finder, self.candidates = source, finder, candidates
         self.max_leaves, self.max_depth, self.best_first = max_leaves, max_depth, best_first
+        self.tries_ties = tries_ties
         self.min_rows_to_split = max(min_rows_to_split, 2 * finder.min_rows)
         self.split_pass = SplitPass(source, finder)
 
@@ -120,7 +128,7 @@ cdef class Grower:
         root.parent = root.children = NULL
         root.depth, root.part, root.leaf, root.seed, root.histogram = 0, 0, 0, seed, NULL
         root.search.total, root.search.bounds = self.source.total, Bounds(-INFINITY, INFINITY)
-        root.search.best.rule.feature = -1
+        root.search.best.rule.feature, root.n_ties = -1, 0
         self.n_expansions = self.n_splits = self.waiting.size = self.n_searches = 0
         if self.max_leaves > 1 and self.can_split(root):
             self.split_pass.add(self.request(root), Use(self.begin_search(root), NULL, NULL))
@@ -182,6 +190,7 @@ cdef class Grower:
         parent.children = left
         left.parent, left.children, left.histogram = parent, NULL, NULL
         left.depth, left.leaf = parent.depth + 1, -1
+        left.n_ties = parent.n_ties + (search.best.gain == 0)
         left.search.bounds, left.search.best.rule.feature = search.bounds, -1
         right[0] = left[0]
         left.part, right.part = parent.part, self.n_expansions
@@ -233,6 +242,7 @@ cdef class Grower:
                 ancestor = ancestor.parent
             self.candidates.mark(node.seed, standings)
         node.search.standings, node.search.seed = standings, draw(~node.seed, 2)
+        node.search.may_tie = self.tries_ties and node.n_ties < MOST_TIES_ON_A_BRANCH
         self.finder.begin(&node.search, self.n_searches)
         self.searches[self.n_searches] = &node.search
         self.n_searches += 1

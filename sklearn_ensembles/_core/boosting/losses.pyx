@@ -13,10 +13,10 @@ cdef enum:
 
 
 cpdef enum Kernel:
-    SQUARED, PINBALL, HUBER, POISSON, GAMMA, TWEEDIE, LOGISTIC, EXPONENTIAL, HINGE, SOFTMAX
+    SQUARED, PINBALL, HUBER, CENTRE, POISSON, GAMMA, TWEEDIE, LOGISTIC, EXPONENTIAL, HINGE, SOFTMAX
 
 
-# One output of a few rows. Each kernel is a short loop over these arrays, which vectorises.
+# One raw score of a few rows. Each kernel is a short loop over these arrays, which vectorises.
 cdef struct Block:
     Py_ssize_t n
     const double* y
@@ -30,8 +30,10 @@ cdef struct Block:
 
 cdef struct Evaluation:
     Kernel kernel
-    const double* parameters  # per output
-    Py_ssize_t n_outputs
+    const double* parameters  # per raw score
+    Py_ssize_t n_scores
+    Py_ssize_t scores_per_output  # the consecutive raw scores that share a row of y
+    bint may_lack_targets
     Py_ssize_t n_rows
     const double* y
     const double* raw
@@ -50,44 +52,56 @@ def evaluate(
     double[:, :, ::1] pairs,
     int n_threads,
 ):
-    """Write each row's weighted loss, and its weighted (gradient, hessian) pair per output.
+    """Write each row's weighted loss, and its weighted (gradient, hessian) pair per raw score.
 
-    `y` and `raw` have shape (n_outputs, n_rows). `weight` and `pairs` may be None.
+    `y` has shape (n_outputs, n_rows), and `raw` one row or more for each of those. Of several
+    outputs, one that is NaN adds nothing. `weight` and `pairs` may be None.
     """
     cdef Evaluation job
     if raw.shape[1] == 0:
         return
     job.kernel, job.parameters = kernel, &parameters[0]
-    job.n_outputs, job.n_rows = raw.shape[0], raw.shape[1]
+    job.n_scores, job.n_rows = raw.shape[0], raw.shape[1]
+    job.scores_per_output = raw.shape[0] // y.shape[0]
+    job.may_lack_targets = y.shape[0] > 1 and kernel != SOFTMAX
     job.y, job.raw, job.losses = &y[0, 0], &raw[0, 0], &losses[0]
     job.weight = NULL
     if weight is not None:
         job.weight = &weight[0]
     job.pairs = NULL if pairs is None else &pairs[0, 0, 0]
-    n_threads = threads_for(4.0 * job.n_rows * job.n_outputs, n_threads)
+    n_threads = threads_for(4.0 * job.n_rows * job.n_scores, n_threads)
     with nogil:
         run_long_tasks(evaluate_task, &job, divide_up(job.n_rows, TASK_ROWS), n_threads)
 
 
 cdef void evaluate_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
     cdef const Evaluation* job = <Evaluation*>context
-    cdef Py_ssize_t output, start = task * TASK_ROWS
+    cdef Py_ssize_t score, start = task * TASK_ROWS
     cdef Block block
     while start < min((task + 1) * TASK_ROWS, job.n_rows):
         block.n = min(<Py_ssize_t>BLOCK_ROWS, job.n_rows - start)
         if job.kernel == SOFTMAX:
             log_sum_exp(job, start, &block)
-        for output in range(job.n_outputs):
-            block.y = job.y + output * job.n_rows + start
-            block.raw = job.raw + output * job.n_rows + start
-            block.parameter = job.parameters[output]
+        for score in range(job.n_scores):
+            block.y = job.y + score // job.scores_per_output * job.n_rows + start
+            block.raw = job.raw + score * job.n_rows + start
+            block.parameter = job.parameters[score]
             run_kernel(job.kernel, &block)
-            store(job, output, start, &block)
+            if job.may_lack_targets:
+                skip_missing(&block)
+            store(job, score, start, &block)
         start += BLOCK_ROWS
 
 
+cdef void skip_missing(Block* block) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(block.n):
+        if block.y[i] != block.y[i]:
+            block.loss[i] = block.gradient[i] = block.hessian[i] = 0
+
+
 cdef void store(
-    const Evaluation* job, Py_ssize_t output, Py_ssize_t start, Block* block
+    const Evaluation* job, Py_ssize_t score, Py_ssize_t start, Block* block
 ) noexcept nogil:
     cdef double* losses = job.losses + start
     cdef double* pairs
@@ -98,9 +112,9 @@ cdef void store(
             block.gradient[i] *= job.weight[start + i]
             block.hessian[i] *= job.weight[start + i]
     for i in range(block.n):
-        losses[i] = block.loss[i] if output == 0 else losses[i] + block.loss[i]
+        losses[i] = block.loss[i] if score == 0 else losses[i] + block.loss[i]
     if job.pairs != NULL:
-        pairs = job.pairs + 2 * (output * job.n_rows + start)
+        pairs = job.pairs + 2 * (score * job.n_rows + start)
         for i in range(block.n):
             pairs[2 * i], pairs[2 * i + 1] = block.gradient[i], block.hessian[i]
 
@@ -112,6 +126,8 @@ cdef void run_kernel(Kernel kernel, Block* block) noexcept nogil:
         pinball(block)
     elif kernel == HUBER:
         huber(block)
+    elif kernel == CENTRE:
+        centre(block)
     elif kernel == POISSON:
         poisson(block)
     elif kernel == GAMMA:
@@ -167,6 +183,16 @@ cdef void huber(Block* block) noexcept nogil:
         error = block.raw[i] - block.y[i]
         slope = min(max(error, -delta), delta)
         block.loss[i], block.gradient[i], block.hessian[i] = slope * (error - slope / 2), slope, 1
+
+
+cdef void centre(Block* block) noexcept nogil:
+    """Huber's gradient, over the curvature of the parabola that bounds his loss from above."""
+    cdef Py_ssize_t i
+    cdef double error, delta = block.parameter
+    for i in range(block.n):
+        error = block.raw[i] - block.y[i]
+        block.loss[i], block.hessian[i] = fabs(error) / 2, delta / max(fabs(error), delta)
+        block.gradient[i] = error * block.hessian[i]
 
 
 cdef void poisson(Block* block) noexcept nogil:
@@ -255,10 +281,10 @@ cdef void log_sum_exp(const Evaluation* job, Py_ssize_t start, Block* block) noe
     cdef Py_ssize_t i, output
     for i in range(block.n):
         top[i], block.log_total[i] = raw[i], 0
-    for output in range(1, job.n_outputs):
+    for output in range(1, job.n_scores):
         for i in range(block.n):
             top[i] = max(top[i], raw[output * job.n_rows + i])
-    for output in range(job.n_outputs):
+    for output in range(job.n_scores):
         for i in range(block.n):
             terms[i] = raw[output * job.n_rows + i] - top[i]
         exp_in_place(terms, block.n)

@@ -18,6 +18,7 @@ cdef struct Search:
     Bounds bounds
     const uint8_t* standings  # per feature; NULL if all are sampled
     uint64_t seed  # seeds the random cuts
+    bint may_tie  # whether a split that gains nothing will do, if no other is found
     Split best  # the answer
     Py_ssize_t place  # in the batch
 
@@ -26,6 +27,8 @@ cdef struct Search:
 cdef struct Findings:
     Split sampled
     Split passed_over
+    Split tie  # one that gains nothing
+    uint64_t tie_rank  # a draw per feature, of which the highest wins
 
 
 # The objective of the current tree, in fixed-point units.
@@ -71,6 +74,14 @@ cdef class SplitFinder:
         Py_ssize_t first,
         Py_ssize_t end,
         Standing standing,
+    ) noexcept nogil
+    cdef void find_tie(
+        self,
+        Findings* findings,
+        const Search* search,
+        const Sums* histogram,
+        Py_ssize_t first,
+        Py_ssize_t end,
     ) noexcept nogil
     cdef bint qualifies(self, const Split* split, const Search* search) noexcept nogil
     cdef double step(self, Sums sums, Bounds bounds) noexcept nogil

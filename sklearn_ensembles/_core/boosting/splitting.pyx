@@ -33,6 +33,8 @@ cdef enum:
 # Categories are ranked as if each had this many more rows of gradient zero, so that the rare
 # ones do not end up at the extremes by chance.
 cdef double CATEGORY_PRIOR_ROWS = 1
+# A split that changes a node's score by less than this fraction gains nothing.
+cdef double LEAST_GAIN = 1e-10
 
 
 # One pass over bins in a fixed order, moving them to the left side one by one.
@@ -85,12 +87,15 @@ cdef class SplitFinder:
         cdef Py_ssize_t thread
         memset(&none, 0, sizeof(Split))
         none.rule.feature = -1
-        # A split must beat the node itself by more than a tie.
         none.score = score_of(&self.objective, search.total, search.bounds)
-        none.score = rounded(none.score + 1e-10 * fabs(none.score))  # bounds can make it negative
+        none.score = rounded(none.score + LEAST_GAIN * fabs(none.score))  # bounds can negate it
         search.place = place
+        # Every split of a node that is held at a bound ties, and its children can gain nothing.
+        if search.bounds.lower > -INFINITY or search.bounds.upper < INFINITY:
+            search.may_tie = False
+        search.may_tie = search.may_tie and self.min_gain == 0 and not self.random_thresholds
         for thread in range(self.n_threads):
-            self.findings[thread * MAX_SEARCHES + place] = Findings(none, none)
+            self.findings[thread * MAX_SEARCHES + place] = Findings(none, none, none, 0)
 
     cdef void search_block(
         self,
@@ -104,8 +109,12 @@ cdef class SplitFinder:
         cdef Findings* findings = &self.findings[thread * MAX_SEARCHES + search.place]
         self.improve_on(&findings.sampled, search, histogram, first, end, SAMPLED)
         # The histogram may be gone by the time it is known that no block had a split.
-        if search.standings != NULL and not self.qualifies(&findings.sampled, search):
+        if self.qualifies(&findings.sampled, search):
+            return
+        if search.standings != NULL:
             self.improve_on(&findings.passed_over, search, histogram, first, end, PASSED_OVER)
+        if search.may_tie and not self.qualifies(&findings.passed_over, search):
+            self.find_tie(findings, search, histogram, first, end)
 
     cdef void conclude(self, Search* search) noexcept nogil:
         """Set the best split, once all features have been searched."""
@@ -118,9 +127,12 @@ cdef class SplitFinder:
             other = &self.findings[thread * MAX_SEARCHES + search.place]
             keep_better(&all.sampled, &other.sampled)
             keep_better(&all.passed_over, &other.passed_over)
+            if other.tie_rank > all.tie_rank:
+                all.tie, all.tie_rank = other.tie, other.tie_rank
         best[0] = all.sampled if self.qualifies(&all.sampled, search) else all.passed_over
         if not self.qualifies(best, search):
-            best.rule.feature = -1
+            best[0] = all.tie
+            return
         best.gain = best.score - score_of(&self.objective, search.total, search.bounds)
         best.gain *= units.hessian_scale / units.gradient_scale
         best.gain /= units.gradient_scale
@@ -151,6 +163,28 @@ cdef class SplitFinder:
             elif improve_by_threshold(&scan, bins, n_bins, &best.rule):
                 best.rule.feature = feature
         best.score, best.left = scan.score, scan.left
+
+    cdef void find_tie(
+        self,
+        Findings* findings,
+        const Search* search,
+        const Sums* histogram,
+        Py_ssize_t first,
+        Py_ssize_t end,
+    ) noexcept nogil:
+        """A split that neither gains nor loses, on a random feature. Its children may gain."""
+        cdef double own_score = score_of(&self.objective, search.total, search.bounds)
+        cdef Py_ssize_t feature
+        cdef uint64_t rank
+        cdef Split split = findings.tie
+        for feature in range(first, end):
+            rank = draw(~search.seed, feature)
+            if rank <= findings.tie_rank:
+                continue
+            split.rule.feature, split.score = -1, own_score - LEAST_GAIN * fabs(own_score) - 1e-99
+            self.improve_on(&split, search, histogram, feature, feature + 1, SAMPLED)
+            if split.rule.feature >= 0:
+                findings.tie, findings.tie_rank = split, rank
 
     cdef bint qualifies(self, const Split* split, const Search* search) noexcept nogil:
         cdef double own_score = score_of(&self.objective, search.total, search.bounds)
