@@ -212,7 +212,7 @@ class StagedClassifier(ClassifierMixin):
 
     @available_if(_has_probabilities)
     def predict_proba(self, X: Any) -> Floats:
-        """The probability of each class, in the order of ``classes_``."""
+        """The probability of each class, in the order of ``classes_``, or else of each label."""
         return self._fitted_model().probabilities(self._scores(X))
 
     @available_if(_has_probabilities)
@@ -246,9 +246,8 @@ class StagedClassifier(ClassifierMixin):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = objective_class(
-            getattr(self, "loss", None)
-        ).is_multiclass
+        objective = objective_class(getattr(self, "loss", None))
+        tags.classifier_tags.multi_class = objective.is_multiclass
         return tags
 
 
@@ -256,7 +255,7 @@ class StagedRegressor(RegressorMixin):
     """The predictions of boosting, in the end and after each round."""
 
     def predict(self, X: Any) -> Floats:
-        """With shape (n_samples,), or (n_samples, n_outputs) for several outputs."""
+        """With shape (n_samples,). Several outputs add an axis, and a list of quantiles another."""
         return self._fitted_model().predictions(self._scores(X))
 
     def staged_predict(self, X: Any) -> Iterator[Floats]:

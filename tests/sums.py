@@ -56,6 +56,8 @@ TARGETS = {
     "quantity": lambda y: y,
     "count": lambda y: np.exp(y / 2).round(),
     "quantities": lambda y: np.column_stack([y, np.sin(y)]),
+    "share": lambda y: y.argsort().argsort() / len(y),
+    "indicators": lambda y: np.column_stack([y > 1, y > 2, y < 3, y % 1 > 0.5]),
     "binary": lambda y: y > np.median(y),
     "classes": lambda y: np.array(["low", "mid", "top"])[np.digitize(y, [2, 3])],
     "many classes": lambda y: y.argsort().argsort() * 7 // len(y),
@@ -87,6 +89,14 @@ MODELS = {
     "folds": (boosting("Regressor", n_estimators="auto", learning_rate=0.7, cv=2), "quantity"),
     "poisson": (boosting("Regressor", loss="poisson"), "count"),
     "custom loss": (boosting("Regressor", loss=LogCosh()), "quantity"),
+    "shares": (boosting("Regressor", loss="log_loss"), "share"),
+    "offset": (boosting("Regressor", loss="poisson", offset_column="label"), "count"),
+    "quantiles": (boosting("Regressor", loss="quantile", alpha=[0.6, 0.5, 0.55]), "quantity"),
+    "default quantiles": (
+        boosting("Regressor", loss="quantile", alpha=[0.1, 0.9], n_estimators="auto"),
+        "quantity",
+    ),
+    "several labels": (boosting("Classifier"), "indicators"),
     "logistic": (boosting("Classifier"), "binary"),
     "exponential": (boosting("Classifier", loss="exponential"), "binary"),
     "softmax": (boosting("Classifier", category_pairs=True), "classes"),
@@ -108,6 +118,10 @@ MODELS = {
     "soft bagging": (se.BaggingClassifier(n_estimators=4, max_samples=0.3), "rare class"),
     "bagging of constants": (se.BaggingClassifier(n_estimators=6), "one positive"),
     "hard bagging": (se.BaggingClassifier(shallow("Classifier"), 4, voting="hard"), "classes"),
+    "bagging with an offset": (
+        se.BaggingRegressor(boosting("Regressor", offset_column="label"), 2),
+        "quantity",
+    ),
     "voting": (
         se.VotingRegressor(
             [("boosted", boosting("Regressor")), ("forest", se.ExtraTreesRegressor(2))],

@@ -95,6 +95,10 @@ def cases():
         "boosting_poisson": Case(Boost(loss="poisson", **few), "count"),
         "boosting_tweedie": Case(Boost(loss="tweedie", power=1.3, **few), "count"),
         "boosting_quantile": Case(Boost(loss="quantile", alpha=0.8, **few)),
+        "boosting_quantiles": Case(Boost(loss="quantile", alpha=[0.1, 0.5, 0.9], **few)),
+        "boosting_offset": Case(Boost(loss="poisson", offset_column="z", **few), "count"),
+        "boosting_shares": Case(Boost(loss="log_loss", **few), "two"),
+        "boosting_labels": Case(BoostClasses(**few), ["two", "odd"]),
         "boosting_early_stopping": Case(Boost(max_depth=2, subsample=0.7, **stopping)),
         "boosting_two_outputs": Case(Boost(**few), ["quantity", "count"]),
         "model_boosting_init_and_stopping": Case(
@@ -102,6 +106,9 @@ def cases():
         ),
         "forest_weights_groups_oob_targets": Case(
             Forest(max_depth=2, store_targets=True, **out_of_bag), by_row=WEIGHTS_AND_GROUPS
+        ),
+        "forest_quantiles_without_bootstrap": Case(
+            se.ExtraTreesRegressor(store_targets=True, **few)
         ),
         "forest_balanced": Case(ForestClasses(class_weight="balanced", **few)),
         "forest_oob_of_classes": Case(ForestClasses(max_depth=2, **out_of_bag), "two"),
@@ -166,6 +173,7 @@ def write_rows(folder):
             "paired": (4 * shifted + x + noise).round(3),
             "count": rng.poisson(np.exp(quantity / 3)),
             "two": (rank > 0.6).astype(int),
+            "odd": small % 2,
             "three": np.array(["low", "middle", "high"])[np.digitize(rank, [0.5, 0.8])],
             "five": (rank * 5).astype(int),
             "sample_weight": rng.integers(0, 8, n_rows) / 2,

@@ -149,6 +149,8 @@ class BaseGradientBoosting(BaseBoosting):
 class GradientBoostingClassifier(StagedClassifier, BaseGradientBoosting):
     """Gradient-boosted trees for classification, on tables as they are.
 
+    y holds one class per row, or is a matrix of 0 and 1 with a column per label.
+
     Parameters
     ----------
     loss : "log_loss", "exponential", "hinge" or Loss, default="log_loss"
@@ -158,7 +160,8 @@ class GradientBoostingClassifier(StagedClassifier, BaseGradientBoosting):
     shared_trees : bool or "auto", default="auto"
         Whether each tree has a step for every class in its leaves. A round then has the square root
         of the number of classes in trees, rounded up, in place of one per class. ``"auto"`` does
-        that for four classes or more, with ``loss="log_loss"``. Two classes ignore it.
+        that for four classes or more, with ``loss="log_loss"``. Two classes ignore it. Several
+        labels share trees in the same way, with the cube root of their number.
     n_estimators : int or "auto", default="auto"
         The number of rounds. ``"auto"`` finds it by cross-validation, chooses the other settings
         that are on ``"auto"``, and averages the fold models. An integer, ``n_iter_no_change`` or
@@ -195,7 +198,8 @@ class GradientBoostingClassifier(StagedClassifier, BaseGradientBoosting):
         Shrinks each leaf's sum of gradients towards zero by this much.
     l2_regularization : float or "auto", default="auto"
         Is added to each leaf's sum of hessians. For the losses that are not smooth, both
-        penalties act on the choice of splits only. Plain: 1 for more than two classes, else 0.
+        penalties act on the choice of splits only. Plain: 1 for more than two classes or for
+        several labels, else 0.
     max_bins : int, default=255
         The most bins for the values of a numeric feature, up to 65,535.
     categorical_features : list, default="from_dtype"
@@ -242,7 +246,7 @@ class GradientBoostingClassifier(StagedClassifier, BaseGradientBoosting):
     Attributes
     ----------
     classes_, n_classes_ : ndarray and int
-        The sorted labels, and their number.
+        The sorted classes, and their number. For several labels, lists with an entry for each.
     settings_ : dict
         The values that the parameters of the trees had in place of ``"auto"``.
     candidates_ : list of dict
@@ -348,11 +352,12 @@ class GradientBoostingRegressor(BoostingRegressor, BaseGradientBoosting):
     Parameters
     ----------
     loss : str or Loss, default="squared_error"
-        ``"squared_error"``, ``"absolute_error"``, ``"huber"``, ``"quantile"``, or with a log link
-        ``"poisson"``, ``"gamma"`` or ``"tweedie"``.
-    alpha : float, default=0.9
-        The quantile to predict; for ``"huber"``, the quantile of the absolute errors past which
-        the loss is linear. Other losses ignore it.
+        ``"squared_error"``, ``"absolute_error"``, ``"huber"``, ``"quantile"``; with a log link
+        ``"poisson"``, ``"gamma"`` or ``"tweedie"``; or ``"log_loss"`` for shares from 0 to 1.
+    alpha : float or list of floats, default=0.9
+        The quantile to predict. With a list, predictions have a column for each, and they never
+        cross. For ``"huber"``, the quantile of the absolute errors past which the loss is linear.
+        Other losses ignore it.
     power : float, default=1.5
         The power of ``"tweedie"``, from 1 (Poisson) to 2 (gamma). Other losses ignore it.
     n_estimators : int or "auto", default="auto"
@@ -391,7 +396,8 @@ class GradientBoostingRegressor(BoostingRegressor, BaseGradientBoosting):
         Shrinks each leaf's sum of gradients towards zero by this much.
     l2_regularization : float or "auto", default="auto"
         Is added to each leaf's sum of hessians. For the losses that are not smooth, both
-        penalties act on the choice of splits only. Plain: 1 for more than two classes, else 0.
+        penalties act on the choice of splits only. Plain: 1 for more than two classes or for
+        several labels, else 0.
     max_bins : int, default=255
         The most bins for the values of a numeric feature, up to 65,535.
     categorical_features : list, default="from_dtype"

@@ -169,11 +169,12 @@ class ModelBoostingRegressor(BoostingRegressor, BaseModelBoosting):
         Each round fits a copy to the negative gradient. It gets X as you give it. By default, a
         tree of depth 3.
     loss : str or Loss, default="squared_error"
-        ``"squared_error"``, ``"absolute_error"``, ``"huber"``, ``"quantile"``, or with a log link
-        ``"poisson"``, ``"gamma"`` or ``"tweedie"``.
-    alpha : float, default=0.9
-        The quantile to predict; for ``"huber"``, the quantile of the absolute errors past which
-        the loss is linear. Other losses ignore it.
+        ``"squared_error"``, ``"absolute_error"``, ``"huber"``, ``"quantile"``; with a log link
+        ``"poisson"``, ``"gamma"`` or ``"tweedie"``; or ``"log_loss"`` for shares from 0 to 1.
+    alpha : float or list of floats, default=0.9
+        The quantile to predict. With a list, predictions have a column for each, and they never
+        cross. For ``"huber"``, the quantile of the absolute errors past which the loss is linear.
+        Other losses ignore it.
     power : float, default=1.5
         The power of ``"tweedie"``, from 1 (Poisson) to 2 (gamma). Other losses ignore it.
     n_estimators : int, default=100

@@ -35,7 +35,9 @@ class Scores:
     def starting(
         cls, config: BoostingConfig, start: Start, train: Dataset, validation: Dataset | None
     ) -> Self:
-        held_out = validation and starting_rows(config.objective, start, validation)
+        held_out = (
+            None if validation is None else starting_rows(config.objective, start, validation)
+        )
         return cls(config, starting_rows(config.objective, start, train), held_out)
 
     def draw_sample(self, fraction: float, seed: int) -> Total:

@@ -157,7 +157,8 @@ class ExtraTreesRegressor(ForestRegressor):
         The impurity that splits lower: ``"squared_error"``, ``"poisson"``, or
         ``"absolute_error"``, whose leaves hold medians.
     store_targets : bool, default=False
-        Whether to keep y and each row's leaves, which ``predict_quantiles`` needs.
+        Whether to keep y and each row's leaves, which ``predict_quantiles`` needs. If no rows are
+        out of bag, a second forest is grown on bootstrap samples for the quantiles.
     max_depth : int, default=None
         The most splits on the way to a leaf.
     min_samples_split : int or float, default=2

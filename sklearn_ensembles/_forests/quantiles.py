@@ -5,6 +5,7 @@ narrow. So out-of-bag rows choose how large a node the neighbours come from, and
 targets count or their errors, and then correct the levels.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
@@ -51,7 +52,7 @@ class Members(NamedTuple):
     leaf_size: Ints
 
     @classmethod
-    def of(cls, trees: Trees, samples: list[tuple[Ints, Floats, Ints]]) -> Self:
+    def of(cls, trees: Trees, samples: Sequence[tuple[Ints, Floats, Ints]]) -> Self:
         """From each tree's rows, their weights and their leaves."""
         node, first_leaf = number_nodes(trees.tree_start, trees.split_leaf)[2], trees.leaf_start
         rows, weights, starts, sizes, n_before = [], [], [], [], 0
@@ -65,7 +66,7 @@ class Members(NamedTuple):
             starts.append(n_before + (by_node.cumsum() - by_node)[own])
             sizes.append(by_node[own])
             n_before += len(row)
-        return cls(*map(np.concatenate, (rows, weights, starts, sizes)))
+        return cls(np.hstack(rows), np.hstack(weights), np.hstack(starts), np.hstack(sizes))
 
 
 class QuantileReader:
@@ -98,7 +99,7 @@ class OutOfBag(NamedTuple):
     weight: Floats
 
     def first(self, n_rows: int) -> "OutOfBag":
-        return OutOfBag(*(array[:n_rows] for array in self))
+        return self._make(array[:n_rows] for array in self)
 
 
 def choose_rule(
@@ -129,7 +130,7 @@ def _corrected_levels(on_grid: Floats, rows: OutOfBag) -> Floats:
 
     def level_at(is_covered: Array) -> Floats:
         # A trace of the level itself makes the coverage rise strictly, so that it has an inverse.
-        coverage = np.average(is_covered, axis=0, weights=rows.weight)
+        coverage: Floats = np.average(is_covered, axis=0, weights=rows.weight)
         return np.interp(GRID, coverage + 1e-9 * (GRID - coverage), GRID)
 
     y = rows.y[:, None]

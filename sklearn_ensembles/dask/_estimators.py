@@ -190,7 +190,8 @@ class DaskGradientBoostingClassifier(BaseDaskBoosting, GradientBoostingClassifie
     - ``n_jobs`` counts the threads of each worker. ``None`` means those that the worker was given.
     - These raise an error: losses that need a line search (``"absolute_error"``, ``"huber"``,
       ``"quantile"``, ``"hinge"`` and your own), an estimator as ``init``, ``cv``, ``groups``,
-      ``category_pairs=True``, ``ccp_alpha``, ``min_weight_fraction_leaf`` and sparse chunks.
+      ``offset_column``, ``scoring``, several labels per row, ``category_pairs=True``,
+      ``ccp_alpha``, ``min_weight_fraction_leaf`` and sparse chunks.
     - For a Dask collection, predictions are a lazy collection of the same kind.
     """
 
@@ -229,7 +230,8 @@ class DaskGradientBoostingRegressor(BaseDaskBoosting, GradientBoostingRegressor)
     - ``n_jobs`` counts the threads of each worker. ``None`` means those that the worker was given.
     - These raise an error: losses that need a line search (``"absolute_error"``, ``"huber"``,
       ``"quantile"``, ``"hinge"`` and your own), an estimator as ``init``, ``cv``, ``groups``,
-      ``category_pairs=True``, ``ccp_alpha``, ``min_weight_fraction_leaf`` and sparse chunks.
+      ``offset_column``, ``scoring``, several labels per row, ``category_pairs=True``,
+      ``ccp_alpha``, ``min_weight_fraction_leaf`` and sparse chunks.
     - For a Dask collection, predictions are a lazy collection of the same kind.
     """
 

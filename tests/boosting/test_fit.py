@@ -212,3 +212,10 @@ def test_estimators_are_trees_whose_shrunken_sum_is_the_model(rng):
     assert_allclose(0.1 * steps.sum(axis=0).T, model.decision_function(X))
     tree, nodes = model.estimators_[2, 1], model.apply(X)[:, 2, 1]
     assert_array_equal(tree.tree_.value[nodes, 0, 0], tree.predict(X))
+
+
+@pytest.mark.parametrize("n_bits", [2, 3])
+def test_a_balanced_interaction_is_learnt_although_no_first_split_gains(n_bits):
+    X = np.tile(np.indices([2] * n_bits).reshape(n_bits, -1).T, (50, 1))
+    y = X.sum(axis=1) % 2
+    assert GradientBoostingClassifier(n_estimators=5, random_state=0).fit(X, y).score(X, y) == 1

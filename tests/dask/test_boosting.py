@@ -283,6 +283,9 @@ class Squared(Loss):
         (Regressor(loss=Squared()), "loss=.*Squared"),
         (Classifier(loss="hinge"), "loss='hinge'"),
         (Regressor(init=DummyRegressor()), "an estimator as init"),
+        (Regressor(offset_column=0), "offset_column"),
+        (Classifier(scoring="roc_auc"), "scoring"),
+        (Classifier(), "several labels"),
         (Regressor(cv=3), "cv"),
         (Regressor(category_pairs=True), "category_pairs"),
         (Regressor(ccp_alpha=0.1), "ccp_alpha"),
@@ -291,7 +294,7 @@ class Squared(Loss):
     ],
 )
 def test_what_cannot_be_distributed_is_refused_by_name(model, name):
-    target = da.from_array(y.values > 1)
+    target = da.from_array(NUMBERS > 1 if name == "several labels" else y.values > 1)
     with pytest.raises(ValueError, match=f"does not support {name}"):
         model.fit(da.from_array(NUMBERS), target, groups=target if name == "groups" else None)
 
@@ -433,3 +436,21 @@ def test_each_store_gets_its_own_slope(client, rng):
     model = Regressor(n_estimators=40, random_state=0)
     model.fit(*spread(client, table[:6000], pd.Series(target[:6000])))
     assert model.to_local().score(table[6000:], target[6000:]) > 0.8
+
+
+def test_shares_and_outputs_with_gaps_fit_as_locally(client):
+    assert_fits_as_locally(client, Regressor(loss="log_loss", **QUICK), X, 1 / (1 + np.exp(-y)))
+    outputs = pd.DataFrame({"first": y, "second": X["gaps"]})
+    assert_fits_as_locally(client, Regressor(**QUICK), X, outputs)
+
+
+def test_default_tweedie_predictions_add_up_to_the_total(client):
+    amounts = (WEIGHT * (y > 3)).rename("amount")
+    model = Regressor(loss="tweedie", random_state=0).fit(*spread(client, X, amounts))
+    assert model.predict(X).sum() == pytest.approx(amounts.sum(), rel=0.05)
+
+
+def test_a_balanced_interaction_is_learnt(client):
+    corners = pd.DataFrame(np.tile([[0, 0], [0, 1], [1, 0], [1, 1]], (60, 1)), columns=["a", "b"])
+    odd = corners["a"] ^ corners["b"]
+    assert Classifier(**QUICK).fit(*spread(client, corners, odd)).score(corners, odd) == 1

@@ -1,4 +1,5 @@
 from dataclasses import replace
+
 import joblib
 import numpy as np
 import pytest
@@ -191,3 +192,21 @@ def test_quantiles_and_calibration_survive_a_warm_start_on_other_rows(coarse):
 def test_a_preference_for_processes_does_not_stop_the_threads(coarse):
     with joblib.parallel_config(prefer="processes"):
         assert len(RandomForestRegressor(3, n_jobs=2).fit(*coarse)) == 3
+
+
+@both_forests
+@pytest.mark.parametrize("n_columns", [1, 4])
+def test_a_band_covers_its_share_and_is_narrow_where_the_data_are(family, n_columns, rng):
+    X = rng.random((9000, n_columns))
+    y = X[:, 0] + rng.normal(size=9000) * np.where(X[:, 0] < 0.5, 0.3, 1.5)
+    forest = make(family, "Regressor", store_targets=True).fit(X[:3000], y[:3000])
+    (low, high), y = forest.predict_quantiles(X[3000:], [0.05, 0.95]).T, y[3000:]
+    assert np.mean((low <= y) & (y <= high)) == pytest.approx(0.9, abs=0.025)
+    is_calm = X[3000:, 0] < 0.5
+    assert (high - low)[is_calm].mean() < 0.4 * (high - low)[~is_calm].mean()
+
+
+def test_quantiles_that_could_break_a_monotonic_constraint_are_refused(coarse):
+    forest = RandomForestRegressor(3, store_targets=True, monotonic_cst=[1, 0, 0, 0])
+    with pytest.raises(ValueError, match="monotonic_cst"):
+        forest.fit(*coarse).predict_quantiles(coarse[0], 0.5)

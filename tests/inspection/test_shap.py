@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from estimators import categories_of_every_kind, quick
 from scipy import sparse
+from scipy.special import logit
 from sklearn.base import is_classifier
 from sklearn.compose import make_column_transformer
 from sklearn.exceptions import NotFittedError
@@ -43,8 +44,8 @@ def raw_prediction(model, X):
     if hasattr(model, "decision_function"):
         return model.decision_function(X)
     if not is_classifier(model):
-        predicted = model.predict(X)
-        return np.log(predicted) if getattr(model, "loss", None) == "poisson" else predicted
+        link = {"poisson": np.log, "log_loss": logit}.get(getattr(model, "loss", None), np.asarray)
+        return link(model.predict(X))
     shares = model._scores(X).T if hasattr(model, "calibrate") else model.predict_proba(X)
     return shares[:, 1] if shares.shape[1] == 2 else shares
 
