@@ -99,7 +99,7 @@ class OutOfBag(NamedTuple):
     weight: Floats
 
     def first(self, n_rows: int) -> "OutOfBag":
-        return self._make(array[:n_rows] for array in self)
+        return OutOfBag(*(array[:n_rows] for array in self))
 
 
 def choose_rule(
@@ -131,7 +131,7 @@ def _corrected_levels(on_grid: Floats, rows: OutOfBag) -> Floats:
     def level_at(is_covered: Array) -> Floats:
         # A trace of the level itself makes the coverage rise strictly, so that it has an inverse.
         coverage: Floats = np.average(is_covered, axis=0, weights=rows.weight)
-        return np.interp(GRID, coverage + 1e-9 * (GRID - coverage), GRID)
+        return np.asarray(np.interp(GRID, coverage + 1e-9 * (GRID - coverage), GRID))
 
     y = rows.y[:, None]
     return np.array([GRID, GRID.clip(level_at(y <= on_grid), level_at(y < on_grid))])
