@@ -30,6 +30,7 @@ class Estimator(BaseEstimator):
     """A subclass's `fit` checks, has a learner train, and ends with `_assign`."""
 
     _constraints: ClassVar[Constraints]
+    _reader_class: ClassVar[type[Reader]] = Reader
     classes_: Any
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -90,7 +91,7 @@ class Estimator(BaseEstimator):
         return twin.__dict__
 
     def _reader(self, reads_cells: bool = True) -> Reader:
-        return Reader(
+        return self._reader_class(
             type(self).__name__,
             is_classifier(self),
             self.__sklearn_tags__().target_tags.multi_output,

@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.metrics import d2_pinball_score, r2_score
 from sklearn.utils import Tags
@@ -103,7 +102,8 @@ class BaseBoosting(SequentialEnsemble):
         y : array-like of shape (n_samples,)
             The targets. A regressor also takes shape (n_samples, n_outputs), and
             ``GradientBoostingClassifier`` a matrix of 0 and 1 with a column per label. Among
-            several, a target that is NaN is skipped.
+            several, a target that is NaN is skipped. ``GradientBoostingSurvival`` takes an event
+            and a time per row.
         sample_weight : array-like of shape (n_samples,), default=None
             Relative weights. A row of weight zero is left out.
         monitor : callable, default=None
@@ -119,21 +119,7 @@ class BaseBoosting(SequentialEnsemble):
         self
         """
         held_out = {"X_val": X_val, "y_val": y_val, "sample_weight_val": sample_weight_val}
-        earlier, reader = self._check_request(**held_out), self._reader(self._reads_cells)
-        with self._fitting(
-            X, y, bool(earlier), sample_weight=sample_weight, **held_out
-        ) as progress:
-            data = reader.read(X, y, sample_weight, groups, like=earlier, adds_levels=True)
-            earlier, validation = earlier and earlier.with_schema(data.schema), None
-            require_score_memory(data, n_models=1)
-            config = self._config(data, earlier)
-            config.objective.check_targets(data.targets, "y")
-            if X_val is not None:
-                validation = reader.read(X_val, y_val, sample_weight_val, like=data, suffix="_val")
-                config.objective.check_targets(validation.targets, "y_val")
-            watcher = self._watcher(progress, monitor)
-            self._assign(self._train(config, data, validation, earlier, watcher))
-        return self
+        return self._fit(X, y, sample_weight, monitor, groups, held_out)
 
     def truncate(self, n_estimators: int) -> Self:
         """A new fitted estimator that has only the first rounds. This one stays as it is.
@@ -180,11 +166,37 @@ class BaseBoosting(SequentialEnsemble):
         return DummyClassifier().fit(np.zeros((len(prior), 1)), model.classes, sample_weight=prior)
 
     def __sklearn_tags__(self) -> Tags:
-        tags, objective = super().__sklearn_tags__(), objective_class(self.loss)
-        if not isinstance(self, ClassifierMixin):
-            tags.target_tags.multi_output = True
-            tags.target_tags.positive_only = objective.link.needs_positive
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
         return tags
+
+    def _fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        monitor: Monitor | None,
+        groups: Any,
+        held_out: dict[str, Any],
+        groups_val: Any = None,
+    ) -> Self:
+        """`held_out` has X_val, y_val and sample_weight_val, in that order."""
+        earlier, reader = self._check_request(**held_out), self._reader(self._reads_cells)
+        with self._fitting(
+            X, y, bool(earlier), sample_weight=sample_weight, **held_out
+        ) as progress:
+            data = reader.read(X, y, sample_weight, groups, like=earlier, adds_levels=True)
+            earlier, validation = earlier and earlier.with_schema(data.schema), None
+            require_score_memory(data, n_models=1)
+            config = self._config(data, earlier)
+            config.objective.check_targets(data.targets, "y")
+            if held_out["X_val"] is not None:
+                X_val, y_val, weight_val = held_out.values()
+                validation = reader.read(X_val, y_val, weight_val, groups_val, data, "_val")
+                config.objective.check_targets(validation.targets, "y_val")
+            watcher = self._watcher(progress, monitor)
+            self._assign(self._train(config, data, validation, earlier, watcher))
+        return self
 
     def _reader(self, reads_cells: bool = True) -> Reader:
         skips_missing = objective_class(self.loss).has_separate_outputs
@@ -221,13 +233,14 @@ class BaseBoosting(SequentialEnsemble):
     def _parameters(self, like: Signature, earlier: BoostedModel | None) -> dict[str, Any]:
         """With the seed and the objective that follow from them."""
         seed = self._draw_seed() if earlier is None else self._fit_state["seed"]
-        objective = make_objective(vars(self), next(iter(like.classes_by_output), None))
+        parameters = vars(self) | {"loss": self.loss, "init": self.init}  # the class may fix them
+        objective = make_objective(parameters, next(iter(like.classes_by_output), None))
         if like.n_outputs > 1 and like.classes_by_output and hasattr(self.init, "fit"):
             raise ValueError("An estimator as init is for one label per row. Set init=None.")
         levels = getattr(objective.link, "levels", 0)
         if earlier and not np.array_equal(getattr(earlier.link, "levels", 0), levels):
             raise ValueError("warm_start cannot change alpha. Set warm_start=False to refit.")
-        return vars(self) | {"seed": seed, "objective": objective}
+        return parameters | {"seed": seed, "objective": objective}
 
     def _watcher(self, progress: Progress, monitor: Monitor | None) -> Watcher:
         if monitor is None:
@@ -273,3 +286,9 @@ class BoostingRegressor(StagedRegressor):
             for metric, column in zip(metrics, columns, strict=True)
         ]
         return float(np.mean(scores))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        tags.target_tags.positive_only = objective_class(self.loss).link.needs_positive
+        return tags

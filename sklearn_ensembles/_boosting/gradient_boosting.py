@@ -1,19 +1,20 @@
 """The gradient boosting estimators with our own trees."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.metrics import get_scorer_names
+from sklearn.metrics import accuracy_score, get_scorer_names
 from sklearn.utils import Tags
 
 from .._core.types import Array, Floats, Ints
 from .._data.constraints import INPUT_CONSTRAINTS, TREE_CONSTRAINTS, resolve_columns
-from .._data.dataset import Dataset
+from .._data.dataset import Dataset, check_outputs
 from .._data.held_out import CV
 from .._data.offset import Offset
+from .._data.targets import as_floats, read_y
 from .._estimator import StagedClassifier
 from .._model.tree_models import BoostedTrees
 from .._runtime.environment import count_threads
@@ -144,6 +145,19 @@ class BaseGradientBoosting(BaseBoosting):
         self.category_pairs_ = [(names[a], names[b]) for a, b, _ in model.schema.pairs]
         if result.candidates is not None:
             self.candidates_ = result.candidates
+
+
+class FixedLossBoosting(BaseGradientBoosting):
+    """For a job that has one loss. A subclass names it in `loss`."""
+
+    _constraints: ClassVar[Constraints] = {
+        name: allowed for name, allowed in CONSTRAINTS.items() if name not in ("init", "scoring")
+    }
+    init, scoring = None, "loss"
+
+    def staged_predict(self, X: Any) -> Iterator[Floats]:
+        """``predict`` after each round."""
+        yield from map(self._fitted_model().predictions, self._staged_scores(X))
 
 
 class GradientBoostingClassifier(StagedClassifier, BaseGradientBoosting):
@@ -339,6 +353,17 @@ class GradientBoostingClassifier(StagedClassifier, BaseGradientBoosting):
         verbose: int = 0,
     ) -> None:
         store_parameters(self, locals())
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy. With several labels, a row is right if all that are not NaN are."""
+        predicted = self.predict(X)
+        if predicted.ndim > 1:
+            labels = as_floats(read_y(y, len(predicted), "y", True), "y").reshape(
+                len(predicted), -1
+            )
+            check_outputs(labels.shape[1], self._model, "y")
+            y = np.where(np.isnan(labels), predicted, labels)
+        return float(accuracy_score(y, predicted, sample_weight=sample_weight))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

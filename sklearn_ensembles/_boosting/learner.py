@@ -96,7 +96,7 @@ def require_score_memory(data: Dataset, n_models: int) -> None:
 def _finished(result: BoostingResult, data: Dataset, validation: Dataset | None) -> BoostingResult:
     """A fixed number of rounds gives the textbook model, which is not calibrated."""
     if validation is None:
-        return result
+        return _with_fitted_link(result, partial(predicted_rows, result, data))
     return _calibrated(result, data, partial(predicted_rows, result, validation))
 
 
@@ -117,6 +117,9 @@ def _train_by_search(
         return train_quantiles(given, objective.quantile_levels, data, splits, are_folds, watcher)
     trial, candidates = choose_settings(given, data, splits, watcher)
     result = replace(trial.finish(splits, are_folds, watcher), candidates=candidates)
+    if objective.fits_link and are_folds and len(trial.held_out_rows()) == len(data):
+        # Training scores are too sure of themselves, which lowers survival curves by some points.
+        return _with_fitted_link(result, trial.held_out)
     return _calibrated(result, trial.data, trial.held_out)
 
 
@@ -128,7 +131,13 @@ def _calibrated(
         return result.shifted(objective.calibration(predicted_rows(result, data)))
     if objective.calibrates_on == "held_out" and held_out is not None:
         return result.shifted(objective.calibration(held_out()))
-    return result
+    return _with_fitted_link(result, partial(predicted_rows, result, data))
+
+
+def _with_fitted_link(result: BoostingResult, rows: Callable[[], Rows]) -> BoostingResult:
+    if not (objective := result.config.objective).fits_link:
+        return result
+    return replace(result, model=replace(result.model, link=objective.fitted_link(rows())))
 
 
 def _read_cv(config: TreeBoostingConfig, data: Dataset) -> tuple[Dataset, list[Split] | None]:

@@ -68,6 +68,11 @@ def train_quantiles(
     config = replace(trial.config, objective=objective, scorer=given.scorer)
     centre = replace(centre, config=config, candidates=candidates)
     centre = replace(centre, model=_scaled(centre, slopes))
+    if (
+        given.scorer is not None
+    ):  # which never saw the centre, whose losses must not pass for scores
+        unscored = [losses._replace(validation=np.nan) for losses in centre.history]
+        centre = replace(centre, history=unscored)
 
     n_folds = max(centre.n_folds, LEAST_SPREAD_FOLDS)
     splits = data.splitter.hold_out(1 / n_folds, n_folds, derive_seed(given.seed, Draws.SPREAD))

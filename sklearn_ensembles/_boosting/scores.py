@@ -1,12 +1,11 @@
 """The rows that one process holds, with the loss and its gradients at their raw scores."""
 
-from copy import copy
 from typing import Self
 
 import numpy as np
 
 from .._core.boosting.sharing import project
-from .._core.draws import derive_seed, sample_rows
+from .._core.draws import derive_seed
 from .._core.types import Floats, Ints
 from .._data.dataset import Dataset
 from .._data.offset import offset_of
@@ -22,8 +21,9 @@ from .config import BoostingConfig, Draws
 class Scores:
     def __init__(self, config: BoostingConfig, train: Rows, validation: Rows | None) -> None:
         self.train, self.validation, self.has_validation = train, validation, validation is not None
-        # Boosters may run side by side, and Huber's loss remembers its delta.
-        self.objective, self._n_threads = copy(config.objective), config.n_threads
+        self.objective, self._n_threads = config.objective.for_rows(train), config.n_threads
+        if validation is not None:
+            self._held_out_objective = config.objective.for_rows(validation)
         self._gradient_scale = config.gradient_scale
         n_scores, n_rows = train.raw.shape
         self._losses, self.gradient_pairs = np.empty(n_rows), np.empty((n_scores, n_rows, 2))
@@ -41,7 +41,7 @@ class Scores:
         return cls(config, starting_rows(config.objective, start, train), held_out)
 
     def draw_sample(self, fraction: float, seed: int) -> Total:
-        return self.use_sample(*sample_rows(len(self._losses), fraction, seed))
+        return self.use_sample(*self.objective.draw_sample(len(self._losses), fraction, seed))
 
     def use_sample(self, in_bag: Ints, out_of_bag: Ints) -> Total:
         """Returns the total out of bag, as of the last evaluation."""
@@ -77,7 +77,8 @@ class Scores:
             return [Total()]
         parts = self.validation.by_output() if by_output else [self.validation]
         n_rows = self.validation.y.shape[1]  # weights have mean 1
-        return [Total(self.objective.total_loss(rows, self._n_threads), n_rows) for rows in parts]
+        total_loss = self._held_out_objective.total_loss
+        return [Total(total_loss(rows, self._n_threads), n_rows) for rows in parts]
 
     def _total(self, rows: Ints) -> Total:
         weight = self.train.weight
@@ -109,15 +110,16 @@ def predicted_rows(result: BoostingResult, data: Dataset) -> Rows:
 
 
 def residuals_to_encode(objective: Objective, start: Start, data: Dataset) -> Residuals | None:
-    """Under an offset or with missing targets, a level's mean is its Newton step from the start.
+    """Where the loss reads more than one whole y, a level's mean is its Newton step from the start.
 
     For counts that is its total over the total that its exposure leads one to expect.
     """
     if not large_columns(data.table_schema.n_levels):
         return None
-    if offset_of(data) is None and not np.isnan(data.targets).any():
+    if offset_of(data) is None and not objective.side_columns and not np.isnan(data.targets).any():
         return None
-    gradient, hessian = copy(objective).gradients(starting_rows(objective, start, data))
+    rows = starting_rows(objective, start, data)
+    gradient, hessian = objective.for_rows(rows).gradients(rows)
     steps = np.divide(-gradient, hessian, out=np.zeros(hessian.shape), where=hessian > 1e-300)
     totals = np.maximum(hessian.sum(axis=1, keepdims=True), 1e-300)
     return Residuals(steps, hessian / totals * np.count_nonzero(hessian, axis=1, keepdims=True))
@@ -147,6 +149,5 @@ def _best_constant(objective: Objective, data: Dataset) -> Floats:
     if (offset := offset_of(data)) is None:
         return baseline
     baseline -= np.average(offset, 1, data.weight)
-    return baseline + copy(objective).best_shift(
-        starting_rows(objective, Start(None, baseline), data)
-    )
+    rows = starting_rows(objective, Start(None, baseline), data)
+    return baseline + objective.for_rows(rows).best_shift(rows)

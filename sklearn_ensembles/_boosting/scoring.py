@@ -40,7 +40,8 @@ def scorer_on(estimator: Any, link: Link, held_out: Dataset) -> Callable[[Floats
     """For the estimator's `scoring`, which gets a copy of it that knows these rows' scores."""
     stand_in, scorer = copy(estimator), check_scoring(estimator, estimator.scoring)
     X = take_rows(held_out.X, held_out.rows)
-    metadata = {} if held_out.weight is None else {"sample_weight": held_out.weight}
+    # As in a search, which knows nothing of class_weight.
+    metadata = {} if (weight := held_out.sample_weight) is None else {"sample_weight": weight}
 
     def score(raw: Floats) -> float:
         stand_in._set_model(KnownScores(**signature_of(held_out), link=link, X=X, raw=raw))

@@ -80,7 +80,7 @@ class Dataset:
         n_rows = count_rows(X) if table is None else table.n_rows
         y = read_y(y, n_rows, f"y{suffix}", multi_output)
         weight = read_weights(weight, n_rows, f"sample_weight{suffix}")
-        if (codes := read_groups(groups, n_rows)) is None:
+        if (codes := read_groups(groups, n_rows, f"groups{suffix}")) is None:
             return cls(X, y, weight, table=table)
         side_columns = {"groups": np.asarray(groups)}
         return cls(X, y, weight, side_columns, table=table, related=RelatedRows(codes))
@@ -100,6 +100,12 @@ class Dataset:
     @property
     def groups(self) -> Array | None:
         return self.side_columns.get("groups")
+
+    @property
+    def sample_weight(self) -> Floats | None:
+        """`weight` without the class weights."""
+        given = self.side_columns.get("sample_weight")
+        return self.weight if given is None else relative_weights(given)
 
     @property
     def classes(self) -> Array | None:
@@ -224,21 +230,26 @@ class Reader:
 
         With `adds_levels`, its columns gain the new categories of these rows.
         """
-        name = f"y{suffix}"
-        is_matrix = self.multi_output or (self.has_labels and as_array(y).shape[1:] > (1,))
-        options = {"reads_cells": self.reads_cells, "multi_output": is_matrix}
-        data = Dataset.read(X, y, weight, groups, **options, suffix=suffix)
-        data = data.with_weight(data.weight)
+        data, name = self._checked(X, y, weight, groups, suffix), f"y{suffix}"
         if like is not None:
             check_outputs(data.n_outputs, like, name)
         data = self._with_targets(data, like, name)
         if self.class_weight not in (None, "balanced_subsample"):
+            given = np.ones(len(data)) if data.weight is None else data.weight
+            data = replace(data, side_columns={**data.side_columns, "sample_weight": given})
             data = data.with_weight(self._with_class_weight(data, name))
         schema = like.schema if like else self._learn_schema(data)
         if like and adds_levels and schema and self.reads_cells:
             schema = schema.extended(data.table, self.owner)
         data = data.with_schema(schema, self.owner)
         return replace(data, weight=relative_weights(data.weight))
+
+    def _checked(self, X: Any, y: Any, weight: Any, groups: Any, suffix: str) -> Dataset:
+        """The rows that count."""
+        is_matrix = self.multi_output or (self.has_labels and as_array(y).shape[1:] > (1,))
+        options = {"reads_cells": self.reads_cells, "multi_output": is_matrix}
+        data = Dataset.read(X, y, weight, groups, **options, suffix=suffix)
+        return data.with_weight(data.weight)
 
     def _with_targets(self, data: Dataset, like: Signature | None, name: str) -> Dataset:
         if not self.has_classes:

@@ -65,7 +65,7 @@ def read_y(y: Any, n_rows: int, name: str, multi_output: bool) -> Array:
 def read_weights(weights: Any, n_rows: int, name: str) -> Floats | None:
     if weights is None:
         return None
-    array = _as_floats(as_array(weights), name)
+    array = as_floats(as_array(weights), name)
     if array.ndim == 0:
         array = np.full(n_rows, array)
     if array.shape != (n_rows,):
@@ -81,16 +81,16 @@ def read_weights(weights: Any, n_rows: int, name: str) -> Floats | None:
     return array
 
 
-def read_groups(groups: Any, n_rows: int) -> Ints | None:
+def read_groups(groups: Any, n_rows: int, name: str = "groups") -> Ints | None:
     """A number for each row's group."""
     if groups is None:
         return None
     array = as_array(groups)
     if array.shape != (n_rows,):
-        raise ValueError(f"groups needs one value per row, shape ({n_rows},), not {array.shape}.")
+        raise ValueError(f"{name} needs one value per row, shape ({n_rows},), not {array.shape}.")
     if any(map(is_missing, set(array.tolist()))):
-        raise ValueError("groups has missing values. Give each of those rows a group of its own.")
-    return match_classes(array, _distinct(array, "groups"), "groups")
+        raise ValueError(f"{name} has missing values. Give each of those rows a group of its own.")
+    return match_classes(array, _distinct(array, name), name)
 
 
 def relative_weights(weights: Floats | None) -> Floats | None:
@@ -103,7 +103,7 @@ def relative_weights(weights: Floats | None) -> Floats | None:
 
 def regression_targets(y: Array, name: str, skips_missing: bool = False) -> Floats:
     """With shape (n_outputs, n_rows). With `skips_missing`, several outputs may hold NaN."""
-    targets = known = np.ascontiguousarray(np.atleast_2d(_as_floats(y, name).T))
+    targets = known = np.ascontiguousarray(np.atleast_2d(as_floats(y, name).T))
     if skips_missing and len(targets) > 1 and (is_nan := np.isnan(targets)).any():
         if (is_empty := is_nan.all(axis=1)).any():
             raise ValueError(
@@ -220,7 +220,7 @@ def _distinct(y: Array, name: str) -> Array:
     raise ValueError(f"Input {name} contains NaN or missing labels. Drop those rows.")
 
 
-def _as_floats(array: Array, name: str) -> Floats:
+def as_floats(array: Array, name: str) -> Floats:
     if array.dtype.kind in "mM":
         raise ValueError(f"{name} holds times. Convert it to numbers, such as seconds.")
     if array.dtype == object:

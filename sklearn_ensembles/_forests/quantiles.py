@@ -99,7 +99,8 @@ class OutOfBag(NamedTuple):
     weight: Floats
 
     def first(self, n_rows: int) -> "OutOfBag":
-        return OutOfBag(*(array[:n_rows] for array in self))
+        rows = slice(n_rows)
+        return OutOfBag(self.leaves[rows], self.means[rows], self.y[rows], self.weight[rows])
 
 
 def choose_rule(

@@ -17,7 +17,7 @@ from .._data.dataset import Dataset, Reader, Signature, check_outputs
 from .._data.encodings import as_levels, kind_of
 from .._data.reading import RawTable
 from .._data.schema import Schema
-from .._data.targets import find_classes, learn_classes, weights_of_classes
+from .._data.targets import as_floats, find_classes, learn_classes, weights_of_classes
 from ..losses._objective import Objective
 from ._dataset import DistributedDataset, weight_range, weights_of
 from ._workers import Chunk, Workers
@@ -101,6 +101,11 @@ def _extreme_targets(chunk: Chunk) -> Floats:
 
 
 def _with_classes(chunk: Chunk, classes_by_output: list[Array], name: str) -> Dataset:
+    if chunk.rows.n_outputs > 1 and np.isnan(as_floats(chunk.rows.y, name)).any():
+        raise ValueError(
+            f"Input {name} contains NaN, which a fit on a cluster cannot skip. Fit one model for "
+            "each output, on the rows that have it."
+        )
     return chunk.rows.with_classes(classes_by_output, name)
 
 

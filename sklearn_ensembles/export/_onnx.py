@@ -10,6 +10,7 @@ from .._model.model import Model, read_sum_of_trees
 from ..losses._links import (
     FractionLink,
     HalfLogitLink,
+    HazardLink,
     Link,
     LogitLink,
     LogLink,
@@ -25,6 +26,7 @@ from ._trees import raw_scores
 EXPORTED_LINKS = (
     Link,
     QuantilesLink,
+    HazardLink,
     LogLink,
     LogitLink,
     HalfLogitLink,

@@ -15,6 +15,7 @@ from .._data.targets import one_class_error
 from ._custom import CustomObjective
 from ._links import HalfLogitLink, LogitLink, LogLink, MarginLink, QuantilesLink, SoftmaxLink
 from ._objective import CompiledObjective, Leaves, Objective, Rows
+from ._survival import Cox
 
 # A Newton step divides by the hessian, which vanishes where the model is sure.
 MAX_LOG_ODDS_STEP = 10.0
@@ -300,11 +301,13 @@ REGRESSION_LOSSES: dict[str, type[Objective]] = {
     "tweedie": Tweedie,
     "log_loss": Logistic,
 }
+# Of the estimators that have no `loss` parameter.
+FIXED_LOSSES: dict[str, type[Objective]] = {"cox": Cox}
 
 
 def objective_class(loss: Any) -> type[Objective]:
     """For what a `loss` parameter can do, before any fit. Any other value counts as a `Loss`."""
-    built_in = CLASSIFICATION_LOSSES | REGRESSION_LOSSES
+    built_in = CLASSIFICATION_LOSSES | REGRESSION_LOSSES | FIXED_LOSSES
     return built_in.get(loss, CustomObjective) if isinstance(loss, str) else CustomObjective
 
 

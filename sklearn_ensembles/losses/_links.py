@@ -1,13 +1,13 @@
 """Links: from a model's raw scores, of shape (n_scores, n_rows), to what users get."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
 from scipy.special import expit, logit, softmax
 
 from .._core.types import Array, Floats, Ints
-from .._runtime.records import Record
+from .._runtime.records import Record, require
 
 # Keeps the raw score of a certain prediction finite, and within reach of the trees.
 LEAST_PROBABILITY = 1e-9
@@ -96,6 +96,24 @@ class QuantilesLink(Link, saved_as="quantiles"):
 
     def _by_output(self, raw: Floats) -> Floats:
         return raw.reshape(-1, len(self.levels), raw.shape[1])
+
+
+@dataclass(frozen=True, eq=False)
+class HazardLink(Link, saved_as="hazard"):
+    """For log relative risks. It is empty until a finished fit has found the baseline hazard."""
+
+    times: Floats = field(default_factory=lambda: np.empty(0))  # of the events, ascending
+    log_cumulative_hazard: Floats = field(default_factory=lambda: np.empty(0))  # at a score of 0
+
+    def survival(self, raw: Floats, times: Floats) -> Floats:
+        """The chance to outlast each time, with shape (n_rows, n_times)."""
+        steps = np.append(-np.inf, self.log_cumulative_hazard)
+        with np.errstate(over="ignore"):
+            return np.exp(-np.exp(raw.T + steps[self.times.searchsorted(times, "right")]))
+
+    def check(self) -> None:
+        is_sound = self.times.ndim == 1 and self.times.shape == self.log_cumulative_hazard.shape
+        require(is_sound, "its baseline hazard does not suit its times")
 
 
 class LogLink(Link, saved_as="log"):

@@ -3,11 +3,13 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple
+from copy import copy
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
 from .._core.boosting.losses import Kernel, evaluate
+from .._core.draws import sample_rows
 from .._core.types import Array, Floats, Ints, sum_by
 from ._links import Link
 
@@ -70,6 +72,7 @@ class Objective(ABC):
     shared_trees_power: float | None = None
     # The rows on which `calibration` corrects a fit that has chosen its number of rounds.
     calibrates_on: Literal["training", "held_out"] | None = None
+    fits_link = False  # then the finished model gets `fitted_link`
     quantile_levels: Floats | None = None  # if that is what its raw scores are
     max_step = math.inf
     needs_line_search = False
@@ -81,6 +84,14 @@ class Objective(ABC):
     def of(cls, parameters: Mapping[str, Any], n_classes: int) -> "Objective":
         """From the estimator's parameters. A regression has 0 classes."""
         return cls()
+
+    def for_rows(self, rows: Rows) -> Self:
+        """A copy for these rows alone, which may keep what it works out about them."""
+        return copy(self)
+
+    def draw_sample(self, n_rows: int, fraction: float, seed: int) -> tuple[Ints, Ints]:
+        """The rows that a round uses, and the others."""
+        return sample_rows(n_rows, fraction, seed)
 
     @abstractmethod
     def evaluate(
@@ -124,6 +135,10 @@ class Objective(ABC):
 
     def calibration(self, rows: Rows) -> Floats:
         """What to add to each raw score, so that the predictions are what they claim to be."""
+        raise NotImplementedError
+
+    def fitted_link(self, rows: Rows) -> Link:
+        """With what it must learn from the raw scores of the finished model."""
         raise NotImplementedError
 
     def hessian_units(self, y: Floats, weight: Floats | None) -> Floats:

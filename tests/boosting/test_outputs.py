@@ -102,3 +102,9 @@ def test_what_is_not_for_labels_is_refused(parameters, factor, message, rng):
     X, Y, _ = tagged(rng, 3, 50)
     with pytest.raises(ValueError, match=message):
         GradientBoostingClassifier(**parameters).fit(X, factor * Y)
+
+
+def test_accuracy_skips_the_labels_that_are_not_known():
+    X = np.tile([[0, 0], [0, 1], [1, 0], [1, 1]], (20, 1))
+    model = GradientBoostingClassifier(n_estimators=20).fit(X, X)
+    assert model.score(X[:4], [[0, np.nan], [np.nan, 1], [1, 0], [np.nan, 0]]) == 0.75

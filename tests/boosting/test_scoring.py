@@ -100,3 +100,20 @@ def test_validation_rows_pass_through_a_pipeline_unasked(coarse):
         pipeline.fit(X[:400], y[:400], X_val=X[400:], y_val=y[400:])
     error = np.mean((pipeline.predict(X[400:]) - y[400:]) ** 2)
     assert pipeline[-1].validation_score_[-1] == pytest.approx(error)
+
+
+def test_class_weights_do_not_change_the_score(rare):
+    X, y = rare[0], rare[1] == "fraud"
+    model = GradientBoostingClassifier(
+        n_estimators=20, scoring="average_precision", class_weight="balanced"
+    ).fit(X[:2000], y[:2000], X_val=X[2000:], y_val=y[2000:])
+    expected = average_precision_score(y[2000:], model.predict_proba(X[2000:])[:, 1])
+    assert model.validation_score_[-1] == pytest.approx(expected)
+
+
+def test_the_curve_of_scored_quantiles_holds_no_losses(rng):
+    X = rng.normal(size=(600, 2))
+    y = 1000 * (X[:, 0] + rng.normal(size=600))
+    model = GradientBoostingRegressor(loss="quantile", alpha=[0.1, 0.9], scoring=None).fit(X, y)
+    assert np.isnan(model.validation_score_[0])
+    assert 0 < model.validation_score_[-1] <= np.nanmax(model.validation_score_) < 1

@@ -438,10 +438,14 @@ def test_each_store_gets_its_own_slope(client, rng):
     assert model.to_local().score(table[6000:], target[6000:]) > 0.8
 
 
-def test_shares_and_outputs_with_gaps_fit_as_locally(client):
+def test_shares_fit_as_locally(client):
     assert_fits_as_locally(client, Regressor(loss="log_loss", **QUICK), X, 1 / (1 + np.exp(-y)))
+
+
+def test_outputs_with_gaps_are_refused(client):
     outputs = pd.DataFrame({"first": y, "second": X["gaps"]})
-    assert_fits_as_locally(client, Regressor(**QUICK), X, outputs)
+    with pytest.raises(ValueError, match="NaN, which a fit on a cluster cannot skip"):
+        Regressor(**QUICK).fit(*spread(client, X, outputs))
 
 
 def test_default_tweedie_predictions_add_up_to_the_total(client):

@@ -1,0 +1,171 @@
+"""Gradient boosting for the time to an event."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from .._core.types import Floats
+from .._data.survival import SurvivalReader, read_survival
+from .._data.targets import as_array, as_floats, read_weights, read_y
+from .._runtime.parameters import store_parameters
+from ..losses._links import HazardLink
+from ..losses._survival import concordance
+from .gradient_boosting import FixedLossBoosting
+
+
+class GradientBoostingSurvival(FixedLossBoosting):
+    """Gradient-boosted trees for the time to an event, where some rows are censored.
+
+    It is Cox's proportional hazards model with trees in place of a linear score, and with Efron's
+    rule for tied times. y is a structured array of event and time, as in scikit-survival, or two
+    columns in that order. The event is true or 1 where it happened, and false or 0 where the row
+    was last seen without it.
+
+    The parameters and attributes are those of :class:`GradientBoostingRegressor`, which describes
+    each in full.
+
+    Parameters
+    ----------
+    n_estimators : int or "auto", default="auto"
+        The number of rounds. ``"auto"`` finds it by cross-validation, chooses the other settings
+        that are on ``"auto"``, and averages the fold models.
+    cv : int, splitter, list of splits, "auto" or None, default="auto"
+        How rows are held out.
+    subsample : float, default=1.0
+        The chance of each row to shape a round's tree. All rows count as at risk.
+    monotonic_cst : list, or dict by name or position, default=None
+        1 makes the risk never fall as a column rises, -1 never rise, 0 leaves it free.
+    offset_column : str or int, default=None
+        A column of X that is added to the log relative risk, such as an earlier model's.
+    learning_rate, max_features, splitter, max_leaf_nodes, min_samples_leaf : default="auto"
+        The size of each step and the shape of each tree.
+    l2_regularization, category_pairs : default="auto"
+        The penalty on the leaves, and whether pairs of large category columns get statistics.
+    max_depth, min_samples_split, min_weight_fraction_leaf, min_impurity_decrease : optional
+        Further limits on the trees.
+    ccp_alpha, l1_regularization : float, default=0.0
+        Further penalties.
+    max_bins, categorical_features, interaction_cst : optional
+        How the columns are read, and which may share a branch.
+    n_iter_no_change, validation_fraction, tol : optional
+        Early stopping of one plain model.
+    warm_start, n_jobs, random_state, verbose : optional
+        Adding rounds, threads, the seed and progress bars.
+
+    Attributes
+    ----------
+    event_times_ : ndarray
+        The distinct times of the training events, at which the survival curves step down.
+    train_score_, validation_score_, oob_scores_ : ndarray of shape (n_estimators_,)
+        Minus the log partial likelihood per row after each round, measured from that of equal
+        risks. So they start near 0 and fall below it.
+    settings_, candidates_, category_pairs_, n_folds_, n_estimators_ : various
+        What the fit chose.
+    estimators_, n_trees_per_iteration_, feature_importances_ : various
+        The trees, and each column's share of their gain.
+    n_features_in_, feature_names_in_, is_categorical_ : various
+        The columns of X.
+
+    Examples
+    --------
+    >>> from sklearn_ensembles import GradientBoostingSurvival
+    >>> X = [[0], [1]] * 50
+    >>> y = [(True, 9), (True, 2), (False, 12), (True, 5)] * 25
+    >>> model = GradientBoostingSurvival(random_state=0).fit(X, y)
+    >>> model.predict_survival_function([[0], [1]], times=[1, 10]).round(1)
+    array([[1. , 0.5],
+           [1. , 0. ]])
+    """
+
+    loss = "cox"
+    _reader_class = SurvivalReader
+
+    def __init__(
+        self,
+        *,
+        n_estimators: int | str = "auto",
+        cv: Any = "auto",
+        learning_rate: float | str = "auto",
+        subsample: float = 1.0,
+        max_features: float | str | None = "auto",
+        splitter: str = "auto",
+        max_leaf_nodes: int | str | None = "auto",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float | str = "auto",
+        min_weight_fraction_leaf: float = 0.0,
+        min_impurity_decrease: float = 0.0,
+        ccp_alpha: float = 0.0,
+        l1_regularization: float = 0.0,
+        l2_regularization: float | str = "auto",
+        max_bins: int = 255,
+        categorical_features: Any = "from_dtype",
+        category_pairs: bool | str = "auto",
+        monotonic_cst: Any = None,
+        interaction_cst: Any = None,
+        offset_column: str | int | None = None,
+        validation_fraction: float = 0.1,
+        n_iter_no_change: int | None = None,
+        tol: float = 0.0,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        store_parameters(self, locals())
+
+    def predict(self, X: Any) -> Floats:
+        """The logarithm of each row's relative risk. The higher it is, the sooner the event."""
+        return self._fitted_model().predictions(self._scores(X))
+
+    def predict_survival_function(self, X: Any, times: Any) -> Floats:
+        """The probability that each row's event comes later than each time.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            The rows.
+        times : array-like of shape (n_times,)
+            In the unit of y, and in any order. After the last of ``event_times_`` the curves stay
+            flat, since the training rows say nothing of those times.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_times)
+        """
+        if not len(self.event_times_):
+            raise ValueError(
+                "Only a finished fit has a baseline hazard. For the survival curves of the first "
+                f"{self.n_estimators_} rounds, fit with n_estimators={self.n_estimators_}."
+            )
+        times = np.atleast_1d(as_floats(as_array(times), "times"))
+        if times.ndim != 1 or not (times >= 0).all():
+            raise ValueError("times must be a list of numbers that are not negative or missing.")
+        return self._model.link.survival(self._scores(X), times)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Harrell's concordance: 1 if the risks order the events rightly, and 0.5 by chance.
+
+        Two rows compare if one has its event before the other's time, or at the time at which the
+        other is censored. Equal risks count half.
+        """
+        risk = self.predict(X)
+        records = read_y(read_survival(y, "y"), len(risk), "y", multi_output=False)
+        weight = read_weights(sample_weight, len(risk), "sample_weight")
+        return concordance(records["event"], records["time"], risk, weight)
+
+    def truncate(self, n_estimators: int) -> Self:
+        """A new fitted estimator that has only the first rounds. This one stays as it is.
+
+        It predicts risks but no survival curves, since the baseline hazard suits all rounds only.
+        """
+        shorter = super().truncate(n_estimators)
+        if n_estimators < self.n_estimators_:
+            shorter._set_model(replace(shorter._model, link=HazardLink()))
+        return shorter
+
+    @property
+    def event_times_(self) -> Floats:
+        """The distinct times of the training events."""
+        return self._fitted_model().link.times.copy()
