@@ -48,6 +48,28 @@ def stores(rng, n_stores=60, n_rows=3000):
     return pd.DataFrame({"store": [f"s{i}" for i in store], "x": x}), y
 
 
+def visits(rng, n_rows, effects, first_id=0):
+    """A few rows for each customer, whose own effect is most of y."""
+    customer = rng.integers(len(effects), size=n_rows)
+    X = pd.DataFrame({"id": [f"c{first_id + i}" for i in customer], "x": rng.normal(size=n_rows)})
+    return X, effects[customer] + rng.normal(0, 0.3, n_rows)
+
+
+def assert_band_suits_known_and_new_ids(fit_band, rng):
+    """`fit_band` gives the function that predicts the 5%, 50% and 95% quantiles."""
+    effects = rng.normal(size=1000)
+    predict = fit_band(*visits(rng, 8000, effects))
+    widths = []
+    for (X, y), error in [
+        (visits(rng, 5000, effects), 0.025),
+        (visits(rng, 5000, rng.normal(size=5000), first_id=1000), 0.04),  # few ids to learn from
+    ]:
+        found = predict(X)
+        assert (y[:, None] <= found).mean(axis=0)[::2] == pytest.approx([0.05, 0.95], abs=error)
+        widths.append(np.ptp(found, axis=1).mean())
+    assert widths[0] < 0.6 * widths[1]
+
+
 def categories_of_every_kind(rng, n_stores=40):
     """X and y to fit on, and new rows that have missing and unknown values in every column."""
     X, y = stores(rng, n_stores, 50 * n_stores)

@@ -45,7 +45,9 @@ class BoostingResult:
         if not self.history or len(self.history[0].criteria) == 1:
             return self
         least, model = best_so_far(self.history), self.model
-        n_rounds = model.n_stages - len(least) + 1 + least.argmin(axis=0)
+        # An output without held-out rows has a loss of 0 throughout, and goes on with the others.
+        best = np.where(least[0] == 0, len(least) - 1, least.argmin(axis=0))
+        n_rounds = model.n_stages - len(least) + 1 + best
         model = model.stopped_at(n_rounds.repeat(len(model.start.baseline) // len(n_rounds)))
         rounds = zip(self.history, least.sum(axis=1).tolist(), strict=True)
         history = [losses._replace(validation=loss) for losses, loss in rounds]

@@ -16,6 +16,7 @@ from .._data.held_out import CV
 from .._data.offset import Offset
 from .._data.targets import as_floats, read_y
 from .._estimator import StagedClassifier
+from .._model.model import Model
 from .._model.tree_models import BoostedTrees
 from .._runtime.environment import count_threads
 from .._runtime.parameters import (
@@ -111,6 +112,11 @@ class BaseGradientBoosting(BaseBoosting):
     def _config(self, data: Any, earlier: BoostedModel | None) -> TreeBoostingConfig:
         parameters = self._parameters(data, earlier)
         if self.scoring != "loss":
+            if isinstance(self.scoring, str) and np.isnan(data.targets).any():
+                raise ValueError(
+                    f"scoring={self.scoring!r} cannot skip the NaN in y. Use 'loss', None for the "
+                    "score method, or a function of your own."
+                )
             parameters["scorer"] = partial(scorer_on, self, parameters["objective"].link)
         offset, n_threads = self._offset(data, earlier), count_threads(self.n_jobs)
         return config_from(TreeBoostingConfig, parameters, offset=offset, n_threads=n_threads)
@@ -260,7 +266,7 @@ class GradientBoostingClassifier(StagedClassifier, BaseGradientBoosting):
     Attributes
     ----------
     classes_, n_classes_ : ndarray and int
-        The sorted classes, and their number. For several labels, lists with an entry for each.
+        The sorted classes, and their number. For several labels, both have an entry for each.
     settings_ : dict
         The values that the parameters of the trees had in place of ``"auto"``.
     candidates_ : list of dict
@@ -364,6 +370,11 @@ class GradientBoostingClassifier(StagedClassifier, BaseGradientBoosting):
             check_outputs(labels.shape[1], self._model, "y")
             y = np.where(np.isnan(labels), predicted, labels)
         return float(accuracy_score(y, predicted, sample_weight=sample_weight))
+
+    def _set_model(self, model: Model) -> None:
+        super()._set_model(model)
+        # scikit-learn's tools take a list of classes to mean that probabilities come as a list.
+        self.classes_ = np.asarray(self.classes_)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

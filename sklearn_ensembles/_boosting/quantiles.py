@@ -56,7 +56,7 @@ def train_quantiles(
     centre = trial.finish(splits, are_folds, watcher, is_final=False)
 
     rows, first = np.unique(trial.held_out_rows(), return_index=True)
-    raw, data = trial.held_out().raw[0, first], trial.data.take(rows)
+    raw, data = trial.held_out().raw[0, first], _without_ids(trial.data, splits).take(rows)
     narrowing = _narrowing(trial, twice_held, rows, raw) if twice_held else 1.0
     objective = Quantile(ndtr(narrowing * ndtri(levels)) if narrowing < 1 else levels)
     objective.link = given.objective.link
@@ -117,6 +117,24 @@ def _spread_config(
         shares_one_tree=True,
         least_progress=given.least_progress,
     )
+
+
+def _without_ids(data: Dataset, splits: list[Split]) -> Dataset:
+    """The spread sees only whether a row's fold knew its id, since a new id needs a wider band.
+
+    The errors of an id that was held out whole hold its effect, which the other folds have learnt.
+    """
+    if (column := data.splitter.related.id_column) is None:
+        return data
+    schema, ids = data.table_schema, data.table.column(column)
+    pairs = enumerate(schema.pairs, schema.n_columns)
+    blanked = [column, *(j for j, pair in pairs if column in (pair.first, pair.second))]
+    vectors = {j: np.zeros_like(data.table.column(j)) for j in blanked}
+    for train, test in splits if data.id_column is not None else []:
+        is_new = ~np.isin(ids[test], ids[train])
+        vectors[column][test] = is_new * schema.encodings[column].unknown_code
+    table = replace(data.table, vectors=data.table.vectors | vectors)
+    return replace(data, table=table, hides_ids=True)
 
 
 def _twice_held(data: Dataset, splits: list[Split], seed: int) -> list[Ints]:

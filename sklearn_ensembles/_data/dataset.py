@@ -61,6 +61,7 @@ class Dataset:
     related: RelatedRows | None = None  # see `with_related_rows`
     is_in_time_order: bool = False  # then a row's target encoding comes from earlier rows only
     level_effects: Mapping[int, float] | None = None  # see `with_level_effects`
+    hides_ids: bool = False  # then trees see of the id column only whether a row's id is known
 
     @classmethod
     def read(
@@ -103,9 +104,14 @@ class Dataset:
 
     @property
     def sample_weight(self) -> Floats | None:
-        """`weight` without the class weights."""
-        given = self.side_columns.get("sample_weight")
-        return self.weight if given is None else relative_weights(given)
+        """As the user gave it: not rescaled, and without the class weights."""
+        return self.side_columns.get("sample_weight")
+
+    @property
+    def id_column(self) -> int | None:
+        """The identifier that was found, if it is a category, so that unknown ones show."""
+        column = self.splitter.related.id_column
+        return column if column in self.table_schema.n_levels else None
 
     @property
     def classes(self) -> Array | None:
@@ -234,9 +240,9 @@ class Reader:
         if like is not None:
             check_outputs(data.n_outputs, like, name)
         data = self._with_targets(data, like, name)
+        if data.weight is not None:
+            data = replace(data, side_columns={**data.side_columns, "sample_weight": data.weight})
         if self.class_weight not in (None, "balanced_subsample"):
-            given = np.ones(len(data)) if data.weight is None else data.weight
-            data = replace(data, side_columns={**data.side_columns, "sample_weight": given})
             data = data.with_weight(self._with_class_weight(data, name))
         schema = like.schema if like else self._learn_schema(data)
         if like and adds_levels and schema and self.reads_cells:

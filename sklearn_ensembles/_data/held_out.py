@@ -75,8 +75,12 @@ class RelatedRows:
             return self
         return replace(self, relations=replace(self.relations, new_id_fraction=fraction))
 
+    @property
+    def id_column(self) -> int | None:
+        return None if self.relations is None else self.relations.id_column
+
     def is_id_column(self, column: int) -> bool:
-        return self.relations is not None and self.relations.id_column == column
+        return self.id_column == column
 
     def has_new_id(self, seed: int) -> Bools:
         """Per row: whether this seed treats its id as never seen. Without ids, a single False."""

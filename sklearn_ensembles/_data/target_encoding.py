@@ -68,6 +68,9 @@ class TargetEncoder:
     def encode(self, column: int, fold: Ints, seed: int) -> list[Encoded]:
         counts, codes = self._counts[column], self._codes(column)
         encoding = self._data.table_schema.encodings.get(column)
+        if encoding and self._data.hides_ids and self._related.is_id_column(column):
+            is_unknown = (np.arange(len(counts)) == encoding.unknown_code).astype(np.float64)
+            return [Encoded(is_unknown, is_unknown[codes])]
         plain = plain_lookups(counts, self._related.is_id_column(column), encoding)
         bins = level_bins(counts) if column in self._native else []
         return [

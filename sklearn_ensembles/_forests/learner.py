@@ -32,6 +32,8 @@ from .growing import ForestGrower, ForestTree
 from .model import Forest, StoredTargets, TreeSamples, fingerprint_of
 from .quantiles import MOST_COVERAGE_ROWS, OutOfBag, QuantileRule, choose_rule
 
+LEAST_ROWS_FOR_OWN_RULES = 50
+
 
 @dataclass(frozen=True)
 class ForestConfig:
@@ -121,8 +123,7 @@ def _finish(
         link = _calibrated_link(forest, data, config.seed, n_threads) if speaks else forest.link
     forest = replace(forest, link=link, bootstrapped=None if grown else forest.bootstrapped)
     if forest.has_targets and grown:
-        rules = _quantile_rules(forest, data, config.seed, n_threads)
-        forest = replace(forest, quantile_rules=rules)
+        forest = _with_quantile_rules(forest, data, config.seed, n_threads)
     if not config.oob_score:
         return ForestResult(forest)
     return ForestResult(forest, *_score(forest, data, config.oob_score, n_threads))
@@ -182,8 +183,24 @@ def _calibrated_link(forest: Forest, data: Dataset, seed: int, n_threads: int) -
     return FractionLink(FRACTION_DECIMALS, calibration)
 
 
-def _quantile_rules(forest: Forest, data: Dataset, seed: int, n_threads: int) -> list[QuantileRule]:
+def _with_quantile_rules(forest: Forest, data: Dataset, seed: int, n_threads: int) -> Forest:
+    """Known ids need a far narrower band than new ones, so each kind gets its own rules."""
     means = combine(chain.from_iterable(_out_of_bag(forest, data, None, n_threads)), len(data))
+    rules_on = partial(_quantile_rules, forest, data, seed=seed, n_threads=n_threads)
+    column, is_new = data.id_column, data.splitter.related.has_new_id(seed)
+    if column is not None:
+        ids = data.table.column(column)
+        is_new = is_new | (np.bincount(ids)[ids] == 1)
+    if column is None or min(is_new.sum(), (~is_new).sum()) < LEAST_ROWS_FOR_OWN_RULES:
+        return replace(forest, quantile_rules=rules_on(means), id_column=None)
+    known, new = (rules_on(np.where(own[:, None], means, np.nan)) for own in (~is_new, is_new))
+    return replace(forest, quantile_rules=known, id_column=column, rules_for_new_ids=new)
+
+
+def _quantile_rules(
+    forest: Forest, data: Dataset, means: Floats, seed: int, n_threads: int
+) -> list[QuantileRule]:
+    """From the rows whose out-of-bag `means` are not NaN."""
     rows = np.random.default_rng(seed).permutation(covered_rows(means))[:MOST_COVERAGE_ROWS]
     if len(rows) == 0:
         return [QuantileRule()] * data.n_outputs

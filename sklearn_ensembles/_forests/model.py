@@ -2,12 +2,13 @@
 
 import zlib
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from .._core.draws import derive_seed
-from .._core.types import Floats, Ints
+from .._core.types import Bools, Floats, Ints
 from .._data.dataset import Dataset
 from .._members.sampling import RowSampler
 from .._model.model import NewRows
@@ -68,6 +69,8 @@ class Forest(AveragedTrees, saved_as="forest"):
     quantile_rules: list[QuantileRule] | None = None  # per output, if out-of-bag rows chose them
     # If no rows are out of bag, quantiles come from this forest of bootstrap samples.
     bootstrapped: "Forest | None" = None
+    id_column: int | None = None  # rows with an unknown id in it have rules of their own
+    rules_for_new_ids: list[QuantileRule] | None = None
 
     @property
     def has_targets(self) -> bool:
@@ -91,10 +94,16 @@ class Forest(AveragedTrees, saved_as="forest"):
             return self.bootstrapped.quantiles(rows, levels, n_jobs)
         if not self.has_targets:
             raise ValueError("predict_quantiles needs every tree fitted with store_targets=True.")
-        n_threads, readers = threads_for(rows, n_jobs), self.derived("readers", self._readers)
-        leaves = np.ascontiguousarray(self.sum.find_leaves(rows.columns, n_threads))
-        outputs = zip(readers, self.scores(rows, n_jobs), strict=True)
-        return [reader.read(leaves, means, levels, n_threads) for reader, means in outputs]
+        n_threads, means = threads_for(rows, n_jobs), self.scores(rows, n_jobs)
+        leaves, is_new = self.sum.find_leaves(rows.columns, n_threads), self._has_new_id(rows)
+        found = np.empty((*means.shape, len(levels)))
+        for are_new in np.unique(is_new).tolist():
+            own = is_new == are_new
+            readers = self.derived(f"readers {are_new}", partial(self._readers, are_new))
+            reached = np.ascontiguousarray(leaves[own])
+            for output, reader in enumerate(readers):
+                found[output, own] = reader.read(reached, means[output, own], levels, n_threads)
+        return list(found)
 
     def stored_rows(self) -> tuple[Members, Floats]:
         """With their targets. The rows of all fits follow each other."""
@@ -111,9 +120,16 @@ class Forest(AveragedTrees, saved_as="forest"):
         require(len(by_tree) == self.n_stages, "its stored leaves do not add up")
         return Members.of(self.sum.trees, by_tree), np.hstack(targets)
 
-    def _readers(self) -> list[QuantileReader]:
+    def _has_new_id(self, rows: NewRows) -> Bools:
+        if self.id_column is None:
+            return np.zeros(rows.n_rows, bool)
+        unknown_code = self.schema.encodings[self.id_column].unknown_code
+        return rows.columns.stored_values(self.id_column) == unknown_code
+
+    def _readers(self, for_new_ids: bool) -> list[QuantileReader]:
         members, targets = self.stored_rows()
-        outputs = zip(targets, self.quantile_rules or [QuantileRule()] * len(targets), strict=True)
+        rules = self.rules_for_new_ids if for_new_ids else self.quantile_rules
+        outputs = zip(targets, rules or [QuantileRule()] * len(targets), strict=True)
         return [QuantileReader(self.sum.trees, members, *own) for own in outputs]
 
 

@@ -169,7 +169,7 @@ def _view(member: Member, ensemble: Any) -> Any:
     """The member as an estimator that a scorer can call with the ensemble's X and labels."""
     if not is_classifier(ensemble):
         return _RegressorView(member)
-    if isinstance(ensemble.classes_, list):  # several labels a row, which are never encoded
+    if np.ndim(ensemble.classes_[0]):  # several labels a row, which are never encoded
         return member.estimator
     return _ClassifierView(member, ensemble.classes_)
 

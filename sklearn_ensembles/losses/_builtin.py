@@ -147,8 +147,13 @@ class Quantile(Pinball):
         return cls(parameters["alpha"])
 
     def calibration(self, rows: Rows) -> Floats:
-        """So that each quantile covers its level."""
-        return self.residual_quantiles(rows)
+        """So that each quantile covers its level. An output without rows stays as it is."""
+        return np.hstack(
+            [
+                self.residual_quantiles(own) if own.y.size else np.zeros(len(own.raw))
+                for own in rows.by_output()
+            ]
+        )
 
     def draw_direction(self, seed: int, n_scores: int) -> Floats:
         """A mix of moving all quantiles and of widening the band."""

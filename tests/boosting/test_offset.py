@@ -7,7 +7,11 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
-from sklearn_ensembles import GradientBoostingClassifier, GradientBoostingRegressor
+from sklearn_ensembles import (
+    BaggingRegressor,
+    GradientBoostingClassifier,
+    GradientBoostingRegressor,
+)
 from sklearn_ensembles.export import onnx_inputs, to_onnx
 from sklearn_ensembles.inspection import shap_values
 
@@ -131,3 +135,9 @@ def test_shares_fit_like_the_trials_behind_them(rng):
     assert_allclose(shares.predict(X), classifier.predict_proba(X)[:, 1], atol=1e-6)
     with pytest.raises(ValueError, match="shares from 0 to 1"):
         shares.fit(X, hits)
+
+
+def test_bagging_refuses_to_draw_the_columns_of_a_member_with_an_offset(coarse):
+    bagging = BaggingRegressor(GradientBoostingRegressor(offset_column=1), max_features=0.75)
+    with pytest.raises(ValueError, match="offset_column"):
+        bagging.fit(*coarse)

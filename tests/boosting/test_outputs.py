@@ -7,7 +7,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 from sklearn.dummy import DummyClassifier
 from sklearn.metrics import r2_score
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import (
+    GridSearchCV,
+    TimeSeriesSplit,
+    cross_val_predict,
+    cross_val_score,
+)
 
 from sklearn_ensembles import GradientBoostingClassifier, GradientBoostingRegressor
 
@@ -108,3 +113,25 @@ def test_accuracy_skips_the_labels_that_are_not_known():
     X = np.tile([[0, 0], [0, 1], [1, 0], [1, 1]], (20, 1))
     model = GradientBoostingClassifier(n_estimators=20).fit(X, X)
     assert model.score(X[:4], [[0, np.nan], [np.nan, 1], [1, 0], [np.nan, 0]]) == 0.75
+
+
+@pytest.mark.parametrize("loss", ["squared_error", "quantile"])
+def test_an_output_that_is_never_held_out_goes_on_with_the_others(loss, rng):
+    X = rng.normal(size=(2000, 2))
+    Y = X + rng.normal(0, 0.1, X.shape)
+    Y[1200:, 1] = np.nan
+    model = GradientBoostingRegressor(loss=loss, alpha=0.5, cv=TimeSeriesSplit(), random_state=0)
+    assert (abs(model.fit(X, Y).predict(X) - X).mean(axis=0) < 0.1).all()
+
+
+@pytest.mark.parametrize("n_labels", [2, 3])
+def test_labels_get_out_of_fold_probabilities_and_scores(n_labels, rng):
+    X, model = rng.normal(size=(400, n_labels)), GradientBoostingClassifier(n_estimators=10)
+    found = cross_val_predict(model, X, X > 0, cv=2, method="predict_proba")
+    assert ((found > 0.5) == (X > 0)).mean() > 0.95
+    assert cross_val_score(model, X, X > 0, cv=2, scoring="average_precision").min() > 0.95
+
+
+def test_a_named_scorer_is_refused_with_missing_outputs():
+    with pytest.raises(ValueError, match="scoring='r2' cannot skip the NaN"):
+        GradientBoostingRegressor(scoring="r2").fit([[0], [1]], [[0, np.nan], [1, 2]])

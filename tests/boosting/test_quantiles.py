@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from estimators import assert_band_suits_known_and_new_ids
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import d2_pinball_score
 from sklearn.model_selection import GridSearchCV, TimeSeriesSplit
@@ -101,3 +102,7 @@ def test_a_search_scores_the_explained_pinball_loss(rng):
 def test_bad_lists_are_refused(parameters, coarse):
     with pytest.raises(ValueError, match="alpha"):
         band(**parameters).fit(*coarse)
+
+
+def test_known_and_new_ids_each_get_their_band(rng):
+    assert_band_suits_known_and_new_ids(lambda X, y: band().fit(X, y).predict, rng)

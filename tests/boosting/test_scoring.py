@@ -117,3 +117,13 @@ def test_the_curve_of_scored_quantiles_holds_no_losses(rng):
     model = GradientBoostingRegressor(loss="quantile", alpha=[0.1, 0.9], scoring=None).fit(X, y)
     assert np.isnan(model.validation_score_[0])
     assert 0 < model.validation_score_[-1] <= np.nanmax(model.validation_score_) < 1
+
+
+def test_the_scorer_gets_the_weights_unscaled(coarse):
+    def total(model, X, y, sample_weight):
+        return sample_weight.sum()
+
+    X, y = coarse
+    model = GradientBoostingRegressor(n_estimators=2, scoring=total)
+    model.fit(X, y, X_val=X[:10], y_val=y[:10], sample_weight_val=np.full(10, 5.0))
+    assert model.validation_score_[0] == 50

@@ -1,9 +1,18 @@
+import pickle
 from dataclasses import replace
 
 import joblib
 import numpy as np
 import pytest
-from estimators import both_kinds, make, mixed_table, quick, scores, target_for
+from estimators import (
+    assert_band_suits_known_and_new_ids,
+    both_kinds,
+    make,
+    mixed_table,
+    quick,
+    scores,
+    target_for,
+)
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import log_loss
 
@@ -179,6 +188,10 @@ def test_quantiles_and_calibration_survive_a_warm_start_on_other_rows(coarse):
     X, y = coarse
     forest = RandomForestRegressor(10, store_targets=True, warm_start=True).fit(X, y)
     forest.set_params(n_estimators=20).fit(X[:300], y[:300] + 100)
+    low, high = forest.predict_quantiles(X, [0.25, 0.75]).T
+    assert low.max() < 50 < high.min()
+    # Before the levels are corrected, by a random amount, each fit has exactly half the weight.
+    forest._model = replace(forest._model, quantile_rules=None)
     low, high = forest.predict_quantiles(X, [0.45, 0.55]).T
     assert low.max() < 50 < high.min()
 
@@ -204,6 +217,14 @@ def test_a_band_covers_its_share_and_is_narrow_where_the_data_are(family, n_colu
     assert np.mean((low <= y) & (y <= high)) == pytest.approx(0.9, abs=0.025)
     is_calm = X[3000:, 0] < 0.5
     assert (high - low)[is_calm].mean() < 0.4 * (high - low)[~is_calm].mean()
+
+
+def test_known_and_new_ids_each_get_their_band(rng):
+    def fit_band(X, y):
+        forest = make("RandomForest", "Regressor", store_targets=True).fit(X, y)
+        return lambda X: pickle.loads(pickle.dumps(forest)).predict_quantiles(X, [0.05, 0.5, 0.95])
+
+    assert_band_suits_known_and_new_ids(fit_band, rng)
 
 
 def test_quantiles_that_could_break_a_monotonic_constraint_are_refused(coarse):

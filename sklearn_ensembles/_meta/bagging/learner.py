@@ -91,6 +91,11 @@ def _sampled(
                 "max_features and bootstrap_features need a 2-D X with columns to draw. Leave "
                 "them at their defaults, or pass an array or a frame."
             )
+        if getattr(kind.estimator, "offset_column", None) is not None:
+            raise ValueError(
+                "max_features and bootstrap_features would move or drop the member's "
+                "offset_column. Leave them at their defaults, and set the member's max_features."
+            )
         seed, n_columns = member_seed(config.seed, name, "columns"), data.schema.n_columns
         columns = draw_columns(n_columns, config.max_features, config.bootstrap_features, seed)
     return replace(
