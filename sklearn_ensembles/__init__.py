@@ -11,6 +11,8 @@ from ._meta.cascades.chain import OneVsRestCascadeClassifier
 from ._meta.metaclasses.estimator import MetaclassStackingClassifier
 from ._meta.stacking.estimators import StackingClassifier, StackingRegressor
 from ._meta.voting import VotingClassifier, VotingRegressor
+from ._random_trees.embedding import RandomTreesEmbedding
+from ._random_trees.isolation_forest import IsolationForest
 from ._trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
 
 __version__ = "0.1.0"
@@ -27,12 +29,14 @@ __all__ = [
     "ExtraTreesRegressor",
     "GradientBoostingClassifier",
     "GradientBoostingRegressor",
+    "IsolationForest",
     "MetaclassStackingClassifier",
     "ModelBoostingClassifier",
     "ModelBoostingRegressor",
     "OneVsRestCascadeClassifier",
     "RandomForestClassifier",
     "RandomForestRegressor",
+    "RandomTreesEmbedding",
     "StackingClassifier",
     "StackingRegressor",
     "VotingClassifier",

@@ -24,7 +24,7 @@ LAYERS = [
     {"_model"},
     {"_estimator"},
     {"_trees"},
-    {"_adaboost", "_boosting", "_forests"},
+    {"_adaboost", "_boosting", "_forests", "_random_trees"},
     {"_meta"},
     {"dask", "export", "inspection"},
 ]

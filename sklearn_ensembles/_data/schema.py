@@ -164,6 +164,20 @@ class Schema(Record, saved_as="schema"):
         """As text, or x0, x1 and so on."""
         return list(map(str, self.names or (f"x{j}" for j in range(self.n_columns))))
 
+    def input_names(self, input_features: Any) -> list[str]:
+        """For `get_feature_names_out`: those given, once checked, or else `feature_names`."""
+        if input_features is None:
+            return self.feature_names
+        names = list(input_features)
+        if self.names not in (None, names):
+            raise ValueError("input_features is not equal to feature_names_in_. Leave it out.")
+        if len(names) != self.n_columns:
+            raise ValueError(
+                "input_features should have length equal to number of features "
+                f"({self.n_columns}), got {len(names)}."
+            )
+        return names
+
     def label(self, j: int) -> str:
         return repr(j if self.names is None else self.names[j])
 

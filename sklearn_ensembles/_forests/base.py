@@ -28,6 +28,7 @@ from .._trees.estimators import (
     DecisionTreeClassifier,
     DecisionTreeRegressor,
     as_estimators,
+    paths_through,
 )
 from ..losses._links import FractionLink
 from .learner import ForestConfig, ForestResult, train_forest
@@ -84,9 +85,7 @@ class BaseForest(SequentialEnsemble):
 
     def decision_path(self, X: Any) -> tuple[sparse.csr_matrix, Ints]:
         """The nodes of all trees that each row passes, and where each tree's columns start."""
-        by_tree = zip(self.estimators_, self.apply(X).T, strict=True)
-        paths = [tree.tree_.paths_to(nodes) for tree, nodes in by_tree]
-        return sparse.hstack(paths, "csr"), np.cumsum([0] + [path.shape[1] for path in paths])
+        return paths_through(self.estimators_, self.apply(X))
 
     @property
     def estimator_(self) -> BaseDecisionTree:

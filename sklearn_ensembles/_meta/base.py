@@ -307,18 +307,9 @@ class MemberEnsemble(CallbackSupportMixin, Estimator):
     def _input_names(self, input_features: Any) -> list[str]:
         """For `get_feature_names_out`: the names of X's columns, given, remembered or made up."""
         check_is_fitted(self)
-        schema = self._schema
-        if input_features is None:
-            return [] if schema is None else schema.feature_names
-        names = list(input_features)
-        if schema is not None and schema.names not in (None, names):
-            raise ValueError("input_features is not equal to feature_names_in_. Leave it out.")
-        if schema is not None and len(names) != schema.n_columns:
-            raise ValueError(
-                "input_features should have length equal to number of features "
-                f"({schema.n_columns}), got {len(names)}."
-            )
-        return names
+        if self._schema is not None:
+            return self._schema.input_names(input_features)
+        return [] if input_features is None else list(input_features)
 
 
 class VotingEnsemble(MemberEnsemble):

@@ -78,7 +78,9 @@ class NodeArrays:
         self._levels = self._inner_nodes_by_depth()
         self.max_depth = len(self._levels)
 
-        weight = self.weighted_n_node_samples = self._totals(trees.leaf_weight)
+        self.weighted_n_node_samples = self._totals(trees.leaf_weight)
+        # The guards of an isolation tree have leaves without rows.
+        weight = np.where(self.weighted_n_node_samples > 0, self.weighted_n_node_samples, 1)
         self.n_node_samples = self._totals(trees.leaf_rows.astype(np.intp))
         gains = of_splits(trees.split_gain, 0)
         self.impurity = self._totals(trees.leaf_weight * trees.leaf_impurity, gains) / weight

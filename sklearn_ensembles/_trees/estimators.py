@@ -277,6 +277,12 @@ class DecisionTreeRegressor(AveragingRegressor, BaseDecisionTree):
         store_parameters(self, locals())
 
 
+def paths_through(trees: list[Any], nodes: Ints) -> tuple[sparse.csr_matrix, Ints]:
+    """A forest's `decision_path`, given the result of its `apply`."""
+    paths = [tree.tree_.paths_to(own) for tree, own in zip(trees, nodes.T, strict=True)]
+    return sparse.hstack(paths, "csr"), np.cumsum([0] + [path.shape[1] for path in paths])
+
+
 def as_estimators(template: BaseDecisionTree, like: Signature, trees: TreeSum) -> list[Any]:
     """A fitted copy of `template` for each tree."""
     link = mean_link(like.classes_by_output[0] if like.classes_by_output else None)

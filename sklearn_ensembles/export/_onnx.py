@@ -10,6 +10,7 @@ from .._model.model import Model, read_sum_of_trees
 from ..losses._links import (
     FractionLink,
     HalfLogitLink,
+    IsolationLink,
     Link,
     LogitLink,
     LogLink,
@@ -32,6 +33,7 @@ EXPORTED_LINKS = (
     MarginLink,
     FractionLink,
     VoteLink,
+    IsolationLink,
 )
 
 
@@ -52,7 +54,8 @@ def to_onnx(model: Any) -> Any:
     -------
     onnx.ModelProto
         Save it with ``onnx.save``. `onnx_inputs` makes its inputs from a table. A regressor's
-        output is ``prediction``; a classifier's are ``label`` and ``probabilities``.
+        output is ``prediction``; a classifier's are ``label`` and ``probabilities``. An
+        isolation forest's are ``label`` and ``scores``, its ``decision_function``.
 
     Raises
     ------
@@ -91,6 +94,8 @@ def to_onnx(model: Any) -> Any:
 
 
 def output_names(model: Model, n_scores: int) -> list[str]:
+    if isinstance(model.link, IsolationLink):
+        return ["label", "scores"]
     if (n_outputs := len(model.classes_by_output)) == 0:
         return ["prediction"]
     if n_outputs > 1 and not model.is_multilabel(n_scores):
@@ -100,6 +105,9 @@ def output_names(model: Model, n_scores: int) -> list[str]:
 
 def add_outputs(graph: Graph, model: Model, raw: Tensor, n_scores: int) -> None:
     first, *others = output_names(model, n_scores)
+    if isinstance(model.link, IsolationLink):
+        _add_outliers(graph, first, others[0], model.link, raw)
+        return
     if not model.classes_by_output:
         _add_predictions(graph, first, model.link, raw, n_scores)
         return
@@ -138,6 +146,13 @@ def _add_predictions(graph: Graph, name: str, link: Link, raw: Tensor, n_scores:
     elif isinstance(link, LogitLink):
         raw = _logistic(graph, link, raw)
     _add_output(graph, name, raw, np.float64, n_scores)
+
+
+def _add_outliers(graph: Graph, label: str, name: str, link: IsolationLink, raw: Tensor) -> None:
+    scores = graph.op("Sub", -link.offset, graph.op("Pow", 2.0, graph.op("Neg", raw)))
+    is_outlier = graph.as_integers(graph.op("Less", scores, 0.0))
+    _add_output(graph, label, graph.op("Gather", np.array([1, -1]), is_outlier), np.int64, 1)
+    _add_output(graph, name, scores, np.float64, 1)
 
 
 def _logistic(graph: Graph, link: Link, raw: Tensor) -> Tensor:

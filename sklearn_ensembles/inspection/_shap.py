@@ -25,7 +25,8 @@ def shap_values(model: Any, X: Any, *, n_jobs: int | None = None) -> Any:
 
     The raw prediction is the sum of the trees: ``decision_function`` for boosted classifiers,
     ``predict_proba`` before calibration for other classifiers, and ``predict`` for regressors,
-    or its logarithm under a log link, or its log odds for shares.
+    or its logarithm under a log link, or its log odds for shares. For an isolation forest it is the
+    relative path length, ``-log2(-score_samples)``, so negative values make a row odd.
 
     Parameters
     ----------

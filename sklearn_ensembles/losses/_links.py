@@ -197,6 +197,16 @@ class VoteLink(Link, saved_as="votes"):
         return n_classes * unit, -self.weights.sum() * unit
 
 
+@dataclass(frozen=True, eq=False)
+class IsolationLink(Link, saved_as="isolation"):
+    """From a relative path length to a score from -1 to 0. Outliers score below the offset."""
+
+    offset: float = -0.5
+
+    def to_prediction(self, raw: Floats) -> Floats:
+        return -np.exp2(-raw)
+
+
 def rows_first(by_output: Array) -> Array:
     """From (n_outputs, n_rows) to the shape that users get."""
     return by_output[0] if len(by_output) == 1 else np.ascontiguousarray(by_output.T)

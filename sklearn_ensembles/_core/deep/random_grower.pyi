@@ -1,0 +1,29 @@
+from ..binning.columns import Columns
+from ..types import Array, Bools, Floats, Ints
+
+class RandomGrower:
+    def __init__(
+        self,
+        table: Columns,
+        source: Ints,
+        is_categorical: Bools,
+        first_feature: Ints,
+        *,
+        max_leaves: int,
+        max_depth: int,
+        min_rows: int,
+        min_rows_to_split: int,
+        min_weight: float,
+        min_gain: float,
+        best_first: bool,
+        isolates: bool,
+    ) -> None: ...
+    def grow(
+        self,
+        rows: Ints,
+        weight: Floats,
+        columns: Ints,
+        guard_feature: Ints,
+        guard_threshold: Floats,
+        seed: int,
+    ) -> tuple[Array, Floats, Floats, Floats]: ...

@@ -1,0 +1,1 @@
+"""Trees that need no y: the isolation forest and the embedding."""
