@@ -14,14 +14,13 @@ from .._data.reading import read_table
 from .._data.schema import Schema
 from .._data.targets import read_weights, relative_weights
 from .._estimator import SequentialEnsemble
-from .._runtime.parameters import BOOLEAN, N_JOBS, VERBOSE, Constraints, config_from, integer
+from .._runtime.parameters import BOOLEAN, N_JOBS, VERBOSE, Constraints, config_from
 from .._runtime.progress import Progress
 from .._trees.estimators import DecisionTreeRegressor
 from .learner import RandomTreesConfig
 from .model import RandomTrees
 
 CONSTRAINTS: Constraints = {
-    "n_estimators": [integer(1)],
     "warm_start": [BOOLEAN],
     "n_jobs": N_JOBS,
     "verbose": VERBOSE,

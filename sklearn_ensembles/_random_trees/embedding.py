@@ -12,7 +12,7 @@ from sklearn.preprocessing import OneHotEncoder
 from .._core.types import Array, Floats, Ints
 from .._data.constraints import TREE_CONSTRAINTS
 from .._data.dataset import Dataset
-from .._runtime.parameters import BOOLEAN, Constraints, config_from, store_parameters
+from .._runtime.parameters import BOOLEAN, Constraints, config_from, integer, store_parameters
 from .._runtime.progress import Progress
 from .._trees.estimators import paths_through
 from .base import CONSTRAINTS, BaseRandomTrees
@@ -90,6 +90,7 @@ class RandomTreesEmbedding(TransformerMixin, BaseRandomTrees):
 
     _constraints: ClassVar[Constraints] = {
         **{name: TREE_CONSTRAINTS[name] for name in TreeLimits.__dataclass_fields__},
+        "n_estimators": [integer(1)],
         "sparse_output": [BOOLEAN],
         **CONSTRAINTS,
     }
@@ -130,7 +131,7 @@ class RandomTreesEmbedding(TransformerMixin, BaseRandomTrees):
         return sparse.csr_array(ones) if get_config()["sparse_interface"] == "sparray" else ones
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """``randomtreesembedding_{tree}_{node}`` for each leaf. `input_features` is only checked."""
+        """``randomtreesembedding_{tree}_{node}`` by leaf. `input_features` is only checked."""
         by_tree = enumerate(self._fitted_model().leaf_nodes())
         self._model.schema.input_names(input_features)
         names = [f"randomtreesembedding_{tree}_{node}" for tree, nodes in by_tree for node in nodes]

@@ -14,7 +14,7 @@ from .._data.features import Layout
 from .._model.trees import Trees
 from .._runtime.environment import count_threads
 from .._runtime.parallel import map_on_threads
-from .levels import Guards, features_of
+from .levels import NO_GUARDS, Guards, features_of
 from .sampling import GUARDS, SPLITS, Subsamples
 
 # A smaller tree spends most of its time in Python, where threads only wait for each other.
@@ -90,7 +90,7 @@ class RandomTreeBuilder:
         )
 
     def _draw_guards(self, tree: int, rows: Ints, columns: Ints) -> tuple[Ints, Floats]:
-        return np.empty(0, np.int32), np.empty(0)
+        return NO_GUARDS
 
     def _describe(self, leaves: Floats) -> tuple[Floats, Floats]:
         """The value and the impurity of each."""

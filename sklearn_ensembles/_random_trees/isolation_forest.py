@@ -23,8 +23,9 @@ class IsolationForest(OutlierMixin, BaseRandomTrees):
 
     Parameters
     ----------
-    n_estimators : int, default=100
-        The number of trees.
+    n_estimators : "auto" or int, default="auto"
+        The number of trees. ``"auto"`` is 500 for up to 100,000 rows, and falls to 100 at 500,000
+        rows. With ``warm_start`` it is 100.
     max_samples : "auto", int or float, default="auto"
         How many rows each tree draws, or what share. ``"auto"`` is 256, or all if there are fewer.
         ``sample_weight`` sets the chances.
@@ -51,6 +52,8 @@ class IsolationForest(OutlierMixin, BaseRandomTrees):
     ----------
     offset_ : float
         The score below which a row is an outlier. Assign to it to move that line.
+    n_estimators_ : int
+        The number of trees.
     max_samples_ : int
         The number of rows that each tree drew.
     estimators_ : list of DecisionTreeRegressor
@@ -76,6 +79,7 @@ class IsolationForest(OutlierMixin, BaseRandomTrees):
     """
 
     _constraints: ClassVar[Constraints] = {
+        "n_estimators": ["auto", integer(1)],
         "max_samples": ["auto", integer(1), fraction("(0, 1]")],
         "contamination": ["auto", number("(0, 0.5]")],
         "max_features": [integer(1), fraction("(0, 1]")],
@@ -86,7 +90,7 @@ class IsolationForest(OutlierMixin, BaseRandomTrees):
     def __init__(
         self,
         *,
-        n_estimators: int = 100,
+        n_estimators: int | str = "auto",
         max_samples: float | str = "auto",
         contamination: float | str = "auto",
         max_features: float = 1.0,
@@ -119,6 +123,11 @@ class IsolationForest(OutlierMixin, BaseRandomTrees):
     @offset_.setter
     def offset_(self, offset: float) -> None:
         self._assign(replace(self._fitted_model(), link=IsolationLink(float(offset))))
+
+    @property
+    def n_estimators_(self) -> int:
+        """The number of trees."""
+        return self._fitted_model().n_stages
 
     @property
     def max_samples_(self) -> int:

@@ -21,12 +21,16 @@ from .model import Embedding, RandomTrees
 from .sampling import Subsamples
 
 AUTO_SAMPLE_SIZE = 256
+# More trees make the list of the oddest rows depend less on the seed. They cost little to grow
+# but much to score, so a table gets as many as keep rows times trees within a budget.
+FEWEST_AUTO_TREES, MOST_AUTO_TREES, AUTO_ROWS_TIMES_TREES = 100, 500, 50_000_000
 
 
 @dataclass(frozen=True)
 class RandomTreesConfig:
     seed: int
-    n_estimators: int
+    n_estimators: Any
+    warm_start: bool
     n_jobs: int | None
     max_samples: Any = 1.0
     max_features: float = 1.0
@@ -68,14 +72,15 @@ def _plan_samples(
     config: RandomTreesConfig, data: Dataset, earlier: RandomTrees | None
 ) -> Subsamples:
     n_earlier, n_columns = 0 if earlier is None else earlier.n_stages, data.table.n_columns
-    check_growth(config.n_estimators, n_earlier, "trees", stacklevel=6)
+    n_trees = _count_trees(config, len(data), n_earlier)
+    check_growth(n_trees, n_earlier, "trees", stacklevel=6)
     if is_integer(config.max_features) and config.max_features > n_columns:
         raise ValueError(
             f"max_features={config.max_features}, but X has {n_columns} columns. Lower it."
         )
     return Subsamples(
         first_tree=n_earlier,
-        end_tree=config.n_estimators,
+        end_tree=n_trees,
         seed=config.seed,
         n_rows=len(data),
         rows_per_tree=_sample_size(config.max_samples, len(data)),
@@ -85,6 +90,14 @@ def _plan_samples(
         n_columns=n_columns,
         columns_per_tree=resolve_columns(config.max_features, n_columns),
     )
+
+
+def _count_trees(config: RandomTreesConfig, n_rows: int, n_earlier: int) -> int:
+    if not is_auto(config.n_estimators):
+        return config.n_estimators
+    if config.warm_start:  # code that goes on to raise n_estimators expects scikit-learn's number
+        return max(FEWEST_AUTO_TREES, n_earlier)
+    return min(max(AUTO_ROWS_TIMES_TREES // n_rows, FEWEST_AUTO_TREES), MOST_AUTO_TREES)
 
 
 def _sample_size(max_samples: Any, n_rows: int) -> int:

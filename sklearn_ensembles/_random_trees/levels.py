@@ -10,13 +10,14 @@ from .._data.table import Table
 
 # A feature has 256 bins: one for missing values, these, and one for levels seen once or never.
 LEVEL_BINS = 254
+NO_GUARDS = np.empty(0, np.int32), np.empty(0)
 
 
 def features_of(data: Dataset, with_rarity: bool) -> Features:
     """A category column is split into sets of levels, and `with_rarity` also by how rare they are.
 
     Rarity is minus the logarithm of a level's count, and an unknown level counts as seen once. So
-    a column of ids is constant, and is never split.
+    a long column of ids is constant in both features, and is never split.
     """
     features, n_codes = [], data.table_schema.n_codes
     for j in range(data.table.n_columns):
@@ -45,7 +46,7 @@ class Guards:
     """A sample of a few hundred rows lacks the rarest values, so no random split parts them off.
 
     A guard does. It catches the levels that are rarer than any in the sample, or else missing
-    numbers if the sample has none. That is one ordinary row in a sample's size, at most.
+    numbers if the sample has none. With a sample of n, that is at most one row in n, on average.
     """
 
     def __init__(self, features: Features, table: Table) -> None:
@@ -60,7 +61,9 @@ class Guards:
                 self._rarity[j] = feature, is_missing, True
 
     def draw(self, rows: Ints, columns: Ints, max_depth: int, seed: int) -> tuple[Ints, Floats]:
-        """A feature or -1, and a threshold, for each depth. Each has a random column's turn."""
+        """A feature or -1, and a threshold, for each depth. The columns take turns at random."""
+        if not self._rarity:
+            return NO_GUARDS
         turns = columns[uniform_draws(seed, 0, len(columns)).argsort()[:max_depth]]
         features, thresholds = np.full(len(turns), -1, np.int32), np.zeros(len(turns))
         for depth, column in enumerate(turns.tolist()):

@@ -18,7 +18,7 @@ from .sampling import Subsamples
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class RandomTrees(AveragedTrees, saved_as="random_trees"):
-    """In an isolation forest, a leaf holds its path length over the mean that its sample expects."""
+    """An isolation forest's leaves hold path lengths, relative to the mean for a sample."""
 
     samples: list[Subsamples]
 

@@ -24,12 +24,13 @@ MODULES = [
     "common",
     "forest",
     "gradient_boosting",
+    "iforest",
     "stacking",
     "voting",
     "weight_boosting",
 ]
 # Parts of the names of tests that touch none of our classes.
-NOT_OURS = ["RandomTreesEmbedding", "random_hasher", "random_trees", "check_inputs_predict_stages"]
+NOT_OURS = ["check_inputs_predict_stages", "iforest_average_path_length"]
 
 
 class Conformance:
