@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.base import is_classifier
+from sklearn.base import is_classifier, is_outlier_detector
 
 import sklearn_ensembles
 
 FAMILIES = ["GradientBoosting", "DecisionTree", "RandomForest", "ExtraTrees", "AdaBoost"]
+WITHOUT_Y = ["IsolationForest", "RandomTreesEmbedding"]  # their kind is ""
 
 
 def make(family, kind, **parameters):
@@ -23,6 +24,10 @@ def quick(family, kind, **parameters):
 
 
 def scores(model, X):
+    if isinstance(model, sklearn_ensembles.RandomTreesEmbedding):
+        return model.apply(X)
+    if is_outlier_detector(model):
+        return model.score_samples(X)
     return model.predict_proba(X) if is_classifier(model) else model.predict(X)
 
 

@@ -15,7 +15,7 @@ from scipy import sparse
 from sklearn_ensembles.inspection import member_report, oob_permutation_importance, shap_values
 
 METHODS = ["predict", "predict_proba", "predict_log_proba", "decision_function", "transform"]
-METHODS += ["decide", "route", "apply"]
+METHODS += ["decide", "route", "apply", "score_samples"]
 STAGED_METHODS = ["staged_predict", "staged_predict_proba", "staged_decision_function"]
 TREE_ARRAYS = ["children_left", "children_right", "feature", "threshold", "n_node_samples", "value"]
 
@@ -40,6 +40,11 @@ def training_arguments(folder, data):
     return {"X": _columns(table, data), "y": table[data["target"]].to_numpy(), **by_row}
 
 
+def predict(model, X):
+    """An embedding has only its leaves to show."""
+    return model.predict(X) if hasattr(model, "predict") else model.apply(X)
+
+
 def observe(model, folder, data):
     observed = {**_parameters(model), "attributes": _attributes(model)}
     if "n_features_in_" in observed["attributes"]:
@@ -50,7 +55,7 @@ def observe(model, folder, data):
 def _outputs(model, folder, data):
     X = new_rows(folder, data)
     outputs = {name: getattr(model, name)(X) for name in METHODS if hasattr(model, name)}
-    outputs["predict of one row"] = model.predict(X[:1])  # it takes another engine
+    outputs["predict of one row"] = predict(model, X[:1])  # it takes another engine
     for name in STAGED_METHODS:
         if hasattr(model, name):
             stages = [np.array(stage) for stage in getattr(model, name)(X)]
@@ -65,7 +70,7 @@ def _outputs(model, folder, data):
         arguments.pop("groups", None)
         found = oob_permutation_importance(model, **arguments, random_state=0)
         outputs["oob_permutation_importance is finite"] = np.isfinite(found.importances)
-    if hasattr(model, "estimators_") and not hasattr(model, "apply"):
+    if hasattr(model, "estimators_") and hasattr(model, "score") and not hasattr(model, "apply"):
         arguments = training_arguments(folder, data)
         report = member_report(model, arguments["X"][:60], arguments["y"][:60])
         outputs["member_report"] = {name: report[name] for name in ("member", "kind", "weight")}

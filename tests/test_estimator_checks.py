@@ -1,6 +1,6 @@
 import pytest
-from estimators import FAMILIES, both_kinds, every_family, make, quick
-from sklearn.base import is_classifier
+from estimators import FAMILIES, WITHOUT_Y, make, quick
+from sklearn.base import is_classifier, is_outlier_detector
 from sklearn.utils import estimator_checks
 
 from sklearn_ensembles import AdaBoostClassifier
@@ -10,7 +10,9 @@ WEIGHT_EQUIVALENCE = dict.fromkeys(
     "Rows are held out, sampled or counted. The estimator's own tests show equivalence without.",
 )
 KINDS = ("Classifier", "Regressor")
-AS_THEY_COME = [make(family, kind) for family in FAMILIES for kind in KINDS]
+CLASSES = [(family, kind) for family in FAMILIES for kind in KINDS]
+CLASSES += [(name, "") for name in WITHOUT_Y]
+AS_THEY_COME = [make(family, kind) for family, kind in CLASSES]
 WITHOUT_COUNTING_ROWS = [
     *(
         quick("GradientBoosting", kind, n_estimators=30, min_samples_leaf=1, l2_regularization=0)
@@ -27,7 +29,8 @@ def expected_failures(estimator):
     holds_rows_out = parameters.get("n_estimators") == "auto" or (
         isinstance(estimator, AdaBoostClassifier) and estimator.calibrate
     )
-    return WEIGHT_EQUIVALENCE if holds_rows_out or parameters.get("bootstrap") else {}
+    samples_rows = parameters.get("bootstrap") or is_outlier_detector(estimator)
+    return WEIGHT_EQUIVALENCE if holds_rows_out or samples_rows else {}
 
 
 @estimator_checks.parametrize_with_checks(
@@ -37,14 +40,12 @@ def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
 
-@every_family
-@both_kinds
+@pytest.mark.parametrize(("family", "kind"), CLASSES)
 def test_column_names_are_checked_as_scikit_learn_does(family, kind):
     estimator_checks.check_dataframe_column_names_consistency(family + kind, quick(family, kind))
 
 
-@pytest.mark.parametrize("family", [*FAMILIES, "ModelBoosting"])
-@both_kinds
+@pytest.mark.parametrize(("family", "kind"), CLASSES + [("ModelBoosting", kind) for kind in KINDS])
 def test_every_parameter_is_checked_and_documented(family, kind):
     for name in make(family, kind).get_params():
         model = make(family, kind).set_params(**{name: -7.5})

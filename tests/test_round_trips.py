@@ -86,4 +86,5 @@ def test_a_loaded_model_can_be_fitted_further(name, round_trip, tmp_path):
     loaded, twin = round_trip(fitted(name), tmp_path / "model"), small(name).fit(X, y)
     for model in (loaded, twin):
         model.set_params(warm_start=True, n_estimators=3).fit(X, y)
-    np.testing.assert_array_equal(loaded.predict(X), twin.predict(X))
+    for method in filter(lambda method: hasattr(twin, method), METHODS):
+        np.testing.assert_array_equal(getattr(loaded, method)(X), getattr(twin, method)(X))

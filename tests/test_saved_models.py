@@ -11,8 +11,8 @@ import pytest
 from estimators import scores
 from numpy.testing import assert_allclose, assert_array_equal
 from onnxruntime import InferenceSession, SessionOptions
-from saved_records import assert_as_recorded, new_rows, observe, training_arguments
-from sklearn.base import clone, is_classifier
+from saved_records import assert_as_recorded, new_rows, observe, predict, training_arguments
+from sklearn.base import clone, is_classifier, is_outlier_detector
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import estimator_html_repr
 
@@ -108,9 +108,9 @@ def test_a_saved_model_fits_again_like_its_clone(path, record):
     if "warm_start" in model.get_params(deep=False):
         model.set_params(warm_start=False)
     arguments = training_arguments(path.parent, record["data"])
-    expected = clone(model).fit(**arguments).predict(X)
+    expected = predict(clone(model).fit(**arguments), X)
     assert len(expected) == len(X)
-    assert_array_equal(model.fit(**arguments).predict(X), expected, strict=True)
+    assert_array_equal(predict(model.fit(**arguments), X), expected, strict=True)
 
 
 def stages(model, X):
@@ -154,6 +154,8 @@ def test_a_saved_model_exports_what_it_predicted(path, record):
     session = InferenceSession(to_onnx(model).SerializeToString(), options)
     outputs = session.run(None, onnx_inputs(session, new_rows(path.parent, record["data"])))
     recorded = record["observed"]["outputs"]
+    if is_outlier_detector(model):
+        assert_allclose(outputs[1], recorded["decision_function"]["values"], 1e-10, 1e-12)
     if not is_classifier(model):
         assert_allclose(outputs[0], recorded["predict"]["values"], 1e-10, 1e-12)
         return

@@ -64,11 +64,13 @@ def cases():
         se.ExtraTreesRegressor(**few),
         BoostClasses(**few),
         Boost(**few),
+        se.IsolationForest(n_estimators=3, max_samples=64),
         se.ModelBoostingClassifier(tree, n_estimators=2),
         se.ModelBoostingRegressor(tree, n_estimators=3),
         se.OneVsRestCascadeClassifier(class_tree),
         ForestClasses(**few),
         Forest(**few),
+        se.RandomTreesEmbedding(**few),
         se.StackingClassifier(classifiers, cv=2),
         se.StackingRegressor(regressors, cv=2),
         se.VotingClassifier(classifiers, voting="soft", weights=[1, 2]),
@@ -118,6 +120,11 @@ def cases():
         "forest_two_outputs": Case(Forest(store_targets=True, **few), ["quantity", "count"]),
         "forest_two_outputs_of_classes": Case(ForestClasses(**few), ["two", "five"]),
         "forest_of_an_array": Case(se.ExtraTreesRegressor(**few), as_array=True),
+        "isolation_weights_columns_contamination": Case(
+            se.IsolationForest(n_estimators=3, max_samples=64, max_features=4, contamination=0.1),
+            by_row=("sample_weight",),
+            then={"warm_start": True, "n_estimators": 5, "bootstrap": True},
+        ),
         "adaboost_foreign_member": Case(
             se.AdaBoostClassifier(GaussianNB(), n_estimators=3), as_array=True
         ),

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import Any, ClassVar
 
-import numpy as np
 from sklearn.base import OutlierMixin
 
 from .._core.types import Floats, Ints
@@ -105,15 +104,15 @@ class IsolationForest(OutlierMixin, BaseRandomTrees):
 
     def score_samples(self, X: Any) -> Floats:
         """From -1 to 0, and lower for odder rows: ``-2 ** -relative_path_length``."""
-        return self._fitted_model().predictions(self._scores(X))
+        return self._fitted_model().link.to_prediction(self._scores(X))[0]
 
     def decision_function(self, X: Any) -> Floats:
         """``score_samples`` less ``offset_``, which is negative for outliers."""
-        return self.score_samples(X) - self.offset_
+        return self._fitted_model().link.decision(self._scores(X))
 
     def predict(self, X: Any) -> Ints:
         """-1 for an outlier, and 1 for any other row."""
-        return np.where(self.decision_function(X) < 0, -1, 1)
+        return self._fitted_model().predictions(self._scores(X))
 
     @property
     def offset_(self) -> float:

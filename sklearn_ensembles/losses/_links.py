@@ -206,6 +206,12 @@ class IsolationLink(Link, saved_as="isolation"):
     def to_prediction(self, raw: Floats) -> Floats:
         return -np.exp2(-raw)
 
+    def decision(self, raw: Floats, n_stages: int = 0) -> Floats:
+        return self.to_prediction(raw)[0] - self.offset
+
+    def predictions(self, raw: Floats) -> Array:
+        return np.where(self.decision(raw) < 0, -1, 1)
+
 
 def rows_first(by_output: Array) -> Array:
     """From (n_outputs, n_rows) to the shape that users get."""

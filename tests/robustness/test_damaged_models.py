@@ -29,6 +29,7 @@ MODELS = {
     "shared": quick("GradientBoosting", "Classifier", n_estimators=2, shared_trees=True),
     "quantities": quick("GradientBoosting", "Regressor", n_estimators=2),
     "adaboost": quick("AdaBoost", "Classifier", n_estimators=3),
+    "isolation": quick("IsolationForest", "", n_estimators=2, max_features=3),
     "median": quick("AdaBoost", "Regressor", n_estimators=3),
 }
 NUMBERS = [-1, 0, 1, 2, 7, 255, 256, 70_000, -(2**31), np.nan, np.inf, -np.inf, 1e308]

@@ -45,8 +45,10 @@ families = pytest.mark.parametrize(
 
 
 def test_every_ensemble_takes_verbose_and_callbacks():
-    names = [n for n in sklearn_ensembles.__all__ if n.endswith(("Classifier", "Regressor"))]
-    for name in set(names) - {"DecisionTreeClassifier", "DecisionTreeRegressor"}:
+    for name in set(sklearn_ensembles.__all__) - {
+        "DecisionTreeClassifier",
+        "DecisionTreeRegressor",
+    }:
         ensemble = getattr(sklearn_ensembles, name)
         assert "verbose" in inspect.signature(ensemble).parameters, name
         assert hasattr(ensemble, "set_callbacks"), name
