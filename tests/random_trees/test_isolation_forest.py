@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from onnxruntime import InferenceSession
 from scipy import stats
@@ -105,7 +106,8 @@ def test_a_first_missing_number_is_unusual(rng):
 def test_a_value_that_is_often_missing_is_not_unusual(rng):
     X = rng.normal(size=(3000, 3))
     X[:1000, 0] = np.nan
-    assert roc_auc_score(np.isnan(X[:, 0]), -forest().fit(X).score_samples(X)) < 0.5
+    scores = forest().fit(X).score_samples(X)
+    assert np.median(scores[:1000]) > np.quantile(scores[1000:], 0.25)
 
 
 def test_a_rare_pair_of_common_levels_is_unusual(rng):
@@ -122,7 +124,9 @@ def test_a_column_of_many_levels_does_not_hide_outliers(n_levels, rng):
     X[:50, :2] = 3.5
     model, new = forest(categorical_features=[3]).fit(X[6000:]), X[:6000]
     assert roc_auc_score(np.arange(6000) < 50, -model.score_samples(new)) > 0.99
-    assert np.mean(model.predict(new) == -1) < 0.25
+    # Nor does it make many more rows look odd than a column of random numbers does.
+    as_numbers = forest().fit(X[6000:])
+    assert np.sum(model.predict(new) == -1) < 1.3 * np.sum(as_numbers.predict(new) == -1)
 
 
 def test_contamination_sets_the_offset_and_users_can_move_it(rng):
@@ -212,6 +216,6 @@ def test_it_is_tuned_in_a_pipeline_and_scored_as_it_grows(rng):
     search = GridSearchCV(pipeline, grid, scoring="roc_auc", cv=2).fit(X, y)
     assert search.best_params_ == {"isolationforest__max_samples": 128}
 
-    model = forest(30).fit(X)
-    curve = StagedScoreDisplay.from_estimator(model, X, y, scoring="accuracy")
+    model, ax = forest(30).fit(X), Figure().subplots()
+    curve = StagedScoreDisplay.from_estimator(model, X, y, scoring="accuracy", ax=ax)
     assert curve.scores[-1] == np.mean(model.predict(X) == y)

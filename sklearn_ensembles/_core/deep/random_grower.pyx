@@ -17,6 +17,8 @@ from ..memory cimport Arena
 
 from ..rules import RULE
 
+cdef Py_ssize_t ROWS_PER_USUAL_CATEGORY = 3
+
 
 # What a seed is drawn from for. A node has its own, so the order of growth changes no split.
 cdef enum:
@@ -56,7 +58,7 @@ cdef class RandomGrower:
 
     `source` says where in `table` each feature is. Column j has the features from
     `first_feature[j]` up to `first_feature[j + 1]`. Missing values and categories that a node has
-    not seen go to its lighter side if `isolates`, and else to the heavier.
+    not seen go to its heavier side, or if it `isolates` and they are a surprise, to the lighter.
     """
 
     cdef Columns table
@@ -251,22 +253,21 @@ cdef class RandomGrower:
         if not self.is_allowed(leaf):
             return False
         leaf.split.threshold = threshold
-        leaf.split.rule.missing_left = not (
-            missing_right if has_missing else self.unseen_go_right(leaf)
-        )
+        if not has_missing:
+            missing_right = is_right_heavier(leaf) != self.isolates
+        leaf.split.rule.missing_left = not missing_right
         return True
 
     cdef bint split_categories(self, Leaf* leaf, uint64_t seed) noexcept nogil:
         """Every way to part the node's categories in two is equally likely."""
-        cdef Py_ssize_t i, n = leaf.total.n_rows
+        cdef Py_ssize_t i, n_seen = 0, n = leaf.total.n_rows
         cdef uint8_t[CATEGORY_SET_BYTES] seen
         cdef uint8_t* right = leaf.split.rule.right_categories
-        cdef bint varies = False
         memset(seen, 0, CATEGORY_SET_BYTES)
         for i in range(n):
+            n_seen += not has_category(seen, category_bin(self.values[i]))
             add_category(seen, category_bin(self.values[i]))
-            varies |= self.values[i] != self.values[0]
-        if not varies:
+        if n_seen < 2:
             return False
 
         draw_subset(seen, right, seed)
@@ -274,7 +275,8 @@ cdef class RandomGrower:
             self.goes_right[i] = has_category(right, category_bin(self.values[i]))
         if not self.is_allowed(leaf):
             return False
-        if self.unseen_go_right(leaf):
+        # Among rows that seldom repeat a category, one more is no surprise.
+        if is_right_heavier(leaf) != (self.isolates and n >= ROWS_PER_USUAL_CATEGORY * n_seen):
             for i in range(CATEGORY_SET_BYTES):
                 right[i] |= ~seen[i]
         leaf.split.rule.missing_left = not has_category(right, MISSING_BIN)
@@ -293,10 +295,6 @@ cdef class RandomGrower:
         cdef double difference = sides[0].sum / sides[0].weight - sides[1].sum / sides[1].weight
         leaf.split.gain = difference ** 2 * sides[0].weight * sides[1].weight / leaf.total.weight
         return True
-
-    cdef inline bint unseen_go_right(self, const Leaf* leaf) noexcept nogil:
-        # The margin keeps a tie one when the weights are rescaled.
-        return (leaf.sides[1].weight > leaf.sides[0].weight * (1 + 1e-9)) != self.isolates
 
     cdef void partition(self, const Leaf* leaf) noexcept nogil:
         """Both sides keep their order, so that the table is read front to back."""
@@ -335,6 +333,11 @@ cdef inline double uniform(uint64_t seed, uint64_t index) noexcept nogil:
 
 cdef inline void swap(int32_t* items, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
     items[i], items[j] = items[j], items[i]
+
+
+cdef inline bint is_right_heavier(const Leaf* leaf) noexcept nogil:
+    """By a margin, so that rescaled weights settle a tie the same way."""
+    return leaf.sides[1].weight > leaf.sides[0].weight * (1 + 1e-9)
 
 
 cdef inline void add_row(Totals* total, const Row* row) noexcept nogil:
