@@ -76,3 +76,10 @@ def test_the_search_of_one_node_is_interrupted(rng):
     X, y = rng.random((5000, 200)), rng.integers(0, 1000, 5000)
     with interrupted_within("grow"):
         make("DecisionTree", "Classifier", criterion="entropy", max_depth=1).fit(X, y)
+
+
+@needs_timers
+def test_a_random_tree_is_interrupted():
+    X = np.broadcast_to(0.5, (200_000, 20_000))  # every column is tried, in vain
+    with interrupted_within("grow"):
+        make("RandomTreesEmbedding", "", n_estimators=1, n_jobs=1).fit(X)
