@@ -215,6 +215,22 @@ class VoteLink(Link, saved_as="votes"):
         return n_classes * unit, -self.weights.sum() * unit
 
 
+@dataclass(frozen=True, eq=False)
+class IsolationLink(Link, saved_as="isolation"):
+    """From a relative path length to a score from -1 to 0. Outliers score below the offset."""
+
+    offset: float = -0.5
+
+    def to_prediction(self, raw: Floats) -> Floats:
+        return -np.exp2(-raw)
+
+    def decision(self, raw: Floats, n_stages: int = 0) -> Floats:
+        return self.to_prediction(raw)[0] - self.offset
+
+    def predictions(self, raw: Floats) -> Array:
+        return np.where(self.decision(raw) < 0, -1, 1)
+
+
 def rows_first(by_output: Array) -> Array:
     """From (n_outputs, n_rows) to the shape that users get."""
     return by_output[0] if len(by_output) == 1 else np.ascontiguousarray(by_output.T)
