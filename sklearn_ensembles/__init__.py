@@ -3,6 +3,7 @@
 from ._adaboost.estimators import AdaBoostClassifier, AdaBoostRegressor
 from ._boosting.gradient_boosting import GradientBoostingClassifier, GradientBoostingRegressor
 from ._boosting.model_boosting import ModelBoostingClassifier, ModelBoostingRegressor
+from ._boosting.ranker import GradientBoostingRanker
 from ._boosting.survival import GradientBoostingSurvival
 from ._forests.extra_trees import ExtraTreesClassifier, ExtraTreesRegressor
 from ._forests.random_forest import RandomForestClassifier, RandomForestRegressor
@@ -29,6 +30,7 @@ __all__ = [
     "ExtraTreesClassifier",
     "ExtraTreesRegressor",
     "GradientBoostingClassifier",
+    "GradientBoostingRanker",
     "GradientBoostingRegressor",
     "GradientBoostingSurvival",
     "IsolationForest",

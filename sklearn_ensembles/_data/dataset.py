@@ -171,10 +171,8 @@ class Dataset:
 
     def with_weight(self, weight: Floats | None) -> Self:
         """Rows of weight zero go at once, so that they shape nothing."""
-        if weight is None or weight.all():
-            return replace(self, weight=weight)
-        kept = np.flatnonzero(weight)
-        return replace(self._take(kept), weight=weight[kept])
+        data = replace(self, weight=weight)
+        return data if weight is None or weight.all() else data.only(np.flatnonzero(weight))
 
     def with_classes(self, classes_by_output: list[Array], name: str = "y") -> Self:
         """With its targets. Without classes, y holds those of a regression."""
@@ -194,12 +192,14 @@ class Dataset:
         return self if self.related is not None else replace(self, related=self.splitter.related)
 
     def take(self, rows: Ints) -> Self:
-        weight = None if self.weight is None else relative_weights(self.weight[rows])
-        return replace(self._take(rows), weight=weight)
+        data = self.only(rows)
+        return replace(data, weight=relative_weights(data.weight))
 
-    def _take(self, rows: Ints) -> Self:
+    def only(self, rows: Ints) -> Self:
+        """As `take`, but the weights are not rescaled."""
         return replace(
             self,
+            weight=None if self.weight is None else self.weight[rows],
             y=self.y[rows],
             side_columns={name: column[rows] for name, column in self.side_columns.items()},
             rows=rows if self.rows is None else self.rows[rows],

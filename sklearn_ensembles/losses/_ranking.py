@@ -1,0 +1,95 @@
+"""Learning to rank: the loss, and the NDCG. doc/ranking.md gives the formulas."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from .._core.boosting.ranking import ListwiseLoss, discounted_gains
+from .._core.draws import sample_rows
+from .._core.types import Floats, Ints, sum_by
+from ._objective import Objective, Rows
+
+
+class Queries(NamedTuple):
+    of_row: Ints  # numbered from 0, with none left out
+    order: Ints  # the rows, query by query
+    starts: Ints  # of each query in that order, and the end
+
+    @classmethod
+    def of(cls, labels: Ints) -> Self:
+        sizes = np.bincount(labels)
+        of_row = ((sizes > 0).cumsum() - 1)[labels]
+        return cls(of_row, of_row.argsort(kind="stable"), np.append(0, sizes[sizes > 0].cumsum()))
+
+    @property
+    def sizes(self) -> Ints:
+        return np.diff(self.starts)
+
+    def total(self, values: Floats) -> Floats:
+        return sum_by(self.of_row, values)
+
+    def shares(self, values: Floats) -> Floats:
+        """Each row's, of its query's total. They are 0 if that is."""
+        return values / np.maximum(self.total(values), 1e-300)[self.of_row]
+
+    def dcg(self, gain: Floats, scores: Floats) -> Floats:
+        return discounted_gains(self.order, self.starts, gain, scores)
+
+
+class Ranking(Objective):
+    """The softmax suits one click among many rows, and least squares suits grades."""
+
+    side_columns = ("queries",)
+    _queries: Queries
+    _loss: ListwiseLoss
+
+    def for_rows(self, rows: Rows) -> Self:
+        own, queries = super().for_rows(rows), Queries.of(rows.side_columns["queries"])
+        gain, log_gain = gains_of(rows.y[0]), np.log(2) * rows.y[0]
+        weight = np.ones(len(gain)) if rows.weight is None else rows.weight
+        weight_share = queries.shares(weight)
+        log_gain -= queries.total(weight_share * log_gain)[queries.of_row]
+        # As in the NDCG, a row counts by its gain over the best that its query allows.
+        query_weight = queries.total(weight * gain) / np.maximum(queries.dcg(gain, gain), 1e-300)
+        # Then the hessians have mean 1, which the default penalty expects.
+        query_weight *= len(gain) / max(2 * query_weight.sum(), 1e-300)
+        columns = log_gain, queries.shares(weight * gain), weight_share
+        own._queries, own._loss = queries, ListwiseLoss(*queries[1:], *columns, query_weight)
+        return own
+
+    def draw_sample(self, n_rows: int, fraction: float, seed: int) -> tuple[Ints, Ints]:
+        """Of whole queries."""
+        is_drawn = np.zeros(len(self._queries.sizes), bool)
+        is_drawn[sample_rows(len(is_drawn), fraction, seed)[0]] = True
+        rows, in_bag = np.arange(n_rows, dtype=np.uint32), is_drawn[self._queries.of_row]
+        return rows[in_bag], rows[~in_bag]
+
+    def evaluate(
+        self, rows: Rows, losses: Floats, gradient_pairs: Floats | None, n_threads: int
+    ) -> None:
+        pairs = None if gradient_pairs is None else gradient_pairs[0]
+        self._loss.evaluate(rows.raw[0], losses, pairs, n_threads)
+
+    def baseline(self, y: Floats, weight: Floats | None) -> Floats:
+        return np.zeros(1)
+
+
+def gains_of(relevance: Floats) -> Floats:
+    return np.exp2(relevance) - 1
+
+
+def mean_ndcg(relevance: Floats, scores: Floats, labels: Ints, weight: Floats | None) -> float:
+    """Over the queries that have a relevant row and another. Each weighs its rows' mean weight."""
+    if weight is not None:
+        relevance, scores, labels, weight = (
+            own[weight > 0] for own in (relevance, scores, labels, weight)
+        )
+    queries, gain = Queries.of(labels), gains_of(relevance)
+    best = queries.dcg(gain, gain)
+    if not (counts := (best > 0) & (queries.sizes > 1)).any():
+        raise ValueError(
+            "The NDCG needs a query that has a relevant row and another row, and groups has none. "
+            "Score whole queries."
+        )
+    by_query = None if weight is None else (queries.total(weight) / queries.sizes)[counts]
+    return float(np.average(queries.dcg(gain, scores)[counts] / best[counts], weights=by_query))
