@@ -37,8 +37,9 @@ def ranking(rng):
         y = np.digitize(merit, np.quantile(merit, [0.5, 0.8, 0.95, 0.99]))
         ours = GradientBoostingRanker(max_leaf_nodes=31, **SETTINGS), {"groups": queries[TRAIN]}
         peer = LGBMRanker(verbose=-1, **SETTINGS), {"group": np.bincount(queries[TRAIN])}
-        times = []
-        for name, (model, options) in {"ours": ours, "LightGBM": peer}.items():
+        default, times = (GradientBoostingRanker(random_state=0), ours[1]), []
+        models = {"ours": ours, "LightGBM": peer, "ours, with default settings": default}
+        for name, (model, options) in models.items():
             times.append(seconds(partial(model.fit, **options), X[TRAIN], y[TRAIN], repeats=2))
             ndcg = mean_ndcg(y[TEST] + 0.0, model.predict(X[TEST]), queries[TEST], None)
             line(f"{size:,}", name, times[-1], times[-1] / times[0], ndcg)

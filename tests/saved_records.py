@@ -62,6 +62,8 @@ def _outputs(model, folder, data):
             outputs[name] = {"count": len(stages), "first": stages[0], "last": stages[-1]}
     if getattr(model, "store_targets", False):
         outputs["predict_quantiles"] = model.predict_quantiles(X, [0.1, 0.5, 0.9])
+    if hasattr(model, "predict_survival_function"):
+        outputs["predict_survival_function"] = model.predict_survival_function(X, [0, 2, 10, 1000])
     if hasattr(model, "get_feature_names_out"):
         outputs["get_feature_names_out"] = model.get_feature_names_out()
     if hasattr(model, "decision_path") and getattr(model, "oob_score", False):

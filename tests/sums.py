@@ -57,6 +57,7 @@ TARGETS = {
     "count": lambda y: np.exp(y / 2).round(),
     "quantities": lambda y: np.column_stack([y, np.sin(y)]),
     "share": lambda y: y.argsort().argsort() / len(y),
+    "event and time": lambda y: np.column_stack([y % 1 > 0.3, np.exp(-y)]),
     "indicators": lambda y: np.column_stack([y > 1, y > 2, y < 3, y % 1 > 0.5]),
     "binary": lambda y: y > np.median(y),
     "classes": lambda y: np.array(["low", "mid", "top"])[np.digitize(y, [2, 3])],
@@ -96,6 +97,8 @@ MODELS = {
         boosting("Regressor", loss="quantile", alpha=[0.1, 0.9], n_estimators="auto"),
         "quantity",
     ),
+    "ranking": (boosting("Ranker", n_estimators="auto", learning_rate=0.7), "count"),
+    "survival": (boosting("Survival", offset_column="label"), "event and time"),
     "several labels": (boosting("Classifier"), "indicators"),
     "logistic": (boosting("Classifier"), "binary"),
     "exponential": (boosting("Classifier", loss="exponential"), "binary"),
@@ -136,7 +139,8 @@ MODELS = {
 def fitted(name):
     model, target = MODELS[name]
     X, y = awkward_table(0)
-    return model.set_params(random_state=0).fit(X, TARGETS[target](y))
+    queries = {"groups": np.arange(len(y)) // 10} if name == "ranking" else {}
+    return model.set_params(random_state=0).fit(X, TARGETS[target](y), **queries)
 
 
 def chain(depth, n_columns):

@@ -1,9 +1,12 @@
+import re
+
+import numpy as np
 import pytest
 from estimators import FAMILIES, WITHOUT_Y, make, quick
 from sklearn.base import is_classifier, is_outlier_detector
 from sklearn.utils import estimator_checks
 
-from sklearn_ensembles import AdaBoostClassifier
+from sklearn_ensembles import AdaBoostClassifier, GradientBoostingRanker, GradientBoostingSurvival
 
 WEIGHT_EQUIVALENCE = dict.fromkeys(
     [f"check_sample_weight_equivalence_on_{layout}_data" for layout in ("dense", "sparse")],
@@ -38,6 +41,61 @@ def expected_failures(estimator):
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
+
+
+class OneQuery(GradientBoostingRanker):
+    """The checks pass no groups, and any numbers as y."""
+
+    def fit(self, X, y, sample_weight=None):
+        return super().fit(X, ranks_of(y) % 4 if is_plain(y) else y, sample_weight, groups=zeros(y))
+
+    def score(self, X, y):
+        return super().score(X, ranks_of(y) % 4, groups=zeros(y))
+
+
+class Uncensored(GradientBoostingSurvival):
+    """The checks pass one number per row."""
+
+    def fit(self, X, y, sample_weight=None):
+        return super().fit(
+            X, as_events(y) if is_plain(y) else y if y is None else np.c_[y, y], sample_weight
+        )
+
+    def score(self, X, y):
+        return super().score(X, as_events(y))
+
+
+def is_plain(y):
+    y = np.asarray(y)
+    return y.ndim == 1 and y.dtype.kind != "c" and np.isfinite(y.astype(float)).all()
+
+
+def ranks_of(y):
+    return np.unique_inverse(np.asarray(y))[1]
+
+
+def zeros(y):
+    return None if y is None else np.zeros(len(np.asarray(y)))
+
+
+def as_events(y):
+    return np.c_[1 + zeros(y), ranks_of(y)]
+
+
+@estimator_checks.parametrize_with_checks(
+    [OneQuery(random_state=0), Uncensored(random_state=0)], expected_failed_checks=expected_failures
+)
+def test_scikit_learns_checks_on_ranking_and_survival(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("kind", ["Ranker", "Survival"])
+def test_the_parameters_of_ranking_and_survival_are_checked_and_documented(kind):
+    for name in make("GradientBoosting", kind).get_params():
+        model = make("GradientBoosting", kind).set_params(**{name: -7.5})
+        with pytest.raises(ValueError, match=f"'{name}' parameter of GradientBoosting{kind} must"):
+            model.fit([[0], [1]], [0, 1])
+        assert re.search(rf"^ *(\w+, )*{name}(, \w+)* : ", model.__doc__, re.MULTILINE)
 
 
 @pytest.mark.parametrize(("family", "kind"), CLASSES)

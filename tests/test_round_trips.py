@@ -38,13 +38,17 @@ def small(name):
 
 def training_rows(model):
     X, y = awkward_table(0, 250)
-    return X, TARGETS["classes" if is_classifier(model) else "quantity"](y)
+    if isinstance(model, se.GradientBoostingRanker):
+        return {"X": X, "y": y > y.mean(), "groups": np.arange(250) // 10}
+    if isinstance(model, se.GradientBoostingSurvival):
+        return {"X": X, "y": np.c_[np.arange(250) % 3 > 0, y.argsort().argsort()]}
+    return {"X": X, "y": TARGETS["classes" if is_classifier(model) else "quantity"](y)}
 
 
 @cache
 def fitted(name):
     model = small(name)
-    return model.fit(*training_rows(model))
+    return model.fit(**training_rows(model))
 
 
 def through_joblib(model, path, mmap_mode=None):
@@ -82,9 +86,9 @@ def test_a_loaded_model_predicts_the_same_bits(name, round_trip, tmp_path):
     "name", [name for name in se.__all__ if hasattr(small(name), "warm_start")]
 )
 def test_a_loaded_model_can_be_fitted_further(name, round_trip, tmp_path):
-    X, y = training_rows(fitted(name))
-    loaded, twin = round_trip(fitted(name), tmp_path / "model"), small(name).fit(X, y)
+    X = (rows := training_rows(fitted(name)))["X"]
+    loaded, twin = round_trip(fitted(name), tmp_path / "model"), small(name).fit(**rows)
     for model in (loaded, twin):
-        model.set_params(warm_start=True, n_estimators=3).fit(X, y)
+        model.set_params(warm_start=True, n_estimators=3).fit(**rows)
     for method in filter(lambda method: hasattr(twin, method), METHODS):
         np.testing.assert_array_equal(getattr(loaded, method)(X), getattr(twin, method)(X))

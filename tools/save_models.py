@@ -81,6 +81,10 @@ def cases():
         yield type(model).__name__, Case(model)
     yield "MetaclassStackingClassifier", Case(se.MetaclassStackingClassifier(class_tree), "five")
 
+    ranker, cox = se.GradientBoostingRanker(**few), se.GradientBoostingSurvival(**few)
+    yield "GradientBoostingRanker", Case(ranker, "five", WEIGHTS_AND_GROUPS)
+    yield "GradientBoostingSurvival", Case(cox, ["odd", "count"])
+
     stopping = {"n_estimators": 100, "n_iter_no_change": 2, "learning_rate": 0.6}
     out_of_bag = {"n_estimators": 16, "oob_score": True}
     stump = se.DecisionTreeClassifier(max_depth=1)

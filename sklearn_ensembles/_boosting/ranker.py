@@ -1,18 +1,24 @@
 """Gradient boosting for learning to rank."""
 
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 from .._core.types import Floats
 from .._data.queries import QueryReader, read_queries, read_relevance
 from .._data.targets import read_weights, read_y
 from .._runtime.parameters import store_parameters
-from ..losses._ranking import mean_ndcg
+from ..losses._ranking import mean_ndcg, ranking_loss
 from .base import Monitor
+from .booster import BoostedModel
+from .config import TreeBoostingConfig
 from .gradient_boosting import FixedLossBoosting
 
 
 class GradientBoostingRanker(FixedLossBoosting):
     """Gradient-boosted trees that order the rows of each query, the most relevant first.
+
+    It minimises the squared error of the grades within each query. If rows are only relevant or
+    not, as with clicks, it minimises the cross entropy of a softmax over each query.
 
     The parameters and attributes are those of :class:`GradientBoostingRegressor`, which describes
     each in full.
@@ -161,3 +167,6 @@ class GradientBoostingRanker(FixedLossBoosting):
         relevance = read_relevance(read_y(y, n_rows, "y", multi_output=False), "y")
         weight = read_weights(sample_weight, n_rows, "sample_weight")
         return mean_ndcg(relevance, scores, read_queries(groups, n_rows, "groups"), weight)
+
+    def _config(self, data: Any, earlier: BoostedModel | None) -> TreeBoostingConfig:
+        return replace(super()._config(data, earlier), objective=ranking_loss(data.targets))

@@ -4,8 +4,10 @@ import warnings
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+import numpy as np
 from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.metrics import check_scoring
 
@@ -38,6 +40,8 @@ class KnownScores(Model):
 
 def scorer_on(estimator: Any, link: Link, held_out: Dataset) -> Callable[[Floats], float]:
     """For the estimator's `scoring`, which gets a copy of it that knows these rows' scores."""
+    if isinstance(estimator.scoring, str) and estimator.scoring in AREAS and _has_events(held_out):
+        return partial(_area, AREAS[estimator.scoring], held_out)
     stand_in, scorer = copy(estimator), check_scoring(estimator, estimator.scoring)
     X = take_rows(held_out.X, held_out.rows)
     # As in a search, which knows nothing of class_weight.
@@ -50,3 +54,30 @@ def scorer_on(estimator: Any, link: Link, held_out: Dataset) -> Callable[[Floats
             return float(scorer(stand_in, X, held_out.y, **metadata))
 
     return score
+
+
+def _average_precision(hits: Floats, false_alarms: Floats) -> float:
+    precision = hits / np.maximum(hits + false_alarms, 1e-300)
+    return (np.diff(hits, prepend=0) * precision).sum() / hits[-1]
+
+
+def _roc_auc(hits: Floats, false_alarms: Floats) -> float:
+    area = np.trapezoid(np.append(0, hits), np.append(0, false_alarms))
+    return area / (hits[-1] * false_alarms[-1])
+
+
+# The usual scorers of rare events. scikit-learn's checks of their input cost more than a round.
+AREAS = {"average_precision": _average_precision, "roc_auc": _roc_auc}
+
+
+def _has_events(data: Dataset) -> bool:
+    """Whether y is one column, with both 0 and 1."""
+    classes = [own.tolist() for own in data.classes_by_output]
+    return classes == [[0, 1]] and 0 < data.targets.sum() < len(data)
+
+
+def _area(under: Callable[[Floats, Floats], float], data: Dataset, raw: Floats) -> float:
+    order, y = (-raw[0]).argsort(), data.targets[0]
+    ends_a_tie = np.diff(raw[0, order], append=-np.inf) != 0
+    weight = 1.0 if data.sample_weight is None else data.sample_weight
+    return float(under(*((weight * own)[order].cumsum()[ends_a_tie] for own in (y, 1 - y))))

@@ -44,7 +44,7 @@ def read_relevance(y: Any, name: str) -> Floats:
 def read_queries(groups: Any, n_rows: int, name: str) -> Ints:
     if (queries := read_groups(groups, n_rows, name)) is None:
         raise ValueError(
-            f"Ranking needs {name}, the query of each row. A search, a pipeline or cross-validation "
-            "hands it on only after sklearn.set_config(enable_metadata_routing=True)."
+            f"Ranking needs {name}, the query of each row. Searches and cross-validation hand it "
+            "on only after sklearn.set_config(enable_metadata_routing=True)."
         )
     return queries

@@ -221,6 +221,8 @@ def _distinct(y: Array, name: str) -> Array:
 
 
 def as_floats(array: Array, name: str) -> Floats:
+    if array.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: {name} must be real.")
     if array.dtype.kind in "mM":
         raise ValueError(f"{name} holds times. Convert it to numbers, such as seconds.")
     if array.dtype == object:

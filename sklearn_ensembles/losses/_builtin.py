@@ -15,7 +15,7 @@ from .._data.targets import one_class_error
 from ._custom import CustomObjective
 from ._links import HalfLogitLink, LogitLink, LogLink, MarginLink, QuantilesLink, SoftmaxLink
 from ._objective import CompiledObjective, Leaves, Objective, Rows
-from ._ranking import Ranking
+from ._ranking import GradeLoss
 from ._survival import Cox
 
 # A Newton step divides by the hessian, which vanishes where the model is sure.
@@ -308,7 +308,7 @@ REGRESSION_LOSSES: dict[str, type[Objective]] = {
     "log_loss": Logistic,
 }
 # Of the estimators that have no `loss` parameter.
-FIXED_LOSSES: dict[str, type[Objective]] = {"cox": Cox, "ranking": Ranking}
+FIXED_LOSSES: dict[str, type[Objective]] = {"cox": Cox, "ranking": GradeLoss}
 
 
 def objective_class(loss: Any) -> type[Objective]:

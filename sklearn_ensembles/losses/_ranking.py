@@ -1,10 +1,10 @@
-"""Learning to rank: the loss, and the NDCG. doc/ranking.md gives the formulas."""
+"""Learning to rank: the losses, and the NDCG. doc/ranking.md gives the formulas."""
 
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from .._core.boosting.ranking import ListwiseLoss, discounted_gains
+from .._core.boosting.ranking import QueryLoss, discounted_gains
 from .._core.draws import sample_rows
 from .._core.types import Floats, Ints, sum_by
 from ._objective import Objective, Rows
@@ -36,25 +36,21 @@ class Queries(NamedTuple):
         return discounted_gains(self.order, self.starts, gain, scores)
 
 
-class Ranking(Objective):
-    """The softmax suits one click among many rows, and least squares suits grades."""
+class GradeLoss(Objective):
+    """Least squares on the relevance, where each query has a level of its own."""
 
     side_columns = ("queries",)
     _queries: Queries
-    _loss: ListwiseLoss
+    _loss: QueryLoss
 
     def for_rows(self, rows: Rows) -> Self:
         own, queries = super().for_rows(rows), Queries.of(rows.side_columns["queries"])
-        gain, log_gain = gains_of(rows.y[0]), np.log(2) * rows.y[0]
-        weight = np.ones(len(gain)) if rows.weight is None else rows.weight
-        weight_share = queries.shares(weight)
-        log_gain -= queries.total(weight_share * log_gain)[queries.of_row]
-        # As in the NDCG, a row counts by its gain over the best that its query allows.
-        query_weight = queries.total(weight * gain) / np.maximum(queries.dcg(gain, gain), 1e-300)
+        weight = np.ones(len(rows.y[0])) if rows.weight is None else rows.weight
+        query_weight, *columns = self._prepare(queries, rows.y[0], weight)
         # Then the hessians have mean 1, which the default penalty expects.
-        query_weight *= len(gain) / max(2 * query_weight.sum(), 1e-300)
-        columns = log_gain, queries.shares(weight * gain), weight_share
-        own._queries, own._loss = queries, ListwiseLoss(*queries[1:], *columns, query_weight)
+        query_weight *= len(weight) / (query_weight.sum() or 1)
+        own._queries = queries
+        own._loss = QueryLoss(*queries[1:], query_weight, queries.shares(weight), *columns)
         return own
 
     def draw_sample(self, n_rows: int, fraction: float, seed: int) -> tuple[Ints, Ints]:
@@ -73,6 +69,28 @@ class Ranking(Objective):
     def baseline(self, y: Floats, weight: Floats | None) -> Floats:
         return np.zeros(1)
 
+    def _prepare(self, queries: Queries, relevance: Floats, weight: Floats) -> list[Floats]:
+        """A long query says more than a short one, but counts no more in the NDCG."""
+        return [queries.total(weight) / np.sqrt(queries.sizes), relevance]
+
+
+class ClickLoss(GradeLoss):
+    """A softmax over each query, for rows that are relevant or not."""
+
+    max_step = 3.0
+
+    def _prepare(self, queries: Queries, relevance: Floats, weight: Floats) -> list[Floats]:
+        """As in the NDCG, a row counts by its gain over the best that its query allows."""
+        gain = gains_of(relevance)
+        chance = queries.shares(weight * gain)
+        target = np.log(np.where(chance > 0, chance / queries.shares(weight), 1))
+        best = np.maximum(queries.dcg(gain, gain), 1e-300)
+        return [queries.total(weight * gain) / best, target, chance]
+
+
+def ranking_loss(relevance: Floats) -> Objective:
+    return GradeLoss() if np.ptp(relevance[relevance > 0]) else ClickLoss()
+
 
 def gains_of(relevance: Floats) -> Floats:
     return np.exp2(relevance) - 1
@@ -81,9 +99,9 @@ def gains_of(relevance: Floats) -> Floats:
 def mean_ndcg(relevance: Floats, scores: Floats, labels: Ints, weight: Floats | None) -> float:
     """Over the queries that have a relevant row and another. Each weighs its rows' mean weight."""
     if weight is not None:
-        relevance, scores, labels, weight = (
-            own[weight > 0] for own in (relevance, scores, labels, weight)
-        )
+        rows = weight > 0
+        relevance, scores, labels = relevance[rows], scores[rows], labels[rows]
+        weight = weight[rows]
     queries, gain = Queries.of(labels), gains_of(relevance)
     best = queries.dcg(gain, gain)
     if not (counts := (best > 0) & (queries.sizes > 1)).any():

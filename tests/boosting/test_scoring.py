@@ -127,3 +127,16 @@ def test_the_scorer_gets_the_weights_unscaled(coarse):
     model = GradientBoostingRegressor(n_estimators=2, scoring=total)
     model.fit(X, y, X_val=X[:10], y_val=y[:10], sample_weight_val=np.full(10, 5.0))
     assert model.validation_score_[0] == 50
+
+
+@pytest.mark.parametrize("name", ["average_precision", "roc_auc"])
+def test_the_areas_are_scikit_learns_with_ties_and_weights(name, rare, rng):
+    X, y, weight = rare[0], rare[1] == "fraud", rng.integers(4, size=1000)
+    held_out = {"X_val": X[2000:], "y_val": y[2000:], "sample_weight_val": weight}
+    curves = [
+        GradientBoostingClassifier(n_estimators=20, scoring=scoring)
+        .fit(X[:2000], y[:2000], **held_out)
+        .validation_score_
+        for scoring in (name, get_scorer(name))
+    ]
+    assert curves[0] == pytest.approx(curves[1], rel=1e-12)

@@ -1,14 +1,14 @@
 from ..types import Floats, Ints
 
-class ListwiseLoss:
+class QueryLoss:
     def __init__(
         self,
         order: Ints,
         starts: Ints,
-        log_gain: Floats,
-        gain_share: Floats,
-        weight_share: Floats,
         query_weight: Floats,
+        share: Floats,
+        target: Floats,
+        chance: Floats | None = None,
     ) -> None: ...
     def evaluate(
         self, raw: Floats, losses: Floats, pairs: Floats | None, n_threads: int

@@ -1,4 +1,4 @@
-"""The ranking loss and the discounted cumulative gain, each in time linear in the rows."""
+"""The ranking losses and the discounted cumulative gain, each in time linear in the rows."""
 
 import numpy as np
 
@@ -14,19 +14,19 @@ cdef enum:
     TOP = 10
 
 
-# One row. Its shares each add up to 1 over its query.
+# One row of a query.
 cdef struct Item:
     int64_t row
-    double log_gain  # log(1 + gain), less the query's mean
-    double gain_share
-    double weight_share
-    double best_log_odds  # at which the softmax would give it its share of the gain
+    double share  # of the query's weight
+    double target  # the score that suits it best, up to a shift of the whole query
+    double chance  # softmax only: its share of the weight of the relevant rows
 
 
-ITEM = np.dtype("int64, float64, float64, float64, float64")
+ITEM = np.dtype("int64, float64, float64, float64")
 
 
 cdef struct Evaluation:
+    bint is_softmax
     const Item* items  # query by query
     const int64_t* starts  # of each query among the items
     const int64_t* first_query  # of each task
@@ -37,23 +37,24 @@ cdef struct Evaluation:
     double* pairs  # NULL if only the losses are wanted
 
 
-cdef class ListwiseLoss:
-    """Of one set of rows. A query's loss has two terms, and neither changes if its scores shift.
+cdef class QueryLoss:
+    """Of one set of rows. It stays the same if all scores of a query shift together.
 
-    One is the Kullback-Leibler divergence of the softmax of the scores from the shares of the gain.
-    The other is half the variance of the scores less log(1 + gain).
+    It is the Kullback-Leibler divergence of the softmax from each row's `chance`, if that is given,
+    and else half the variance of the errors.
     """
 
+    cdef bint is_softmax
     cdef const Item[::1] items
     cdef const int64_t[::1] starts, first_query
     cdef const double[::1] query_weight
     cdef double[::1] odds
 
-    def __init__(self, order, starts, log_gain, gain_share, weight_share, query_weight):
+    def __init__(self, order, starts, query_weight, share, target, chance=None):
         """`order` lists the rows query by query, and `starts` cuts it into the queries."""
-        best_log_odds = np.log(np.where(gain_share > 0, gain_share / weight_share, 1))
-        columns = log_gain, gain_share, weight_share, best_log_odds
-        self.items = np.rec.fromarrays([order, *(own[order] for own in columns)], ITEM)
+        self.is_softmax = chance is not None
+        columns = share, target, chance if self.is_softmax else share
+        self.items = np.rec.fromarrays([order, *[own[order] for own in columns]], ITEM)
         self.starts, self.query_weight, self.odds = starts, query_weight, np.empty(len(order))
         self.first_query = np.unique(starts.searchsorted(np.r_[0:len(order):TASK_ROWS, len(order)]))
 
@@ -65,11 +66,11 @@ cdef class ListwiseLoss:
         The hessians leave out what the rows of a query share, which makes them an upper bound.
         """
         cdef Evaluation job
-        job.items, job.starts = &self.items[0], &self.starts[0]
+        job.is_softmax, job.items, job.starts = self.is_softmax, &self.items[0], &self.starts[0]
         job.first_query, job.query_weight = &self.first_query[0], &self.query_weight[0]
         job.raw, job.odds, job.losses = &raw[0], &self.odds[0], &losses[0]
         job.pairs = NULL if pairs is None else &pairs[0, 0]
-        n_threads = threads_for(6.0 * raw.shape[0], n_threads)
+        n_threads = threads_for(4.0 * raw.shape[0], n_threads)
         with nogil:
             run_tasks(evaluate_task, &job, self.first_query.shape[0] - 1, n_threads)
 
@@ -78,39 +79,53 @@ cdef void evaluate_task(void* context, Py_ssize_t task, int thread) noexcept nog
     cdef const Evaluation* job = <Evaluation*>context
     cdef Py_ssize_t query
     for query in range(job.first_query[task], job.first_query[task + 1]):
-        evaluate_query(job, job.starts[query], job.starts[query + 1], job.query_weight[query])
+        if job.is_softmax:
+            softmax(job, job.starts[query], job.starts[query + 1], job.query_weight[query])
+        else:
+            variance(job, job.starts[query], job.starts[query + 1], job.query_weight[query])
 
 
-cdef void evaluate_query(
-    const Evaluation* job, Py_ssize_t start, Py_ssize_t end, double weight
+cdef void variance(
+    const Evaluation* job, Py_ssize_t start, Py_ssize_t end, double query_weight
 ) noexcept nogil:
-    cdef double top = -INFINITY, mean = 0, total = 0, log_total
-    cdef double score, chance, error, divergence, slope
+    cdef double mean = 0, error, weight
+    cdef Item item
+    for item in job.items[start:end]:
+        mean += item.share * (job.raw[item.row] - item.target)
+    for item in job.items[start:end]:
+        error, weight = job.raw[item.row] - item.target - mean, query_weight * item.share
+        store(job, item.row, weight * error * error / 2, weight * error, weight)
+
+
+cdef void softmax(
+    const Evaluation* job, Py_ssize_t start, Py_ssize_t end, double query_weight
+) noexcept nogil:
+    cdef double top = -INFINITY, total = 0, log_total, loss, observed, expected
     cdef Py_ssize_t i
     cdef Item item
+    for item in job.items[start:end]:
+        top = max(top, job.raw[item.row])
     for i in range(start, end):
-        job.odds[i] = job.raw[job.items[i].row]
-        top = max(top, job.odds[i])
-        mean += job.items[i].weight_share * job.odds[i]
-    for i in range(start, end):
-        job.odds[i] -= top
+        job.odds[i] = job.raw[job.items[i].row] - top
     exp_in_place(job.odds + start, end - start)
     for i in range(start, end):
-        job.odds[i] *= job.items[i].weight_share
+        job.odds[i] *= job.items[i].share
         total += job.odds[i]
     log_total = total
     log_in_place(&log_total, 1)
-
     for i in range(start, end):
         item = job.items[i]
-        score, chance = job.raw[item.row], job.odds[i] / total
-        error = score - mean - item.log_gain
-        divergence = item.gain_share * (item.best_log_odds + log_total + (top - score))
-        job.losses[item.row] = weight * (divergence + item.weight_share * error * error / 2)
-        if job.pairs != NULL:
-            slope = chance - item.gain_share + item.weight_share * error
-            job.pairs[2 * item.row] = weight * slope
-            job.pairs[2 * item.row + 1] = weight * (chance + item.weight_share)
+        observed, expected = query_weight * item.chance, query_weight * job.odds[i] / total
+        loss = observed * (item.target + log_total + (top - job.raw[item.row]))
+        store(job, item.row, loss, expected - observed, expected)
+
+
+cdef inline void store(
+    const Evaluation* job, Py_ssize_t row, double loss, double gradient, double hessian
+) noexcept nogil:
+    job.losses[row] = loss
+    if job.pairs != NULL:
+        job.pairs[2 * row], job.pairs[2 * row + 1] = gradient, hessian
 
 
 # The rows of a query that have one score.
