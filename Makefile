@@ -9,7 +9,7 @@ GENERATED_DOC := build/doc doc/api doc/gallery
 demo: .venv/built
 	$(BIN)/python examples/plot_boosting_on_a_table.py
 
-# Idle OpenMP threads must sleep, or they would spin on the other worker's core.
+# scikit-learn's idle OpenMP threads must sleep, or they would spin on the other worker's core.
 test: .venv/built
 	OMP_WAIT_POLICY=passive $(BIN)/python -m pytest -q --numprocesses=2
 

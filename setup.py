@@ -1,13 +1,11 @@
 """Compiles the Cython kernels. All other packaging is in pyproject.toml."""
 
 import os
-import tempfile
 from pathlib import Path
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
-from setuptools.errors import CompileError, LinkError
 
 CORE = Path("sklearn_ensembles/_core")
 
@@ -32,34 +30,16 @@ DIRECTIVES = {
 
 
 class BuildKernels(build_ext):
-    """Adds OpenMP where the compiler has it; without it the kernels run on one thread."""
-
     def build_extensions(self) -> None:
         self.parallel = os.cpu_count()
-        if self.has_openmp():
-            for extension in self.extensions:
-                if extension.name.endswith(".threads"):
-                    extension.extra_compile_args = [*COMPILE_FLAGS, "-fopenmp"]
-                    extension.extra_link_args = [*LINK_FLAGS, "-fopenmp"]
         super().build_extensions()
-
-    def has_openmp(self) -> bool:
-        with tempfile.TemporaryDirectory() as folder:
-            source = Path(folder, "probe.c")
-            source.write_text("#include <omp.h>\nint main(void) { return omp_get_thread_num(); }\n")
-            try:
-                objects = self.compiler.compile([str(source)], folder, extra_postargs=["-fopenmp"])
-                self.compiler.link_executable(objects, "probe", folder, extra_postargs=["-fopenmp"])
-            except (CompileError, LinkError):
-                return False
-        return True
 
 
 kernels = Extension(
     "*",
     [str(CORE / "**" / "*.pyx")],
-    include_dirs=[str(CORE / "vector")],
-    depends=[str(header) for header in CORE.glob("vector/*.h")],
+    include_dirs=[str(CORE), str(CORE / "vector")],
+    depends=[str(header) for header in CORE.rglob("*.h")],
     extra_compile_args=COMPILE_FLAGS,
     extra_link_args=LINK_FLAGS,
 )

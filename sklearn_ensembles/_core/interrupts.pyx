@@ -3,8 +3,7 @@
 They look by the clock, since the cost of a cell varies a thousandfold with the settings.
 """
 
-from libc.math cimport fabs
-
+from .platform cimport nanoseconds_now
 from .threads cimport Task, run_tasks
 
 
@@ -13,20 +12,8 @@ cdef extern from "Python.h":
     int run_signal_handlers "PyErr_CheckSignals"() noexcept
 
 
-cdef extern from *:
-    """
-    #include <time.h>
-    static double seconds_now(void) {
-        struct timespec now;
-        timespec_get(&now, TIME_UTC);
-        return now.tv_sec + 1e-9 * now.tv_nsec;
-    }
-    """
-    double seconds_now() noexcept nogil
-
-
 # A look takes the GIL, which a busy Python thread gives up only after 5 ms.
-cdef double SECONDS_BETWEEN_LOOKS = 0.1
+cdef double NANOSECONDS_BETWEEN_LOOKS = 1e8
 
 
 cdef struct Watched:
@@ -38,8 +25,8 @@ cdef struct Watched:
 
 cdef bint is_time_to_look(double* last_look) noexcept nogil:
     """`last_look` starts at 0, and the first call only sets it."""
-    cdef double now = seconds_now()
-    cdef bint is_time = last_look[0] != 0 and fabs(now - last_look[0]) > SECONDS_BETWEEN_LOOKS
+    cdef double now = nanoseconds_now()
+    cdef bint is_time = last_look[0] != 0 and now - last_look[0] > NANOSECONDS_BETWEEN_LOOKS
     if is_time or last_look[0] == 0:
         last_look[0] = now
     return is_time
@@ -57,7 +44,7 @@ cdef int run_long_tasks(
     Task task, void* context, Py_ssize_t n_tasks, int n_threads
 ) except -1 nogil:
     """Like `run_tasks`, but if a signal handler raises, it skips the tasks left and raises too."""
-    cdef Watched watched = Watched(task, context, seconds_now(), False)
+    cdef Watched watched = Watched(task, context, nanoseconds_now(), False)
     run_tasks(watched_task, &watched, n_tasks, n_threads)
     return -1 if watched.is_interrupted else 0
 

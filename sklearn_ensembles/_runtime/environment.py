@@ -8,7 +8,7 @@ from types import ModuleType
 
 import joblib
 
-from .._core.threads import openmp_limit
+from .._core.cores import count_cores, thread_limit
 
 # More threads than cores never help, and thousands of them would end the process.
 MOST_THREADS_PER_CORE = 4
@@ -17,9 +17,8 @@ MOST_THREADS_PER_CORE = 4
 def count_threads(n_jobs: int | None) -> int:
     """None and -1 mean the cores that are really available, -2 all but one, and so on."""
     if n_jobs is not None and n_jobs > 0:
-        return min(n_jobs, MOST_THREADS_PER_CORE * _usable_cores())
-    # joblib tells a worker process its share through OMP_NUM_THREADS.
-    available = 1 if _in_joblib_thread() else min(_usable_cores(), openmp_limit())
+        return min(n_jobs, MOST_THREADS_PER_CORE * count_cores())
+    available = 1 if _in_joblib_thread() else min(count_cores(), thread_limit())
     return max(1, available + 1 + (n_jobs or -1))
 
 
@@ -47,12 +46,6 @@ def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
             f'pip install "sklearn_ensembles[{extra}]"',
             name=error.name,
         ) from error
-
-
-@cache
-def _usable_cores() -> int:
-    """Within the affinity mask and the container's quota."""
-    return joblib.cpu_count()
 
 
 def _in_joblib_thread() -> bool:

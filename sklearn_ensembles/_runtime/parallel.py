@@ -16,6 +16,8 @@ import joblib
 from sklearn import config_context, get_config
 from sklearn.utils.parallel import Parallel, delayed
 
+from .._core.cores import unbound
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -33,7 +35,8 @@ def map_on_threads(
     pool = ThreadPoolExecutor(n_threads)
     try:
         try:
-            results = pool.map(function, items)
+            with unbound():
+                results = pool.map(function, items)
         except RuntimeError as error:  # a thread's stack could not be allocated
             raise MemoryError("There is no room to start another thread. Lower n_jobs.") from error
         yield from results

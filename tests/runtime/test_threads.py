@@ -1,8 +1,38 @@
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
 import joblib
+import numpy as np
 import pytest
+from estimators import mixed_table, quick, scores
+from numpy.testing import assert_array_equal
 from threadpoolctl import threadpool_limits
 
+from sklearn_ensembles._runtime import environment
 from sklearn_ensembles._runtime.environment import count_threads
+
+needs_two_cores = pytest.mark.skipif(joblib.cpu_count() < 2, reason="needs two cores")
+FIT = """
+import os, sys
+import numpy as np
+
+def fit(n_jobs=None):
+    from sklearn_ensembles import GradientBoostingRegressor
+    from sklearn_ensembles._core.threads import count_workers
+    X = np.random.default_rng(0).normal(size=(20_000, 10))
+    GradientBoostingRegressor(n_estimators=3, n_jobs=n_jobs).fit(X, X[:, 0])
+    return count_workers()
+"""
+
+
+def output_of(script, **variables):
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("OMP_")}
+    command = [sys.executable, "-W", "ignore", "-c", FIT + script]
+    return subprocess.check_output(
+        command, env=inherited | variables, text=True, timeout=100
+    ).split()
 
 
 def test_a_positive_n_jobs_is_taken_as_given_and_a_negative_one_counts_back():
@@ -12,7 +42,9 @@ def test_a_positive_n_jobs_is_taken_as_given_and_a_negative_one_counts_back():
 
 
 def test_the_default_obeys_the_openmp_limit(monkeypatch):
-    monkeypatch.setenv("OMP_NUM_THREADS", "1")  # only a build without OpenMP reads it this late
+    monkeypatch.setenv(
+        "OMP_NUM_THREADS", "1"
+    )  # only a scikit-learn without OpenMP reads it this late
     with threadpool_limits(1, user_api="openmp"):
         assert count_threads(None) == 1
 
@@ -24,3 +56,60 @@ def test_joblib_workers_share_the_cores(backend, monkeypatch):
         joblib.delayed(count_threads)(-1) for _ in range(2)
     )
     assert max(counts) <= max(1, joblib.cpu_count() // 2)
+
+
+@needs_two_cores
+def test_no_worker_starts_past_a_limit():
+    script = """
+import sklearn, threadpoolctl
+print(fit())
+with threadpoolctl.threadpool_limits(2):
+    print(fit(1), fit())
+print(fit(3))
+"""
+    assert output_of(script, OMP_NUM_THREADS="1") == ["0", "0", "1", "2"]
+
+
+@needs_two_cores
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the threads in /proc")
+def test_openmp_binding_leaves_the_workers_every_core():
+    script = """
+print(fit(), len(os.sched_getaffinity(0)))
+print(len(os.sched_getaffinity(max(map(int, os.listdir("/proc/self/task"))))))
+"""
+    n_workers, of_main_thread, of_worker = map(int, output_of(script, OMP_PROC_BIND="true"))
+    assert n_workers > 0
+    assert of_main_thread < of_worker == len(os.sched_getaffinity(0))
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        "fit(2)",
+        "from sklearn.cluster import KMeans; KMeans(2).fit(np.random.random((9000, 2)))",
+    ],
+    ids=["our threads", "OpenMP's"],
+)
+def test_a_forked_child_starts_workers_of_its_own(before):
+    script = f"""
+import multiprocessing
+{before}
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(pool.apply_async(fit, [2]).get(60))
+"""
+    assert output_of(script) == ["1"]
+
+
+@pytest.mark.parametrize("family", ["GradientBoosting", "RandomForest", "AdaBoost"])
+def test_up_to_sixteen_threads_give_the_same_bits_while_fits_compete(family, rng, monkeypatch):
+    monkeypatch.setattr(environment, "count_cores", lambda: 16)
+    X, y = mixed_table(rng, 70_000)
+
+    def predictions(n_jobs):
+        model = quick(family, "Classifier", n_jobs=n_jobs, max_depth=6)
+        return scores(model.fit(X, np.digitize(y, [1, 3])), X)
+
+    with ThreadPoolExecutor(3) as pool:
+        first, *others = pool.map(predictions, [1, 3, 7, 16])
+    for other in others:
+        assert_array_equal(other, first)

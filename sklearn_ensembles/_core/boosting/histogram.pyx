@@ -64,12 +64,10 @@ cdef class HistogramBuilder(HistogramSource):
         self.requests, self.n_shares = requests, self.shares_for(requests)
         while n < n_requests and self.n_shares <= 1 and self.shares_for(requests + n) <= 1:
             n += 1
-        run_tasks(
-            share_task,
-            <void*>self,
-            n * self.n_shares,
-            self.n_threads if self.n_shares > 1 else threads_for(n * self.n_slots, self.n_threads),
-        )
+        cdef int n_threads = self.n_shares
+        if self.n_shares <= 1:
+            n_threads = threads_for(n * self.n_slots, self.n_threads)
+        run_tasks(share_task, <void*>self, n * self.n_shares, n_threads)
         return n
 
     cdef void fill(
@@ -100,6 +98,7 @@ cdef class HistogramBuilder(HistogramSource):
     cdef Py_ssize_t shares_for(self, const Request* request) noexcept nogil:
         cdef Py_ssize_t n_rows = self.partition.leaves[request.part].n_rows
         cdef Py_ssize_t n_shares = min(n_rows // SHARE_ROWS, self.n_threads)
+        n_shares = threads_for(self.time_to_fill(n_rows), n_shares) if n_shares > 1 else n_shares
         if self.matrix.is_sparse:  # its rows cannot be read a few features at a time
             return max(n_shares, 1)
         if self.bins.n_features >= FEATURES_PER_THREAD * self.n_threads:
