@@ -190,8 +190,8 @@ def _representative(splits: list[Split]) -> list[Split]:
 def _given_splits(cv: Any, data: Dataset) -> list[Split]:
     """With ascending rows. Listed positions count the rows of weight zero, which are gone."""
     if data.rows is None or (hasattr(cv, "split") and not isinstance(cv, PredefinedSplit)):
-        position = np.arange(len(data))
-        splits = read_splits(cv, take_rows(data.X, data.rows), data.y, data.groups)
+        position, labels = np.arange(len(data)), data.side_columns.get("event", data.y)
+        splits = read_splits(cv, take_rows(data.X, data.rows), labels, data.groups)
     else:
         position = np.full(data.n_given, -1)
         position[data.rows] = np.arange(len(data))

@@ -7,9 +7,9 @@ from .._core.types import Floats
 from .._data.queries import QueryReader, read_queries, read_relevance
 from .._data.targets import read_weights, read_y
 from .._runtime.parameters import store_parameters
-from ..losses._ranking import mean_ndcg, ranking_loss
+from ..losses._ranking import GradeLoss, mean_ndcg, ranking_loss
 from .base import Monitor
-from .booster import BoostedModel
+from .booster import BoostedModel, BoostingResult
 from .config import TreeBoostingConfig
 from .gradient_boosting import FixedLossBoosting
 
@@ -53,6 +53,8 @@ class GradientBoostingRanker(FixedLossBoosting):
 
     Attributes
     ----------
+    loss_ : "squared_error" or "softmax"
+        The loss that suits y. A warm start keeps it.
     train_score_, validation_score_, oob_scores_ : ndarray of shape (n_estimators_,)
         The mean loss after each round. It is not the NDCG, which is too noisy to stop on.
     settings_, candidates_, category_pairs_, n_folds_, n_estimators_ : various
@@ -169,4 +171,10 @@ class GradientBoostingRanker(FixedLossBoosting):
         return mean_ndcg(relevance, scores, read_queries(groups, n_rows, "groups"), weight)
 
     def _config(self, data: Any, earlier: BoostedModel | None) -> TreeBoostingConfig:
-        return replace(super()._config(data, earlier), objective=ranking_loss(data.targets))
+        objective = ranking_loss(data.targets, self.loss_ if earlier else None)
+        return replace(super()._config(data, earlier), objective=objective)
+
+    def _assign(self, result: BoostingResult) -> None:
+        super()._assign(result)
+        assert isinstance(result.config.objective, GradeLoss)
+        self.loss_: str = result.config.objective.name

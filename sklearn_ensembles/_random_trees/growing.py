@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from .._core.deep.random_grower import RandomGrower
-from .._core.types import Floats, Ints
+from .._core.types import Array, Floats, Ints
 from .._data.constraints import most_leaves, resolve_rows
 from .._data.dataset import Dataset
 from .._data.features import Layout
@@ -72,7 +72,7 @@ class RandomTreeBuilder:
             rows,
             counts.astype(np.float64) if self._weight is None else self._weight[rows],
             columns,
-            *self._draw_guards(tree, rows, columns),
+            self._draw_guards(tree, rows, columns),
             self.samples.seed_of(tree, SPLITS),
         )
         values, impurity = self._describe(leaves)
@@ -89,7 +89,7 @@ class RandomTreeBuilder:
             leaf_impurity=impurity,
         )
 
-    def _draw_guards(self, tree: int, rows: Ints, columns: Ints) -> tuple[Ints, Floats]:
+    def _draw_guards(self, tree: int, rows: Ints, columns: Ints) -> Array:
         return NO_GUARDS
 
     def _describe(self, leaves: Floats) -> tuple[Floats, Floats]:
@@ -104,10 +104,10 @@ class IsolationTreeBuilder(RandomTreeBuilder):
 
     def __init__(self, limits: TreeLimits, data: Dataset, samples: Subsamples) -> None:
         super().__init__(limits, data, samples)
-        self._guards = Guards(self.features, data.table)
+        self._guards = Guards(self.features, data)
         self._path_lengths = mean_path_lengths(samples.rows_per_tree)
 
-    def _draw_guards(self, tree: int, rows: Ints, columns: Ints) -> tuple[Ints, Floats]:
+    def _draw_guards(self, tree: int, rows: Ints, columns: Ints) -> Array:
         return self._guards.draw(rows, columns, self._max_depth, self.samples.seed_of(tree, GUARDS))
 
     def _describe(self, leaves: Floats) -> tuple[Floats, Floats]:

@@ -1,16 +1,20 @@
 """The features of random trees, and the guards that catch values too rare to be in a sample."""
 
+from functools import cache
+
 import numpy as np
 
+from .._core.deep.random_grower import GUARD
 from .._core.draws import uniform_draws
-from .._core.types import Array, Bools, Floats, Ints, sum_by
+from .._core.types import Array, Bools, Ints, sum_by
 from .._data.dataset import Dataset
 from .._data.features import Feature, Features
 from .._data.table import Table
 
 # A feature has 256 bins: one for missing values, these, and one for levels seen once or never.
 LEVEL_BINS = 254
-NO_GUARDS = np.empty(0, np.int32), np.empty(0)
+NO_GUARDS = np.empty(0, GUARD)
+NO_GUARD = 0.0, -1, False, False
 
 
 def features_of(data: Dataset, with_rarity: bool) -> Features:
@@ -45,34 +49,42 @@ def _bins_of_many_levels(counts: Ints) -> bytes:
 class Guards:
     """A sample of a few hundred rows lacks the rarest values, so no random split parts them off.
 
-    A guard does. It catches the levels that are rarer than any in the sample, or else missing
-    numbers if the sample has none. With a sample of n, that is at most one row in n, on average.
+    A guard does. It catches the levels that are rarer than any in the sample, or what the sample
+    lacks of a column of numbers: its gaps, one side of a flag, or an end of an ordered category.
+    With a sample of n, that is at most one row in n, on average.
     """
 
-    def __init__(self, features: Features, table: Table) -> None:
-        # By column: its feature, how rare each row's value is, and how rare any can be.
-        self._rarity: dict[int, tuple[int, Array, float]] = {}
-        may_have_nan = _may_have_nan(table)
-        for feature in np.flatnonzero(~features.is_categorical).tolist():
-            j, lookup = int(features.column[feature]), features.lookup(feature)
-            if len(lookup):
-                self._rarity[j] = feature, lookup[table.column(j)], lookup.max()
-            elif may_have_nan[j] and (is_missing := np.isnan(table.column(j))).any():
-                self._rarity[j] = feature, is_missing, True
+    def __init__(self, features: Features, data: Dataset) -> None:
+        self._features, self._table = features, data.table
+        self._encodings, self._may_have_nan = data.table_schema.encodings, _may_have_nan(data.table)
+        self._last_feature = np.bincount(features.column).cumsum() - 1  # a category's rarity
+        self._range = cache(lambda j: _range_of(data.table.column(j)))
+        self._has_gaps = cache(lambda j: np.isnan(data.table.column(j)).any())
 
-    def draw(self, rows: Ints, columns: Ints, max_depth: int, seed: int) -> tuple[Ints, Floats]:
-        """A feature or -1, and a threshold, for each depth. The columns take turns at random."""
-        if not self._rarity:
-            return NO_GUARDS
+    def draw(self, rows: Ints, columns: Ints, max_depth: int, seed: int) -> Array:
+        """One for each depth. The columns take turns at random."""
         turns = columns[uniform_draws(seed, 0, len(columns)).argsort()[:max_depth]]
-        features, thresholds = np.full(len(turns), -1, np.int32), np.zeros(len(turns))
-        for depth, column in enumerate(turns.tolist()):
-            if column in self._rarity:
-                feature, by_row, most = self._rarity[column]
-                if (rarest := by_row[rows].max()) < most:
-                    features[depth] = feature
-                    thresholds[depth] = np.inf if by_row.dtype == bool else rarest
-        return features, thresholds
+        return np.array([self._guard(column, rows) for column in turns.tolist()], GUARD)
+
+    def _guard(self, column: int, rows: Ints) -> tuple[float, int, bool, bool]:
+        feature, values = self._last_feature[column], self._table.column(column)[rows]
+        if len(lookup := self._features.lookup(feature)):
+            rarest = lookup[values].max()
+            return (rarest, feature, False, False) if rarest < lookup.max() else NO_GUARD
+        low, high = _range_of(values)
+        has_nan = bool(self._may_have_nan[column] and np.isnan(values).any())
+        is_ordered = column in self._encodings and self._encodings[column].is_ordered
+        if is_ordered or (low == high and self._range(column) == (0, 1)):
+            if high < self._range(column)[1]:
+                return high, feature, False, has_nan
+            if low > self._range(column)[0]:
+                return np.nextafter(float(low), -np.inf), feature, True, not has_nan
+        lacks_gaps = self._may_have_nan[column] and not has_nan and self._has_gaps(column)
+        return (np.inf, feature, False, False) if lacks_gaps else NO_GUARD
+
+
+def _range_of(values: Array) -> tuple[float, float]:
+    return np.fmin.reduce(values), np.fmax.reduce(values)
 
 
 def _may_have_nan(table: Table) -> Bools:

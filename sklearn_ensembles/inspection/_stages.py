@@ -70,8 +70,8 @@ class _Stage(BaseEstimator):
         for name, cursor in cursors.items():
             setattr(self, name, _method(name, cursor, size))
 
-    def score(self, X: Any, y: Any) -> float:
-        return type(self.model).score(self, X, y)
+    def score(self, X: Any, y: Any, **metadata: Any) -> float:
+        return type(self.model).score(self, X, y, **metadata)
 
     def __sklearn_tags__(self) -> Tags:
         return get_tags(self.model)

@@ -39,6 +39,7 @@ class Queries(NamedTuple):
 class GradeLoss(Objective):
     """Least squares on the relevance, where each query has a level of its own."""
 
+    name = "squared_error"
     side_columns = ("queries",)
     _queries: Queries
     _loss: QueryLoss
@@ -77,6 +78,7 @@ class GradeLoss(Objective):
 class ClickLoss(GradeLoss):
     """A softmax over each query, for rows that are relevant or not."""
 
+    name = "softmax"
     max_step = 3.0
 
     def _prepare(self, queries: Queries, relevance: Floats, weight: Floats) -> list[Floats]:
@@ -88,7 +90,10 @@ class ClickLoss(GradeLoss):
         return [queries.total(weight * gain) / best, target, chance]
 
 
-def ranking_loss(relevance: Floats) -> Objective:
+def ranking_loss(relevance: Floats, earlier: str | None = None) -> GradeLoss:
+    """A warm start keeps the loss of this name, since the scores of the two differ in scale."""
+    if earlier is not None:
+        return {loss.name: loss for loss in (GradeLoss, ClickLoss)}[earlier]()
     return GradeLoss() if np.ptp(relevance[relevance > 0]) else ClickLoss()
 
 

@@ -116,3 +116,12 @@ def test_bad_rows_are_refused_by_fit_and_score(y, groups, message):
     for method in (model.fit, model.score):
         with pytest.raises(ValueError, match=message):
             method(X, y, groups=groups)
+
+
+def test_a_warm_start_keeps_the_loss(rng):
+    X, y, query = searches(rng, clicks=True)
+    model, graded = ranker(n_estimators=10, warm_start=True), y * (1 + (query == "q0"))
+    model.fit(X, y, groups=query).set_params(n_estimators=20).fit(X, graded, groups=query)
+    assert model.loss_ == "softmax"
+    assert (np.diff(model.train_score_) < 0.01).all()
+    assert ranker(n_estimators=1).fit(X, graded, groups=query).loss_ == "squared_error"

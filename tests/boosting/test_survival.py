@@ -3,7 +3,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from watchers import Collector
@@ -121,3 +121,9 @@ def test_a_bad_y_is_refused_by_fit_and_score(y, message):
 def test_bad_times_are_refused(times):
     with pytest.raises(ValueError, match="times must be"):
         cox().fit([[0], [1]], [[1, 1], [0, 2]]).predict_survival_function([[0]], times)
+
+
+def test_a_stratified_splitter_spreads_the_events(rng):
+    X, y, _ = patients(rng, 300)
+    models = (cox(cv=cv) for cv in (StratifiedKFold(3), list(StratifiedKFold(3).split(X, y[:, 0]))))
+    assert_array_equal(*(model.fit(X, y).predict(X) for model in models))

@@ -219,3 +219,17 @@ def test_it_is_tuned_in_a_pipeline_and_scored_as_it_grows(rng):
     model, ax = forest(30).fit(X), Figure().subplots()
     curve = StagedScoreDisplay.from_estimator(model, X, y, scoring="accuracy", ax=ax)
     assert curve.scores[-1] == np.mean(model.predict(X) == y)
+
+
+@pytest.mark.parametrize("kind", ["true", "false", "highest level", "lowest level"])
+def test_the_rare_side_of_a_flag_or_an_order_is_unusual(kind, rng):
+    X, is_rare = pd.DataFrame(rng.normal(size=(20_000, 4))).add_prefix("x"), np.arange(20_000) < 10
+    usual = rng.integers(1, 3, len(X))
+    X["flag"] = {
+        "true": is_rare,
+        "false": ~is_rare,
+        "highest level": pd.Categorical(np.where(is_rare, 3, usual), ordered=True),
+        "lowest level": pd.Categorical(np.where(is_rare, 0, usual), ordered=True),
+    }[kind]
+    forest = IsolationForest(n_estimators=100, contamination=0.02, random_state=0).fit(X)
+    assert (forest.predict(X[is_rare]) == -1).all()

@@ -1,5 +1,9 @@
+import numpy as np
+
 from ..binning.columns import Columns
 from ..types import Array, Bools, Floats, Ints
+
+GUARD: np.dtype[np.void]
 
 class RandomGrower:
     def __init__(
@@ -23,7 +27,6 @@ class RandomGrower:
         rows: Ints,
         weight: Floats,
         columns: Ints,
-        guard_feature: Ints,
-        guard_threshold: Floats,
+        guards: Array,
         seed: int,
     ) -> tuple[Array, Floats, Floats, Floats]: ...

@@ -44,6 +44,20 @@ cdef struct Split:
     double gain
 
 
+# A split that has all rows of the sample on one side.
+cdef struct Guard:
+    double threshold
+    int32_t feature
+    uint8_t catches_left
+    uint8_t missing_left
+
+
+GUARD = np.dtype(
+    [("threshold", "f8"), ("feature", "i4"), ("catches_left", "u1"), ("missing_left", "u1")],
+    align=True,
+)
+
+
 cdef struct Leaf:
     Py_ssize_t start  # of its rows
     Py_ssize_t depth  # the splits above it, without the guards that it has passed
@@ -71,8 +85,7 @@ cdef class RandomGrower:
 
     # The tree in hand
     cdef int32_t[::1] columns  # that it may use
-    cdef const int32_t[::1] guard_feature
-    cdef const double[::1] guard_threshold
+    cdef const Guard[::1] guards
     cdef Arena arena  # owns the pointers below
     cdef Row* rows  # grouped by leaf
     cdef Leaf* leaves
@@ -114,18 +127,16 @@ cdef class RandomGrower:
         const int64_t[::1] rows,
         const double[::1] weight,
         columns,
-        const int32_t[::1] guard_feature,
-        const double[::1] guard_threshold,
+        const Guard[::1] guards,
         uint64_t seed,
     ):
         """Returns the arrays of `export`. There is a positive weight for each of the `rows`.
 
-        A guard is a split that none of the rows passes to the right: it is for missing values and
-        those above its threshold. Nodes at depth d first get guard d, unless its feature is -1.
+        Nodes at depth d first get guard d, unless its feature is -1.
         """
         cdef Py_ssize_t n_divided = 0
         self.columns = np.array(columns, np.int32)
-        self.guard_feature, self.guard_threshold = guard_feature, guard_threshold
+        self.guards = guards
         self.allocate(rows.shape[0])
         with nogil:
             self.start_tree(&rows[0], &weight[0], rows.shape[0], seed)
@@ -137,7 +148,7 @@ cdef class RandomGrower:
 
     cdef allocate(self, Py_ssize_t n_rows):
         # There are fewer than two nodes per leaf, and each may have a guard.
-        cdef Py_ssize_t n_leaves = self.max_leaves * (3 if self.guard_feature.shape[0] else 1)
+        cdef Py_ssize_t n_leaves = self.max_leaves * (3 if self.guards.shape[0] else 1)
         self.arena = Arena()
         self.rows = <Row*>self.arena.allocate(n_rows, sizeof(Row))
         self.leaves = <Leaf*>self.arena.allocate(n_leaves, sizeof(Leaf))
@@ -163,20 +174,27 @@ cdef class RandomGrower:
         cdef Leaf* leaf = &self.leaves[number]
         if leaf.depth >= self.max_depth or leaf.total.n_rows < self.min_rows_to_split:
             return 0
-        if leaf.depth < self.guard_feature.shape[0] and self.guard_feature[leaf.depth] >= 0:
-            self.add_guard(number)
+        if leaf.depth < self.guards.shape[0] and self.guards[leaf.depth].feature >= 0:
+            number = self.add_guard(number)
+            leaf = &self.leaves[number]
         if self.draw_split(leaf) and leaf.split.gain >= self.min_gain:
             self.partition(leaf)
             push(&self.waiting, leaf.split.gain if self.best_first else leaf.depth, number)
         return 0
 
-    cdef void add_guard(self, Py_ssize_t number) noexcept nogil:
-        cdef Py_ssize_t depth = self.leaves[number].depth
-        cdef Split* guard = &self.splits[self.n_splits]
-        guard.rule.leaf, guard.rule.feature = number, self.guard_feature[depth]
-        guard.threshold = self.guard_threshold[depth]
+    cdef Py_ssize_t add_guard(self, Py_ssize_t number) noexcept nogil:
+        """Returns the leaf that has the rows from now on."""
+        cdef Guard guard = self.guards[self.leaves[number].depth]
+        cdef Split* split = &self.splits[self.n_splits]
+        split.rule.leaf, split.rule.feature = number, guard.feature
+        split.threshold, split.rule.missing_left = guard.threshold, guard.missing_left
         self.n_splits += 1
-        self.leaves[self.n_splits].depth = depth + 1
+        self.leaves[self.n_splits].depth = self.leaves[number].depth + 1
+        if not guard.catches_left:
+            return number
+        cdef Leaf empty = self.leaves[self.n_splits]
+        self.leaves[self.n_splits], self.leaves[number] = self.leaves[number], empty
+        return self.n_splits
 
     cdef int divide(self, Py_ssize_t number) except -1 nogil:
         """Make the split that waits in this leaf."""
