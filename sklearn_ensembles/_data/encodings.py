@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from .levels import LevelIndex, LiteralIndex, as_number
 from .text import check_text
 
 Kind = Literal["numbers", "nothing", "text", "text and numbers", "numbered categories"] | TimeKind
+# Exact types, since a timedelta64 is a NumPy integer too.
+NUMBER_TYPES = frozenset([bool, int, float, *(np.dtype(code).type for code in "?bBhHiIlLqQefd")])
 
 
 @dataclass(frozen=True)
@@ -55,10 +57,33 @@ class Encoding:
         codes = self._codes(as_levels(column), name)
         return self.positions[codes] if self.is_ordered else codes
 
+    def apply_to_cell(self, cell: Any) -> float | None:
+        """What `apply` gives for a cell that is missing or of the kind of fit. Otherwise None."""
+        if type(cell) in NUMBER_TYPES:
+            if self.kind == "numbers":
+                return cell
+            if self.kind != "numbered categories" and cell == cell:
+                return None
+            level = None if cell != cell else cell.item() if isinstance(cell, np.generic) else cell
+        elif type(cell) is str and self.kind.startswith("text"):
+            level = cell.strip() or None
+        elif cell is None:
+            level = None
+        else:
+            return None
+        if not self.levels:
+            return np.nan
+        code = self.code_of(level)
+        return self.positions[code] if self.is_ordered else code
+
+    def code_of(self, level: Level | None) -> int:
+        if level is None:
+            return 0
+        return self._known_codes.get(level) or self._index.find(level) or self.unknown_code
+
     def codes_of(self, levels: Iterable[Level | None]) -> Ints:
-        known, find, unknown = self._code_of, self._index.find, self.unknown_code
-        codes = [0 if v is None else known.get(v) or find(v) or unknown for v in levels]
-        return np.array(codes, np.int32)
+        known = self._known_codes  # saves a call for nearly every level
+        return np.array([known.get(v) or self.code_of(v) for v in levels], np.int32)
 
     def extended(self, column: RawColumn, name: str) -> Self:
         """With the levels that only this column has. They follow the others."""
@@ -117,7 +142,7 @@ class Encoding:
                 )
 
     @cached_property
-    def _code_of(self) -> dict[Level, int]:
+    def _known_codes(self) -> dict[Level | None, int]:
         """Nearly every value is spelt as in fit, and this finds those fastest."""
         return {level: code for code, level in enumerate(self.levels, 1)}
 

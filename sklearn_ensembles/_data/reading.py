@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import narwhals as nw
 import numpy as np
@@ -44,6 +44,33 @@ class RawTable:
         matrix = None if self.matrix is None else self.matrix[rows]
         columns = tuple(column.take(rows) for column in self.columns)
         return replace(self, n_rows=len(rows), matrix=matrix, columns=columns)
+
+
+class RawRow(NamedTuple):
+    """A frame of one row. Its library gives a cell several times faster than a column."""
+
+    names: list[Any]
+    cells: list[Any]
+    column: Callable[[int, str], RawColumn]  # by position and label, as `read_table` gives it
+
+
+def read_row(X: Any) -> RawRow | None:
+    """None unless X is a pandas or polars frame of one row."""
+    if isinstance(X, np.ndarray):
+        return None
+    if nw.dependencies.is_pandas_dataframe(X) and len(X) == 1:
+        # Not `iloc[0]`, which casts to a common dtype and so rounds long ids.
+        names, at = _read_names(X.columns.tolist()), X.iat
+        cells = [at[0, j] for j in range(len(names))]
+        return RawRow(names, cells, lambda j, name: _read_pandas(X.iloc[:, j], name))
+    if nw.dependencies.is_polars_dataframe(X) and len(X) == 1:
+        # Python's objects cannot hold every time, and a null would hide a nested dtype.
+        cells = [
+            ... if (dtype := series.dtype).is_temporal() or dtype.is_nested() else series.item()
+            for series in X.get_columns()
+        ]
+        return RawRow(X.columns, cells, lambda j, name: _read_native(X.to_series(j), name))
+    return None
 
 
 def read_table(X: Any) -> RawTable:
@@ -87,30 +114,39 @@ def _read_frame(
     frame: Any, all_series: Iterable[Any], read: Callable[[Any, str], RawColumn]
 ) -> RawTable:
     n_rows, n_columns = _check_shape(frame.shape)
-    names = [None if is_missing(name) else name for name in frame.columns]
-    if len(set(names)) < n_columns:
-        repeated = [name for name, count in Counter(names).items() if count > 1]
-        raise ValueError(f"X has several columns named {repeated[0]!r}. Rename them.")
+    names = _read_names(frame.columns)
     return RawTable(
         n_rows, n_columns, names, columns=tuple(map(read, all_series, map(repr, names)))
     )
 
 
+def _read_names(labels: Iterable[Any]) -> list[Any]:
+    names = [None if is_missing(name) else name for name in labels]
+    if len(set(names)) < len(names):
+        repeated = [name for name, count in Counter(names).items() if count > 1]
+        raise ValueError(f"X has several columns named {repeated[0]!r}. Rename them.")
+    return names
+
+
 def _read_pandas(series: Any, name: str) -> RawColumn:
-    """The two usual kinds directly, since narwhals would double the time to predict a few rows."""
+    """The usual kinds directly, since narwhals would double the time to predict a few rows."""
     dtype = series.dtype
-    if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
-        return Numbers(series.values)
+    if isinstance(dtype, np.dtype) and dtype.kind in "biufmM":
+        return read_array(series.values, name)
+    if dtype.kind == "M" and hasattr(dtype, "tz"):
+        return read_array(series.to_numpy(f"M8[{dtype.unit}]"), name, is_zoned=True)
     if dtype.name != "category":
-        return _read_series(nw.from_native(series, series_only=True), name)
+        return _read_native(series, name)
     values = series.array
     codes, categories = values.codes.astype(np.intp) + 1, values.categories
     order = categories if dtype.ordered else ()
-    if len(codes) == 1:
-        return read_levels(codes * 0, [values[0]], name, is_declared=True, order=order)
     is_used = np.bincount(codes, minlength=len(categories) + 1) > 0
     cells = [None] * int(is_used[0]) + categories[is_used[1:]].tolist()
     return read_levels((is_used.cumsum() - 1)[codes], cells, name, is_declared=True, order=order)
+
+
+def _read_native(series: Any, name: str) -> RawColumn:
+    return _read_series(nw.from_native(series, series_only=True), name)
 
 
 def _read_series(series: nw.Series[Any], name: str) -> RawColumn:

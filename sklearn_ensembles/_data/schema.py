@@ -12,7 +12,7 @@ from .._core.types import Bools, Floats, Ints
 from .._runtime.parameters import is_integer
 from .._runtime.records import Record, require, requiring
 from .encodings import NUMBERS, Encoding, learn_encoding
-from .reading import RawTable
+from .reading import RawRow, RawTable, read_row, read_table
 from .rows import column_names, count_columns
 from .table import Table
 
@@ -33,7 +33,7 @@ class Pair(NamedTuple):
 
 
 def keys_of(table: Table, first: int, second: int) -> Ints:
-    return table.vectors[first].astype(np.int64) << 32 | table.vectors[second]
+    return table.column(first).astype(np.int64) << 32 | table.column(second).astype(np.int32)
 
 
 @dataclass(frozen=True)
@@ -141,6 +141,24 @@ class Schema(Record, saved_as="schema"):
     @cached_property
     def is_categorical(self) -> Bools:
         return np.isin(np.arange(self.width), list(self.n_levels))
+
+    def read(self, X: Any, owner: str) -> Table:
+        if (row := read_row(X)) and row.names == self.names:
+            return self._encode_row(row)
+        return self.encode(read_table(X), owner)
+
+    def _encode_row(self, row: RawRow) -> Table:
+        """Unusual cells are read as columns, so they get the answers and errors of a batch."""
+        values = list(map(Encoding.apply_to_cell, self._all_encodings, row.cells))
+        unusual = {j: row.column(j, self.label(j)) for j, v in enumerate(values) if v is None}
+        for j, column in unusual.items():
+            values[j] = self._all_encodings[j].apply(column, self.label(j))[0]
+        matrix = np.array([values], np.float64)
+        return self.with_pair_columns(Table(1, self.n_columns, matrix, {}, *self._special_columns))
+
+    @cached_property
+    def _all_encodings(self) -> list[Encoding]:
+        return [self.encodings.get(j, NUMBERS) for j in range(self.n_columns)]
 
     def encode(self, table: RawTable, owner: str) -> Table:
         self.check_columns(table.n_columns, table.names, owner)

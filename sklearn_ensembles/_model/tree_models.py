@@ -8,7 +8,6 @@ import numpy as np
 
 from .._core.types import Array, Floats, Ints
 from .._data.offset import Offset
-from .._data.reading import read_table
 from .._data.schema import Schema
 from .._data.table import Table
 from .._members.aggregation import Aggregator, MedianAggregator, Prediction, VoteCounter
@@ -36,7 +35,7 @@ class TreeModel(Model):
     sum: TreeSum
 
     def read(self, X: Any, owner: str) -> NewRows:
-        return self._rows_of(X, self.schema.encode(read_table(X), owner))
+        return self._rows_of(X, self.schema.read(X, owner))
 
     def _rows_of(self, X: Any, table: Table) -> NewRows:
         return NewRows(X, table.n_rows, table.view())
