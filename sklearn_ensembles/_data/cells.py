@@ -135,6 +135,14 @@ def parse_dates(column: RawColumn) -> RawColumn:
     return (isinstance(column, Levels) and column.dates) or column
 
 
+def read_time(cell: Any) -> tuple[TimeKind, float, float] | None:
+    """The kind, whole seconds and fraction of a time or an ISO date. None for any other cell."""
+    try:
+        return _time_of(_parse_date(cell) if type(cell) is str else cell)
+    except (NotImplementedError, OverflowError, ValueError):  # pandas has years that Python lacks
+        return None
+
+
 def is_missing(cell: Any) -> bool:
     """None, NaN, NaT or pandas' NA, whose comparisons give NA again."""
     if cell is None:

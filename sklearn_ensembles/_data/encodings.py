@@ -8,13 +8,24 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from .._core.types import Array, Ints
-from .cells import ISO_DATE, Level, Levels, Numbers, RawColumn, TimeKind, Times, parse_dates
+from .cells import (
+    ISO_DATE,
+    Level,
+    Levels,
+    Numbers,
+    RawColumn,
+    TimeKind,
+    Times,
+    parse_dates,
+    read_time,
+)
 from .levels import LevelIndex, LiteralIndex, as_number
 from .text import check_text
 
 Kind = Literal["numbers", "nothing", "text", "text and numbers", "numbered categories"] | TimeKind
 # Exact types, since a timedelta64 is a NumPy integer too.
 NUMBER_TYPES = frozenset([bool, int, float, *(np.dtype(code).type for code in "?bBhHiIlLqQefd")])
+MISSING_TYPES = frozenset(["NoneType", "NAType", "NaTType"])  # by name, as pandas is optional
 
 
 @dataclass(frozen=True)
@@ -59,16 +70,17 @@ class Encoding:
 
     def apply_to_cell(self, cell: Any) -> float | None:
         """What `apply` gives for a cell that is missing or of the kind of fit. Otherwise None."""
-        if type(cell) in NUMBER_TYPES:
-            if self.kind == "numbers":
-                return cell
-            if self.kind != "numbered categories" and cell == cell:
-                return None
-            level = None if cell != cell else cell.item() if isinstance(cell, np.generic) else cell
-        elif type(cell) is str and self.kind.startswith("text"):
+        if (is_number := type(cell) in NUMBER_TYPES) and self.kind == "numbers":
+            return None if type(cell) is int and abs(cell) >= 2**64 else cell
+        level: Level | None
+        if type(cell) is str and self.kind.startswith("text"):
             level = cell.strip() or None
-        elif cell is None:
+        elif cell != cell if is_number else type(cell).__name__ in MISSING_TYPES:
             level = None
+        elif is_number and self.kind == "numbered categories":
+            level = cell.item() if isinstance(cell, np.generic) else cell
+        elif (time := read_time(cell)) and time[0] == self.kind:
+            return (time[1] - self.origin) + time[2]
         else:
             return None
         if not self.levels:

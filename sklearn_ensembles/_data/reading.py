@@ -49,27 +49,33 @@ class RawTable:
 class RawRow(NamedTuple):
     """A frame of one row. Its library gives a cell several times faster than a column."""
 
-    names: list[Any]
-    cells: list[Any]
-    column: Callable[[int, str], RawColumn]  # by position and label, as `read_table` gives it
+    frame: Any
+    cells: list[Any]  # `...` for one that only `column` can read
+
+    def column(self, j: int, name: str) -> RawColumn:
+        """As `read_table` gives it."""
+        if nw.dependencies.is_pandas_dataframe(self.frame):
+            return _read_pandas(self.frame.iloc[:, j], name)
+        series = self.frame.to_series(j)
+        if series.dtype.is_temporal():  # narwhals would take as long as all the other columns
+            is_zoned = getattr(series.dtype, "time_zone", None) is not None
+            return read_array(series.to_numpy(), name, is_zoned)
+        return _read_native(series, name)
 
 
-def read_row(X: Any) -> RawRow | None:
-    """None unless X is a pandas or polars frame of one row."""
-    if isinstance(X, np.ndarray):
-        return None
-    if nw.dependencies.is_pandas_dataframe(X) and len(X) == 1:
-        # Not `iloc[0]`, which casts to a common dtype and so rounds long ids.
-        names, at = _read_names(X.columns.tolist()), X.iat
-        cells = [at[0, j] for j in range(len(names))]
-        return RawRow(names, cells, lambda j, name: _read_pandas(X.iloc[:, j], name))
-    if nw.dependencies.is_polars_dataframe(X) and len(X) == 1:
+def read_row(X: Any, names: list[Any]) -> RawRow | None:
+    """None unless X is a pandas or polars frame with one row and just these columns."""
+    if nw.dependencies.is_pandas_dataframe(X):
+        if len(X) == 1 and _names_of(X.columns) == names:
+            at = X.iat  # `iloc[0]` would cast to a common dtype, which rounds long ids
+            return RawRow(X, [at[0, j] for j in range(len(names))])
+    elif nw.dependencies.is_polars_dataframe(X) and len(X) == 1 and X.columns == names:
         # Python's objects cannot hold every time, and a null would hide a nested dtype.
         cells = [
             ... if (dtype := series.dtype).is_temporal() or dtype.is_nested() else series.item()
             for series in X.get_columns()
         ]
-        return RawRow(X.columns, cells, lambda j, name: _read_native(X.to_series(j), name))
+        return RawRow(X, cells)
     return None
 
 
@@ -114,18 +120,18 @@ def _read_frame(
     frame: Any, all_series: Iterable[Any], read: Callable[[Any, str], RawColumn]
 ) -> RawTable:
     n_rows, n_columns = _check_shape(frame.shape)
-    names = _read_names(frame.columns)
+    names = [None if is_missing(name) else name for name in frame.columns]
+    if len(set(names)) < n_columns:
+        repeated = [name for name, count in Counter(names).items() if count > 1]
+        raise ValueError(f"X has several columns named {repeated[0]!r}. Rename them.")
     return RawTable(
         n_rows, n_columns, names, columns=tuple(map(read, all_series, map(repr, names)))
     )
 
 
-def _read_names(labels: Iterable[Any]) -> list[Any]:
-    names = [None if is_missing(name) else name for name in labels]
-    if len(set(names)) < len(names):
-        repeated = [name for name, count in Counter(names).items() if count > 1]
-        raise ValueError(f"X has several columns named {repeated[0]!r}. Rename them.")
-    return names
+def _names_of(labels: Any) -> list[Any]:
+    """Of a pandas index, with None for a missing one. For text, `tolist` alone is slower."""
+    return (labels if labels.nlevels > 1 else labels.to_numpy(object, na_value=None)).tolist()
 
 
 def _read_pandas(series: Any, name: str) -> RawColumn:
@@ -138,11 +144,16 @@ def _read_pandas(series: Any, name: str) -> RawColumn:
     if dtype.name != "category":
         return _read_native(series, name)
     values = series.array
-    codes, categories = values.codes.astype(np.intp) + 1, values.categories
-    order = categories if dtype.ordered else ()
+    order = values.categories if dtype.ordered else ()
+    return read_levels(*_drop_unused(values.codes, values.categories), name, True, order)
+
+
+def _drop_unused(codes: Ints, categories: Any) -> tuple[Ints, list[Any]]:
+    """Positions in a list of the categories that occur. Code -1 is a missing cell."""
+    codes = codes.astype(np.intp) + 1
     is_used = np.bincount(codes, minlength=len(categories) + 1) > 0
     cells = [None] * int(is_used[0]) + categories[is_used[1:]].tolist()
-    return read_levels((is_used.cumsum() - 1)[codes], cells, name, is_declared=True, order=order)
+    return (is_used.cumsum() - 1)[codes], cells
 
 
 def _read_native(series: Any, name: str) -> RawColumn:
@@ -180,6 +191,8 @@ def _factorize(series: nw.Series[Any]) -> tuple[Ints, list[Any]]:
     """Positions in a list of the distinct cells, found by the frame's own library."""
     if series.implementation.is_pandas_like():
         index, distinct = series.to_native().array.factorize()
+        if series.dtype == nw.Categorical:  # Arrow's dictionary outlives the rows that used it
+            return _drop_unused(index, np.asarray(distinct, dtype=object))
         gap = [None] if (index < 0).any() else []
         return index + len(gap), gap + np.asarray(distinct, dtype=object).tolist()
     if series.implementation.is_pyarrow() and series.dtype == nw.Categorical:  # of any type

@@ -143,7 +143,7 @@ class Schema(Record, saved_as="schema"):
         return np.isin(np.arange(self.width), list(self.n_levels))
 
     def read(self, X: Any, owner: str) -> Table:
-        if (row := read_row(X)) and row.names == self.names:
+        if self.names and (row := read_row(X, self.names)):
             return self._encode_row(row)
         return self.encode(read_table(X), owner)
 
@@ -153,7 +153,7 @@ class Schema(Record, saved_as="schema"):
         unusual = {j: row.column(j, self.label(j)) for j, v in enumerate(values) if v is None}
         for j, column in unusual.items():
             values[j] = self._all_encodings[j].apply(column, self.label(j))[0]
-        matrix = np.array([values], np.float64)
+        matrix = np.fromiter(values, np.float64, len(values))[None]
         return self.with_pair_columns(Table(1, self.n_columns, matrix, {}, *self._special_columns))
 
     @cached_property

@@ -85,11 +85,12 @@ class Model(Record):
 
     def probabilities(self, raw: Floats) -> Any:
         """With shape (n_rows, n_classes) or (n_rows, n_labels); a list for several outputs."""
+        if len(self.classes_by_output) == 1:
+            return np.ascontiguousarray(self.link.probabilities(raw, 0))
         if self.is_multilabel(len(raw)):
             return rows_first(self.link.to_prediction(raw))
         outputs = enumerate(self.by_output(raw))
-        found = [np.ascontiguousarray(self.link.probabilities(own, i)) for i, own in outputs]
-        return found[0] if len(found) == 1 else found
+        return [np.ascontiguousarray(self.link.probabilities(own, i)) for i, own in outputs]
 
     def by_output(self, raw: Floats) -> list[Floats]:
         """The raw scores of each output's classes."""
@@ -145,7 +146,7 @@ class Start(NamedTuple):
     baseline: Floats
 
     def scores(self, rows: NewRows, link: Link, classes: Array | None) -> Floats:
-        raw = np.repeat(self.baseline[:, None], rows.n_rows, axis=1)
+        raw = self.baseline[:, None].repeat(rows.n_rows, axis=1)
         if rows.offset is not None:
             raw += rows.offset
         if isinstance(self.init, Init):

@@ -81,7 +81,7 @@ class TreeSum(Record, saved_as="tree_sum"):
         return replace(self, n_columns=layout.width, features=layout.as_trained(self.features))
 
     def baseline_scores(self, n_rows: int) -> Floats:
-        return np.repeat(self.baseline[:, None], n_rows, axis=1)
+        return self.baseline[:, None].repeat(n_rows, axis=1)
 
     def add_scores(self, columns: Columns, scores: Floats, n_threads: int) -> None:
         """Add the trees to `scores`, of shape (n_outputs, n_rows)."""
