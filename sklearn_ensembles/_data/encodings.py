@@ -75,7 +75,7 @@ class Encoding:
         level: Level | None
         if type(cell) is str and self.kind.startswith("text"):
             level = cell.strip() or None
-        elif cell != cell if is_number else type(cell).__name__ in MISSING_TYPES:
+        elif (is_number and cell != cell) or type(cell).__name__ in MISSING_TYPES:
             level = None
         elif is_number and self.kind == "numbered categories":
             level = cell.item() if isinstance(cell, np.generic) else cell
