@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import narwhals as nw
 import numpy as np
@@ -44,6 +44,39 @@ class RawTable:
         matrix = None if self.matrix is None else self.matrix[rows]
         columns = tuple(column.take(rows) for column in self.columns)
         return replace(self, n_rows=len(rows), matrix=matrix, columns=columns)
+
+
+class RawRow(NamedTuple):
+    """A frame of one row. Its library gives a cell several times faster than a column."""
+
+    frame: Any
+    cells: list[Any]  # `...` for one that only `column` can read
+
+    def column(self, j: int, name: str) -> RawColumn:
+        """As `read_table` gives it."""
+        if nw.dependencies.is_pandas_dataframe(self.frame):
+            return _read_pandas(self.frame.iloc[:, j], name)
+        series = self.frame.to_series(j)
+        if series.dtype.is_temporal():  # narwhals would take as long as all the other columns
+            is_zoned = getattr(series.dtype, "time_zone", None) is not None
+            return read_array(series.to_numpy(), name, is_zoned)
+        return _read_native(series, name)
+
+
+def read_row(X: Any, names: list[Any]) -> RawRow | None:
+    """None unless X is a pandas or polars frame with one row and just these columns."""
+    if nw.dependencies.is_pandas_dataframe(X):
+        if len(X) == 1 and _names_of(X.columns) == names:
+            at = X.iat  # `iloc[0]` would cast to a common dtype, which rounds long ids
+            return RawRow(X, [at[0, j] for j in range(len(names))])
+    elif nw.dependencies.is_polars_dataframe(X) and len(X) == 1 and X.columns == names:
+        # Python's objects cannot hold every time, and a null would hide a nested dtype.
+        cells = [
+            ... if (dtype := series.dtype).is_temporal() or dtype.is_nested() else series.item()
+            for series in X.get_columns()
+        ]
+        return RawRow(X, cells)
+    return None
 
 
 def read_table(X: Any) -> RawTable:
@@ -96,21 +129,35 @@ def _read_frame(
     )
 
 
+def _names_of(labels: Any) -> list[Any]:
+    """Of a pandas index, with None for a missing one. For text, `tolist` alone is slower."""
+    return (labels if labels.nlevels > 1 else labels.to_numpy(object, na_value=None)).tolist()
+
+
 def _read_pandas(series: Any, name: str) -> RawColumn:
-    """The two usual kinds directly, since narwhals would double the time to predict a few rows."""
+    """The usual kinds directly, since narwhals would double the time to predict a few rows."""
     dtype = series.dtype
-    if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
-        return Numbers(series.values)
+    if isinstance(dtype, np.dtype) and dtype.kind in "biufmM":
+        return read_array(series.values, name)
+    if dtype.kind == "M" and hasattr(dtype, "tz"):
+        return read_array(series.to_numpy(f"M8[{dtype.unit}]"), name, is_zoned=True)
     if dtype.name != "category":
-        return _read_series(nw.from_native(series, series_only=True), name)
+        return _read_native(series, name)
     values = series.array
-    codes, categories = values.codes.astype(np.intp) + 1, values.categories
-    order = categories if dtype.ordered else ()
-    if len(codes) == 1:
-        return read_levels(codes * 0, [values[0]], name, is_declared=True, order=order)
+    order = values.categories if dtype.ordered else ()
+    return read_levels(*_drop_unused(values.codes, values.categories), name, True, order)
+
+
+def _drop_unused(codes: Ints, categories: Any) -> tuple[Ints, list[Any]]:
+    """Positions in a list of the categories that occur. Code -1 is a missing cell."""
+    codes = codes.astype(np.intp) + 1
     is_used = np.bincount(codes, minlength=len(categories) + 1) > 0
     cells = [None] * int(is_used[0]) + categories[is_used[1:]].tolist()
-    return read_levels((is_used.cumsum() - 1)[codes], cells, name, is_declared=True, order=order)
+    return (is_used.cumsum() - 1)[codes], cells
+
+
+def _read_native(series: Any, name: str) -> RawColumn:
+    return _read_series(nw.from_native(series, series_only=True), name)
 
 
 def _read_series(series: nw.Series[Any], name: str) -> RawColumn:
@@ -144,6 +191,8 @@ def _factorize(series: nw.Series[Any]) -> tuple[Ints, list[Any]]:
     """Positions in a list of the distinct cells, found by the frame's own library."""
     if series.implementation.is_pandas_like():
         index, distinct = series.to_native().array.factorize()
+        if series.dtype == nw.Categorical:  # Arrow's dictionary outlives the rows that used it
+            return _drop_unused(index, np.asarray(distinct, dtype=object))
         gap = [None] if (index < 0).any() else []
         return index + len(gap), gap + np.asarray(distinct, dtype=object).tolist()
     if series.implementation.is_pyarrow() and series.dtype == nw.Categorical:  # of any type
