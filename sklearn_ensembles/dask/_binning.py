@@ -6,6 +6,7 @@ holds one value, or there are enough and none is crowded. Counts, minima and max
 how the rows are spread, and they show gaps and tails that a sample would miss.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -42,9 +43,9 @@ def choose_all_thresholds(
         starts = dict.fromkeys(columns[first : first + COLUMNS_AT_ONCE], np.array([-np.inf]))
         data.workers.post(_sort_columns, data.name, list(starts))
         while starts:
-            replies = data.workers.ask(_count_columns, starts)
-            for j in list(starts):
-                census = merge([reply[j] for reply in replies], starts.pop(j))
+            censuses = data.workers.reduce(partial(_merge_columns, starts), _count_columns, starts)
+            for j, found in censuses.items():
+                census = merge([found], starts.pop(j))  # a lone worker's may still hold -0.0
                 if (finer := finer_starts(census, n_ranges)) is not None:
                     starts[j] = finer
                 else:
@@ -124,3 +125,9 @@ def _sort_columns(state: WorkerState, name: str, columns: list[int]) -> None:
 
 def _count_columns(state: WorkerState, starts: dict[int, Floats]) -> dict[int, Census]:
     return {j: take_census(state["sorted"][j], own) for j, own in starts.items()}
+
+
+def _merge_columns(
+    starts: dict[int, Floats], left: dict[int, Census], right: dict[int, Census]
+) -> dict[int, Census]:
+    return {j: merge([left[j], right[j]], own) for j, own in starts.items()}

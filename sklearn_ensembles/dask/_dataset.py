@@ -1,5 +1,6 @@
 """A dataset whose partitions lie on the workers, as the client handles it."""
 
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import accumulate, chain
@@ -29,8 +30,8 @@ class DistributedDataset:
         return dict(sorted(chain.from_iterable(replies), key=lambda reply: reply[0]))
 
     def add_exact(self, function: Callable[..., Array], *arguments: Any) -> Any:
-        """The sum of results that add without rounding. Each worker sends one."""
-        return sum(self.workers.ask(_add, self.name, function, arguments))
+        """The sum of results that add without rounding."""
+        return self.workers.reduce(operator.add, _add, self.name, function, arguments)
 
     def add_rows(self, function: Callable[..., Floats], *arguments: Any) -> Floats:
         """The sums over all rows of results with shape (n_sums, n_rows)."""

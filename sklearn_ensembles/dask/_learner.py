@@ -1,5 +1,6 @@
 """Boosting's own loop and grower, with the rows on a cluster."""
 
+import operator
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -42,7 +43,7 @@ from ._workers import Chunk, WorkerState
 MIN_ROWS_TO_FIND_ROUNDS = 60
 # Nodes that are expanded per round trip. Some of them are never split, and that work is lost.
 NODES_AHEAD = 16
-# The client holds a reply from every worker at once.
+# Of the histograms that one worker holds at once: its own, and those that it adds to them.
 MOST_BYTES_PER_TRIP = 2**28
 
 
@@ -103,7 +104,7 @@ def calibrated(result: BoostingResult, booster: TreeBooster) -> BoostingResult:
 
 
 class ClusterRows:
-    """The `TreeRows` of a cluster. The client adds up what the workers' shards reply."""
+    """The `TreeRows` of a cluster. It adds up what the workers' shards reply."""
 
     def __init__(
         self,
@@ -129,7 +130,7 @@ class ClusterRows:
         self._workers.ask(_open_shard, shard)
         self.features, self.bins = layout.features, layout.bins(thresholds)
         self._source = RemoteSource(
-            self.bins, self._fetch, MOST_BYTES_PER_TRIP // len(self._workers)
+            self.bins, self._fetch, MOST_BYTES_PER_TRIP // self._workers.most_results_held
         )
         self._grower = replace(config, n_threads=1).make_grower(
             self._source, like.schema, self.features.column, self.n_rows, NODES_AHEAD
@@ -160,7 +161,7 @@ class ClusterRows:
         return self._grow(0, self._add(Shard.project, direction, renew), seed)
 
     def sum_gradients(self, scale: float) -> Ints:
-        by_part = self._add(Shard.sum_gradients, scale)
+        by_part = self._add_exact(Shard.sum_gradients, scale)
         sums = np.zeros((len(by_part), self._leaf_of_part.max() + 1, 2), np.int64)
         np.add.at(sums.swapaxes(0, 1), self._leaf_of_part, by_part.swapaxes(0, 1))
         return sums
@@ -168,7 +169,7 @@ class ClusterRows:
     def leaf_weights(self) -> Floats | None:
         if not self._is_weighted:
             return None
-        return sum_by(self._leaf_of_part, self._add(Shard.weigh_parts))
+        return sum_by(self._leaf_of_part, self._add_exact(Shard.weigh_parts))
 
     def add_tree(self, output: int, rules: Array, leaf_value: Floats) -> None:
         self._post(Shard.add_tree, output, rules, leaf_value, self._leaf_of_part)
@@ -185,12 +186,17 @@ class ClusterRows:
         return tree
 
     def _fetch(self, rules: Array, parts: list[int]) -> Array:
-        return self._add(Shard.histograms, rules, parts).view(SUMS)
+        return self._add_exact(Shard.histograms, rules, parts).view(SUMS)
 
     def _post(self, method: Callable[..., None], *arguments: Any) -> None:
         self._workers.post(_on_shard, method, *arguments)
 
+    def _add_exact(self, method: Callable[..., Any], *arguments: Any) -> Array:
+        """On the workers, for results that add without rounding."""
+        return self._workers.reduce(operator.add, _on_shard, method, *arguments)
+
     def _add(self, method: Callable[..., Any], *arguments: Any) -> Array:
+        """Here, in the workers' order, for a few floats."""
         first, *others = self._workers.ask(_on_shard, method, *arguments)
         return sum(others, first)
 

@@ -1,9 +1,8 @@
-"""The workers of one fit: an actor on each, and calls that go to all of them at once."""
+"""The workers of one fit: an actor on each, and calls that reach them all through the first."""
 
+import operator
 import signal
 import threading
-import traceback
-from collections import deque
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -13,13 +12,12 @@ from distributed import Client, Future, wait
 from distributed.protocol.pickle import dumps, loads
 
 from .._runtime.environment import count_threads
+from ._relay import PATIENCE_SECONDS, Call, NoAnswerError, Peer, Question, Relay, children_of
 
 Result = TypeVar("Result")
 # All that one worker keeps for the fit, by name: its "n_threads", and a list of chunks per table.
 WorkerState = dict[str, Any]
 
-# Dask may wait for ever for a dead worker, so no wait is longer than this without a look around.
-PATIENCE_SECONDS = 0.5
 # A worker that is short of memory pauses, and takes no data. It gets this long to recover.
 PAUSE_SECONDS = 10
 
@@ -39,11 +37,6 @@ class Chunk(NamedTuple):
     rows: Any
 
 
-class Call(NamedTuple):
-    function: Callable[..., Any]
-    arguments: tuple[Any, ...]
-
-
 @dataclass
 class Envelope:
     """Keeps Dask from taking lists and dicts apart, which is slow and changes their types."""
@@ -51,34 +44,16 @@ class Envelope:
     content: Any
 
 
-class Reply(NamedTuple):
-    result: Any = None
-    error: Exception | None = None
-
-
-class Actor:
-    """The actor.
-
-    Calls and replies come pickled. If Dask failed to write or read one, as it can where the
-    workers have other versions than the client, the call would never return.
-    """
+class Actor(Relay):
+    """Holds one worker's state, which starts as its partitions."""
 
     def __init__(self, anchor: Any, labels: Envelope, partitions: list[Any]) -> None:
-        names, places, n_threads = labels.content
-        self._state: WorkerState = {name: [] for name in names}
-        self._state["n_threads"] = count_threads(n_threads)
+        names, places, n_threads, children = labels.content
+        state: WorkerState = {name: [] for name in names}
+        state["n_threads"] = count_threads(n_threads)
         for (name, number), rows in zip(places, partitions, strict=True):
-            self._state[name].append(Chunk(number, 0, rows))
-
-    def carry_out(self, message: bytes) -> bytes:
-        """Replies with the result of the last."""
-        try:
-            results = [do(self._state, *arguments) for do, arguments in loads(message)]
-            return dumps(Reply(results[-1]))
-        except Exception as error:
-            # As text, because its frames would keep the rows in memory.
-            error.add_note("On a worker:\n" + "".join(traceback.format_tb(error.__traceback__)))
-            return dumps(Reply(error=error.with_traceback(None)))
+            state[name].append(Chunk(number, 0, rows))
+        super().__init__(state, children)
 
 
 class Workers:
@@ -94,18 +69,37 @@ class Workers:
     def __len__(self) -> int:
         return len(self._actors)
 
-    def ask(self, function: Callable[..., Result], *arguments: Any) -> list[Result]:
-        """`function(state, *arguments)` from each worker, in one round trip."""
-        message, self._posted = dumps([*self._posted, Call(function, arguments)]), []
+    @property
+    def most_results_held(self) -> int:
+        """By one worker during `reduce`: the first has its own, and one from each child."""
+        return 1 + len(children_of(0, len(self)))
+
+    def reduce(
+        self,
+        combine: Callable[[Result, Result], Result],
+        function: Callable[..., Result],
+        *arguments: Any,
+    ) -> Result:
+        """`function(state, *arguments)` of all workers, combined there, in one round trip.
+
+        The grouping depends on the number of workers, so `combine` must not round.
+        """
+        calls, self._posted = [*self._posted, Call(function, arguments)], []
+        message = dumps(Question(calls, combine))
+        self._check_workers()
         with self._watching_for_losses():
             with ctrl_c_delayed():
-                calls = deque(actor.carry_out(message) for actor in self._actors)
-            # Each call is dropped with its bytes, so that no reply is held twice for long.
-            replies = [loads(self._wait_for(calls.popleft().result)) for _ in self._actors]
-        for reply in replies:
-            if reply.error is not None:
+                call = self._actors[0].answer(message)
+            reply = loads(self._wait_for(call.result))
+            if isinstance(reply.error, NoAnswerError):
                 raise reply.error
-        return [reply.result for reply in replies]
+        if reply.error is not None:
+            raise reply.error
+        return reply.result
+
+    def ask(self, function: Callable[..., Result], *arguments: Any) -> list[Result]:
+        """Each worker's own result. They all reach the client, so large ones need `reduce`."""
+        return self.reduce(operator.add, _in_list, function, *arguments)
 
     def post(self, function: Callable[..., object], *arguments: Any) -> None:
         """Like `ask`, but it waits to travel with the next question."""
@@ -120,15 +114,16 @@ class Workers:
         for i, worker in enumerate(self._locate(partitions)):
             by_worker.setdefault(worker, []).append(i)
         with self._watching_for_losses():
-            holders = [
-                self._start_holder(
-                    worker,
-                    Envelope((list(tables), [places[i] for i in own], self._threads_of(worker))),
-                    [partitions[i] for i in own],
-                )
-                for worker, own in by_worker.items()
-            ]
-            self._actors = [self._wait_for(holder.result) for holder in holders]
+            holders: dict[int, Future] = {}
+            peers: dict[int, Peer] = {}
+            # From the last, so that each can be told where its children are.
+            for rank, (worker, own) in reversed(list(enumerate(by_worker.items()))):
+                children = [peers[child] for child in children_of(rank, len(by_worker))]
+                labels = list(tables), [places[i] for i in own], self._threads_of(worker), children
+                rows = [partitions[i] for i in own]
+                holders[rank] = self._start_holder(worker, Envelope(labels), rows)
+                peers[rank] = Peer(worker, holders[rank].key)
+            self._actors = [self._wait_for(holders[rank].result) for rank in sorted(holders)]
         # From here on only the actors hold the raw rows, and they drop them once binned.
         del self._futures[: len(partitions)]
         for partition in partitions:
@@ -202,6 +197,10 @@ class Workers:
             if isinstance(error, OSError):
                 raise WorkerLostError("A worker that holds rows no longer answers.") from error
             raise
+
+
+def _in_list(state: WorkerState, function: Callable[..., Result], *arguments: Any) -> list[Result]:
+    return [function(state, *arguments)]
 
 
 @contextmanager
