@@ -3,12 +3,14 @@
 import time
 from contextlib import contextmanager
 from itertools import cycle, pairwise
+from unittest.mock import patch
 
 import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 from distributed import Client, LocalCluster
+from distributed.comm import inproc
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_ensembles._data.dataset import Dataset
@@ -35,6 +37,25 @@ def cluster_of(n_workers, **options):
             scheduler_kwargs={"dashboard": False},
         ) as cluster,
         Client(cluster, **options) as client,
+    ):
+        yield client
+
+
+@contextmanager
+def cluster_in_process(n_workers):
+    """The workers share one event loop, and talk through queues."""
+    with (
+        dask.config.set(SETTINGS),
+        patch.object(inproc.global_manager, "_ip", "127.0.0.1"),  # or it looks for a route out
+        LocalCluster(
+            n_workers=n_workers,
+            threads_per_worker=1,
+            processes=False,
+            dashboard_address="127.0.0.1:0",
+            worker_dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+        ) as cluster,
+        Client(cluster) as client,
     ):
         yield client
 
