@@ -41,6 +41,7 @@ dist: .venv/built
 
 compare: .venv/built
 	$(BIN)/python asv_benchmarks/compare.py
+	$(BIN)/python asv_benchmarks/busy.py
 	$(BIN)/python asv_benchmarks/compare_tasks.py
 	$(BIN)/python asv_benchmarks/compare_outliers.py
 

@@ -140,19 +140,19 @@ def traffic(folder, test, options):
 
 def count_traffic(X, y, n_rounds, n_leaves):
     """Per tree: round trips, one worker's bytes, and seconds in all, on a worker and here."""
-    ask, totals, marks = Workers.ask, np.zeros(2), []
+    reduce, totals, marks = Workers.reduce, np.zeros(2), []
 
-    def counted(workers, function, *arguments):
-        replies = ask(workers, function, *arguments)
-        totals[:] += 1, getattr(replies[0], "nbytes", 0)
-        return replies
+    def counted(workers, *arguments):
+        reply = reduce(workers, *arguments)
+        totals[:] += 1, getattr(reply, "nbytes", 0)
+        return reply
 
     def mark(number, model, info):
         if number in (0, n_rounds - 1):
             busy = np.mean(list(Client.current().run(busy_seconds).values()))
             marks.append(np.array([*totals, time.perf_counter(), busy, time.process_time()]))
 
-    with patch.object(Workers, "ask", counted):
+    with patch.object(Workers, "reduce", counted):
         fit_ours(X, y, n_rounds, n_leaves, mark)
     return (marks[1] - marks[0]) / (n_rounds - 1)
 

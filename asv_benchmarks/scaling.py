@@ -1,10 +1,7 @@
 """The parts of compare.py on larger tables, sparse tables and threads."""
 
-import os
-import subprocess
-import sys
 import time
-from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from benchmarks.tables import numeric, tf_idf
@@ -14,6 +11,8 @@ from sklearn import ensemble
 from sklearn.model_selection import GridSearchCV
 
 import sklearn_ensembles as ours
+from sklearn_ensembles._core.threads import record_tasks
+from sklearn_ensembles._runtime import environment, parallel
 
 
 def boosting(n_estimators, **settings):
@@ -50,12 +49,36 @@ def sparse():
         line(name, fit, f"{memory:.0f}")
 
 
-def serial_share():
-    """If idle threads sleep, wall time is serial + parallel, and CPU time serial + 2 parallel."""
-    X, y = numeric(1_000_000)
-    start = time.process_time()
-    wall = seconds(boosting(100, n_jobs=2).fit, X, y)
-    return 2 * wall / (time.process_time() - start) - 1
+class TimedExecutor:
+    """In place of Python's threads. It runs their tasks in turn, and notes what could overlap."""
+
+    off_critical_path = 0.0
+
+    def __init__(self, n_threads):
+        pass
+
+    def map(self, function, items):
+        results, paths = [], [0.0]
+        for item in items:
+            start = time.perf_counter() - record_tasks(True)
+            results.append(function(item))
+            paths.append(time.perf_counter() - record_tasks(True) - start)
+        TimedExecutor.off_critical_path += sum(paths) - max(paths)
+        return results
+
+    def shutdown(self, **options):
+        pass
+
+
+def work_over_critical_path(model, table):
+    """With the tasks of 64 threads. It ignores the GIL, memory and the cost of starting tasks."""
+    before = record_tasks(True) + TimedExecutor.off_critical_path
+    with (
+        patch.object(environment, "count_cores", lambda: 64),
+        patch.object(parallel, "ThreadPoolExecutor", TimedExecutor),
+    ):
+        work = seconds(model.set_params(n_jobs=64).fit, *table)
+    return work / (work - (record_tasks(False) + TimedExecutor.off_critical_path - before))
 
 
 def threads():
@@ -78,9 +101,9 @@ def threads():
         search = GridSearchCV(boosting(30, n_jobs=n_jobs), grid, n_jobs=2, refit=False)
         line(str(n_jobs), seconds(search.fit, *numeric(50_000), repeats=3))
 
-    share = subprocess.check_output(
-        [sys.executable, "-c", "import scaling; print(scaling.serial_share())"],
-        cwd=Path(__file__).parent,
-        env=os.environ | {"OMP_WAIT_POLICY": "passive"},
-    )
-    print(f"\nSerial share of the large boosting fit, waits included: {float(share):.1%}")
+    header("Work", "Total work over critical path")
+    for work, n_rows, model in [
+        ("Boosting, 1,000,000 x 28", 1_000_000, boosting(100)),
+        ("Default boosting, 20,000 x 28", 20_000, ours.GradientBoostingClassifier(random_state=0)),
+    ]:
+        line(work, work_over_critical_path(model, numeric(n_rows)))

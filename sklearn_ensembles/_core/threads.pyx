@@ -80,11 +80,20 @@ cdef struct Worker:
 cdef Worker[MOST_WORKERS] workers
 cdef int64_t n_workers = 0, most_workers = MOST_WORKERS
 cdef int64_t paused_until = 0, pause = 0
+cdef bint is_recording = False
+cdef int64_t off_critical_path = 0  # nanoseconds
 
 
 def count_workers():
     """Those that have been started. They never end."""
     return n_workers
+
+
+def record_tasks(bint is_on):
+    """While on, the caller runs and times all tasks. Returns the seconds off the critical path."""
+    global is_recording
+    is_recording = is_on
+    return off_critical_path / 1e9
 
 
 def _forget_workers():
@@ -119,6 +128,9 @@ cdef void run_tasks(Task task, void* context, Py_ssize_t n_tasks, int n_threads)
         for i in range(n_tasks):
             task(context, i, 0)
         return
+    if is_recording:
+        time_tasks(&job)
+        return
 
     cdef int64_t start = nanoseconds_now()
     n_hired = hire(team, min(n_tasks, n_threads) - 1, &job)
@@ -144,6 +156,17 @@ cdef void take_tasks(Job* job, int thread) noexcept nogil:
     while index < job.n_tasks:
         job.task(job.context, index, thread)
         index = shared_increment(&job.n_taken)
+
+
+cdef void time_tasks(const Job* job) noexcept nogil:
+    global off_critical_path
+    cdef int64_t index, start, time, longest = 0
+    for index in range(job.n_tasks):
+        start = nanoseconds_now()
+        job.task(job.context, index, 0)
+        time = nanoseconds_now() - start
+        off_critical_path += min(time, longest)
+        longest = max(time, longest)
 
 
 cdef Py_ssize_t hire(Worker** team, Py_ssize_t n_wanted, Job* job) noexcept nogil:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import reference
@@ -60,6 +62,14 @@ def test_every_engine_gives_the_bits_of_the_reference(most_splits, variant, seed
     for n_rows, n_threads in [(1, 1), (15, 1), (257, 1), (1500, 3)]:
         assert_array_equal(scores_of(model, X[:n_rows], n_threads), expected[:, :n_rows])
     assert_array_equal(scores_of(model, sparse.csc_array(X)), expected)
+
+
+@pytest.mark.parametrize("width", [1, 2, 5])
+def test_runs_of_trees_with_one_output_give_the_bits_of_the_reference(width, variant, rng):
+    model, X = random_model(rng, 40, n_trees=40, width=width), random_rows(rng, 700)
+    outputs = np.repeat(np.int32([0, 1, 0, 1]), [7, 17, 8, 8])
+    model = replace(model, trees=replace(model.trees, tree_output=outputs))
+    assert_array_equal(scores_of(model, X, 2), reference.predict(model, X))
 
 
 def test_stages_and_leaves_add_up_to_the_scores(seeded):

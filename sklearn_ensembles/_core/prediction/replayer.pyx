@@ -10,6 +10,18 @@ from ..memory cimport Arena
 from ..vector.simd cimport REPLAY_ROWS, ReplayStep, replay
 from .engine cimport Engine, Job, deliver
 
+
+cdef extern from "add_leaves.h" nogil:
+    enum: TREES_AT_ONCE
+
+    ctypedef struct ReachedLeaves:
+        const double* values[TREES_AT_ONCE]
+        uint8_t leaves[TREES_AT_ONCE][REPLAY_ROWS]
+        Py_ssize_t width
+
+    void add_leaves(const ReachedLeaves*, Py_ssize_t n, double* scores, Py_ssize_t stride) noexcept
+
+
 cdef enum:
     # With the missing bin and the bin above the last threshold, these fill a byte.
     PLANE_THRESHOLDS = 254
@@ -20,7 +32,8 @@ MAX_SPLITS_PER_TREE = 255
 cdef class Replayer(Engine):
     """Bins each block of rows against the thresholds that the model uses, into byte planes.
 
-    A feature with too many thresholds for one byte gets several planes.
+    A feature with too many thresholds for one byte gets several planes. Each plane of numbers is
+    stored twice, with the missing bin lowest and highest, so that a split is one compare.
     """
 
     cdef const double[::1] thresholds  # distinct, by feature and then ascending
@@ -58,13 +71,12 @@ cdef class Replayer(Engine):
                 in_plane += 1
             previous = split
             # Bins above `in_plane` go right. Vector compares are signed, hence the 128.
-            wraps = not missing_left[split]
+            wraps = category_set[split] < 0 and not missing_left[split]
             self.steps[split] = ReplayStep(
-                len(plane_start) - 1,
+                2 * (len(plane_start) - 1) + wraps,
                 category_set[split],
                 leaf[split],
-                128 - wraps,
-                in_plane - 128 - wraps,
+                in_plane + 1 - 128 - wraps,
             )
         self.thresholds = np.array(thresholds, np.float64)
         self.plane_start = np.array([*plane_start, len(thresholds)], np.int64)
@@ -74,26 +86,47 @@ cdef class Replayer(Engine):
         return REPLAY_ROWS
 
     cdef Py_ssize_t scratch_bytes(self, Py_ssize_t block_rows) noexcept:
-        return self.plane_feature.shape[0] * REPLAY_ROWS
+        return 2 * self.plane_feature.shape[0] * REPLAY_ROWS
 
     cdef void run_block(
         self, const Job* job, Py_ssize_t start, Py_ssize_t n, char* scratch
     ) noexcept nogil:
-        cdef uint8_t[REPLAY_ROWS] leaves
-        cdef const uint8_t* category_sets = NULL
+        cdef ReachedLeaves reached
+        cdef Py_ssize_t i, tree = job.first_tree
+        cdef double* scores
+        reached.width = self.leaf_value.shape[1]
+        self.fill_planes(<Columns>job.columns, start, n, <uint8_t*>scratch)
+        while tree < job.end_tree:
+            if not self.starts_group(job, tree):
+                self.replay_tree(tree, <uint8_t*>scratch, reached.leaves[0])
+                deliver(self, job, tree, start, n, <const uint8_t*>reached.leaves[0])
+                tree += 1
+                continue
+            scores = job.scores + self.tree_output[tree] * job.n_rows + start
+            for i in range(TREES_AT_ONCE):
+                self.replay_tree(tree, <uint8_t*>scratch, reached.leaves[i])
+                reached.values[i] = &self.leaf_value[self.tree_start[tree] + tree, 0]
+                tree += 1
+            add_leaves(&reached, n, scores, job.n_rows)
+
+    cdef bint starts_group(self, const Job* job, Py_ssize_t first) noexcept nogil:
+        """Whether the next trees can be added at once, since they add to the same scores."""
         cdef Py_ssize_t tree
+        if job.scores == NULL or first + TREES_AT_ONCE > job.end_tree:
+            return False
+        for tree in range(first + 1, first + TREES_AT_ONCE):
+            if self.tree_output[tree] != self.tree_output[first]:
+                return False
+        return True
+
+    cdef void replay_tree(
+        self, Py_ssize_t tree, const uint8_t* planes, uint8_t* leaves
+    ) noexcept nogil:
+        cdef Py_ssize_t first = self.tree_start[tree]
+        cdef const uint8_t* category_sets = NULL
         if self.category_sets.shape[0]:
             category_sets = &self.category_sets[0, 0]
-        self.fill_planes(<Columns>job.columns, start, n, <uint8_t*>scratch)
-        for tree in range(job.first_tree, job.end_tree):
-            replay(
-                self.steps + self.tree_start[tree],
-                self.tree_start[tree + 1] - self.tree_start[tree],
-                <uint8_t*>scratch,
-                category_sets,
-                leaves,
-            )
-            deliver(self, job, tree, start, n, &leaves[0])
+        replay(self.steps + first, self.tree_start[tree + 1] - first, planes, category_sets, leaves)
 
     cdef void fill_planes(
         self, Columns columns, Py_ssize_t start, Py_ssize_t n, uint8_t* planes
@@ -107,11 +140,12 @@ cdef class Replayer(Engine):
                 self.read_feature(columns, feature, start, n, values)
             if self.is_categorical[feature]:
                 for i in range(n):
-                    bins[i] = category_bin(values[i])
+                    planes[i] = <uint8_t>category_bin(values[i])
             else:
                 first = self.plane_start[plane]
                 find_bins(
                     &self.thresholds[first], self.plane_start[plane + 1] - first, values, n, bins
                 )
-            for i in range(n):
-                planes[plane * REPLAY_ROWS + i] = <uint8_t>bins[i]
+                for i in range(n):
+                    planes[i], planes[REPLAY_ROWS + i] = bins[i] + 128, bins[i] + 127
+            planes += 2 * REPLAY_ROWS

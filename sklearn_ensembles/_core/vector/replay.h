@@ -17,8 +17,7 @@ typedef struct {
     int32_t plane;        /* which REPLAY_ROWS bytes hold the bins to test */
     int32_t category_set; /* which 32-byte set of bins goes right; -1 for a numeric split */
     uint8_t leaf;         /* the leaf being split */
-    uint8_t shift;        /* added to the bin; it can wrap the missing bin around to the top */
-    int8_t limit;         /* shifted bins above this go right */
+    int8_t limit;         /* numeric bins from this one on go right, as signed bytes */
 } ReplayStep;
 
 static inline void replay_portable(const ReplayStep *steps, ptrdiff_t n_steps,
@@ -31,7 +30,7 @@ static inline void replay_portable(const ReplayStep *steps, ptrdiff_t n_steps,
         const uint8_t new_leaf = (uint8_t)(k + 1);
         if (step.category_set < 0) {
             for (int i = 0; i < REPLAY_ROWS; i++) {
-                int goes_right = (int8_t)(bins[i] + step.shift) > step.limit;
+                int goes_right = (int8_t)bins[i] >= step.limit;
                 leaves[i] = (goes_right & (leaves[i] == step.leaf)) ? new_leaf : leaves[i];
             }
         } else {
@@ -48,8 +47,8 @@ static inline void replay_portable(const ReplayStep *steps, ptrdiff_t n_steps,
 
 #define REPLAY_VECTORS (REPLAY_ROWS / 32)
 
-/* 0xFF for each bin whose bit is set. Shuffles act as 16-entry lookup tables. */
-TARGET_AVX2 __m256i in_set_avx2(__m256i bins, const uint8_t *set) {
+/* 0xFF for each bin whose bit is clear. Shuffles act as 16-entry lookup tables. */
+TARGET_AVX2 __m256i not_in_set_avx2(__m256i bins, const uint8_t *set) {
     __m256i low = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)set));
     __m256i high = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)(set + 16)));
     __m256i index = _mm256_and_si256(_mm256_srli_epi16(bins, 3), _mm256_set1_epi8(15));
@@ -57,40 +56,46 @@ TARGET_AVX2 __m256i in_set_avx2(__m256i bins, const uint8_t *set) {
                                       _mm256_shuffle_epi8(high, index), bins);
     __m256i bit = _mm256_shuffle_epi8(_mm256_set1_epi64x((int64_t)0x8040201008040201),
                                       _mm256_and_si256(bins, _mm256_set1_epi8(7)));
-    return _mm256_cmpeq_epi8(_mm256_and_si256(byte, bit), bit);
+    return _mm256_cmpeq_epi8(_mm256_and_si256(byte, bit), _mm256_setzero_si256());
 }
 
-/* The new leaf has the highest number so far, so a maximum does the work of a blend. */
-TARGET_AVX2 __m256i move_avx2(__m256i state, __m256i goes_right, __m256i leaf, __m256i new_leaf) {
-    __m256i target = _mm256_and_si256(goes_right, new_leaf);
-    return _mm256_max_epu8(state, _mm256_and_si256(target, _mm256_cmpeq_epi8(state, leaf)));
+TARGET_AVX2 __m256i move_avx2(__m256i state, __m256i stays, __m256i leaf, __m256i new_leaf) {
+    __m256i moves = _mm256_andnot_si256(stays, _mm256_cmpeq_epi8(state, leaf));
+    return _mm256_blendv_epi8(state, new_leaf, moves);
 }
+
+/* Unrolled early, or gcc would keep the state in memory. */
+#define FOR_EACH_VECTOR _Pragma("GCC unroll 8") for (int v = 0; v < REPLAY_VECTORS; v++)
 
 TARGET_AVX2 void replay_avx2(const ReplayStep *steps, ptrdiff_t n_steps, const uint8_t *planes,
                              const uint8_t *category_sets, uint8_t *restrict leaves) {
     __m256i state[REPLAY_VECTORS]; /* few enough to stay in registers */
-    for (int v = 0; v < REPLAY_VECTORS; v++) state[v] = _mm256_setzero_si256();
-    for (ptrdiff_t k = 0; k < n_steps; k++) {
-        const ReplayStep *step = steps + k;
-        const __m256i *bins = (const __m256i *)(planes + (ptrdiff_t)step->plane * REPLAY_ROWS);
-        __m256i leaf = _mm256_set1_epi8((char)step->leaf);
-        __m256i new_leaf = _mm256_set1_epi8((char)(k + 1));
-        if (step->category_set < 0) {
-            __m256i shift = _mm256_set1_epi8((char)step->shift);
+    __m256i new_leaf = _mm256_setzero_si256();
+    FOR_EACH_VECTOR state[v] = _mm256_setzero_si256();
+    /* A loop for each kind of split. With one, gcc hoists what they share out of registers. */
+    for (const ReplayStep *step = steps, *end = steps + n_steps; step < end;) {
+        for (; step < end && step->category_set < 0; step++) {
+            const __m256i *bins = (const __m256i *)(planes + (ptrdiff_t)step->plane * REPLAY_ROWS);
+            __m256i leaf = _mm256_set1_epi8((char)step->leaf);
             __m256i limit = _mm256_set1_epi8(step->limit);
-            for (int v = 0; v < REPLAY_VECTORS; v++) {
-                __m256i shifted = _mm256_add_epi8(_mm256_loadu_si256(bins + v), shift);
-                state[v] = move_avx2(state[v], _mm256_cmpgt_epi8(shifted, limit), leaf, new_leaf);
+            new_leaf = _mm256_add_epi8(new_leaf, _mm256_set1_epi8(1));
+            FOR_EACH_VECTOR {
+                __m256i stays = _mm256_cmpgt_epi8(limit, _mm256_loadu_si256(bins + v));
+                state[v] = move_avx2(state[v], stays, leaf, new_leaf);
             }
-        } else {
+        }
+        for (; step < end && step->category_set >= 0; step++) {
+            const __m256i *bins = (const __m256i *)(planes + (ptrdiff_t)step->plane * REPLAY_ROWS);
             const uint8_t *set = category_sets + (ptrdiff_t)step->category_set * 32;
-            for (int v = 0; v < REPLAY_VECTORS; v++) {
-                __m256i goes_right = in_set_avx2(_mm256_loadu_si256(bins + v), set);
-                state[v] = move_avx2(state[v], goes_right, leaf, new_leaf);
+            __m256i leaf = _mm256_set1_epi8((char)step->leaf);
+            new_leaf = _mm256_add_epi8(new_leaf, _mm256_set1_epi8(1));
+            FOR_EACH_VECTOR {
+                __m256i stays = not_in_set_avx2(_mm256_loadu_si256(bins + v), set);
+                state[v] = move_avx2(state[v], stays, leaf, new_leaf);
             }
         }
     }
-    for (int v = 0; v < REPLAY_VECTORS; v++) _mm256_storeu_si256((__m256i *)leaves + v, state[v]);
+    FOR_EACH_VECTOR _mm256_storeu_si256((__m256i *)leaves + v, state[v]);
 }
 
 #else

@@ -25,7 +25,6 @@ cdef extern from "replay.h":
         int32_t plane
         int32_t category_set
         uint8_t leaf
-        uint8_t shift
         int8_t limit
 
 
