@@ -170,14 +170,16 @@ cdef void time_tasks(const Job* job) noexcept nogil:
 
 
 cdef Py_ssize_t hire(Worker** team, Py_ssize_t n_wanted, Job* job) noexcept nogil:
-    """Offer the job to so many, or to all that no other caller has hired."""
-    cdef Py_ssize_t i, n_hired = 0
+    """Offer the job to so many. The pool grows if other callers have hired all that there are."""
+    cdef Py_ssize_t i = 0, n_hired = 0
     cdef Worker* worker
-    if shared_load(&n_workers) < min(n_wanted, shared_load(&most_workers)):
-        start_workers(n_wanted)
-    for i in range(shared_load(&n_workers)):
+    while n_hired < n_wanted and i < shared_load(&most_workers):
+        if i == shared_load(&n_workers):
+            start_workers(i + n_wanted - n_hired)
+            continue
         worker = &workers[i]
-        if n_hired < n_wanted and shared_replace(&worker.is_hired, False, True):
+        i += 1
+        if shared_replace(&worker.is_hired, False, True):
             team[n_hired] = worker
             n_hired += 1
             worker.job, worker.thread = job, n_hired
@@ -229,7 +231,7 @@ cdef bint spin_until(Worker* worker, int64_t state) noexcept nogil:
 
 
 cdef void start_workers(Py_ssize_t n_wanted) noexcept with gil:
-    """If the system has no room for another thread, those that there are must do."""
+    """Until there are so many. If the system has no room for another, those that there are must do."""
     global most_workers
     cdef Worker* worker
     with unbound():

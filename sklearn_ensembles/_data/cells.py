@@ -112,8 +112,10 @@ def read_levels(
     index: Ints, distinct: list[Any], name: str, is_declared: bool, order: Iterable[Any] = ()
 ) -> RawColumn:
     """Read a column that is given as positions in a list of its distinct cells."""
+    if set(map(type, distinct)) == {int}:  # as the codes of shops or products are
+        return Levels(index, distinct, is_declared, order)
     levels = [(cell.strip() or None) if type(cell) is str else _plain(cell) for cell in distinct]
-    others = [level for level in levels if not isinstance(level, Level | None)]
+    others = [level for level in levels if not (level is None or isinstance(level, Level))]
     if not others:
         return Levels(index, levels, is_declared, order)
 
