@@ -231,7 +231,7 @@ cdef bint spin_until(Worker* worker, int64_t state) noexcept nogil:
 
 
 cdef void start_workers(Py_ssize_t n_wanted) noexcept with gil:
-    """Until there are so many. If the system has no room for another, those that there are must do."""
+    """Until there are so many, or the system has no room for another."""
     global most_workers
     cdef Worker* worker
     with unbound():
