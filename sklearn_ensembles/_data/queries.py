@@ -18,8 +18,10 @@ class QueryReader(Reader):
         """A query whose rows are all as relevant has no order to learn, and is left out."""
         data = super()._checked(X, y, weight, groups, suffix)
         relevance = read_relevance(data.y, f"y{suffix}")
-        queries = read_queries(data.groups, len(data), f"groups{suffix}")
-        any_of_query = np.empty(len(data))
+        queries = _required(
+            None if data.related is None else data.related.groups, f"groups{suffix}"
+        )
+        any_of_query = np.empty(queries.max() + 1)
         any_of_query[queries] = relevance
         has_order = np.isin(queries, queries[relevance != any_of_query[queries]], kind="table")
         if not has_order.any():
@@ -42,7 +44,11 @@ def read_relevance(y: Any, name: str) -> Floats:
 
 
 def read_queries(groups: Any, n_rows: int, name: str) -> Ints:
-    if (queries := read_groups(groups, n_rows, name)) is None:
+    return _required(read_groups(groups, n_rows, name), name)
+
+
+def _required(queries: Ints | None, name: str) -> Ints:
+    if queries is None:
         raise ValueError(
             f"Ranking needs {name}, the query of each row. Searches and cross-validation hand it "
             "on only after sklearn.set_config(enable_metadata_routing=True)."
