@@ -45,6 +45,15 @@ class Table:
             return self.vectors[j]
         return self.matrix[:, [j]].toarray().ravel() if self.is_sparse else self.matrix[:, j]
 
+    def cells(self, j: int, rows: Ints) -> Array:
+        """`column(j)[rows]` for ascending, distinct rows, without making a sparse column dense."""
+        if j in self.vectors or not self.is_sparse:
+            return self.column(j)[rows]
+        stored = slice(*self.matrix.indptr[j : j + 2])
+        place = rows.searchsorted(self.matrix.indices[stored]).clip(max=len(rows) - 1)
+        is_hit = rows[place] == self.matrix.indices[stored]
+        return np.bincount(place[is_hit], self.matrix.data[stored][is_hit], len(rows))
+
     def count_nonzero(self) -> Ints:
         """Per column."""
         counts = np.zeros(self.n_columns, np.intp)

@@ -58,16 +58,22 @@ class Guards:
         self._features, self._table = features, data.table
         self._encodings, self._may_have_nan = data.table_schema.encodings, _may_have_nan(data.table)
         self._last_feature = np.bincount(features.column).cumsum() - 1  # a category's rarity
-        self._range = cache(lambda j: _range_of(data.table.column(j)))
-        self._has_gaps = cache(lambda j: np.isnan(data.table.column(j)).any())
+        self._columns = data.table.view()
+        self._range = cache(lambda j: _range_of(self._values(j)))
+        self._has_gaps = cache(lambda j: np.isnan(self._values(j)).any())
 
     def draw(self, rows: Ints, columns: Ints, max_depth: int, seed: int) -> Array:
         """One for each depth. The columns take turns at random."""
         turns = columns[uniform_draws(seed, 0, len(columns)).argsort()[:max_depth]]
         return np.array([self._guard(column, rows) for column in turns.tolist()], GUARD)
 
+    def _values(self, column: int) -> Array:
+        """With one zero for all that a sparse column leaves out."""
+        stored = self._columns.stored_values(column)
+        return stored if len(stored) == self._table.n_rows else np.append(stored, 0)
+
     def _guard(self, column: int, rows: Ints) -> tuple[float, int, bool, bool]:
-        feature, values = self._last_feature[column], self._table.column(column)[rows]
+        feature, values = self._last_feature[column], self._table.cells(column, rows)
         if len(lookup := self._features.lookup(feature)):
             rarest = lookup[values].max()
             return (rarest, feature, False, False) if rarest < lookup.max() else NO_GUARD

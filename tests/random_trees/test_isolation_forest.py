@@ -4,7 +4,7 @@ import pytest
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from onnxruntime import InferenceSession
-from scipy import stats
+from scipy import sparse, stats
 from sklearn import ensemble
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV
@@ -233,3 +233,9 @@ def test_the_rare_side_of_a_flag_or_an_order_is_unusual(kind, rng):
     }[kind]
     forest = IsolationForest(n_estimators=100, contamination=0.02, random_state=0).fit(X)
     assert (forest.predict(X[is_rare]) == -1).all()
+
+
+def test_sparse_flags_get_the_guards_of_dense_ones(rng):
+    X = (rng.random((5000, 4)) < [0.001, 0.3, 0.999, 1]) * 1.0
+    found = [forest(40).fit(same).score_samples(X) for same in (X, sparse.csc_array(X))]
+    assert_array_equal(*found)
