@@ -11,6 +11,7 @@ import numpy as np
 
 from .._core.draws import derive_seed
 from .._core.types import Floats, Ints
+from .._data.constraints import resolve_rows
 from .._data.dataset import Dataset, Signature
 from .._data.held_out import Split
 from .._runtime.parameters import is_auto
@@ -31,14 +32,27 @@ LEAST_SAMPLED_ROWS, LEAST_SAMPLED_INFORMATIVE = 50_000, 5_000
 # separable rows it would fall for ever.
 LEAST_CLASS_PROGRESS = 1e-4
 
+# Of the patience of one model, since the mean loss of several folds is smoother.
+PATIENCE_OF_FOLDS = 2 / 3
+# The rate doubles over this many rounds times the first rate. A fit that runs so long has little
+# noise to fear, and small steps would only cost time.
+STEPS_TO_DOUBLE_RATE = 20
+MOST_STEPS, MOST_RISING_STEPS = 200, 70  # rounds times the first rate; both add up to about 200
+
+# A plain model chooses its splits on a sample if the table has both so many rows and cells.
+LEAST_ROWS_TO_SAMPLE, LEAST_CELLS_TO_SAMPLE = 15_000, 3_000_000
+# A sample has this many times the rows that a leaf must have, since they are counted in it.
+SAMPLE_ROWS_PER_LEAF_ROW = 40
+
 SHARP: Settings = {"splitter": "best", "max_leaf_nodes": 31, "max_features": None}
-SMOOTH: Settings = {"splitter": "random", "max_leaf_nodes": 16}
+SMOOTH: Settings = {"splitter": "random", "max_leaf_nodes": 16, "split_subsample": 1.0}
 MOST_LEAVES = 127
 
 CHOSEN = (
     "learning_rate",
     "max_features",
     "splitter",
+    "split_subsample",
     "max_leaf_nodes",
     "min_samples_leaf",
     "l2_regularization",
@@ -91,8 +105,11 @@ def chosen_settings(config: TreeBoostingConfig) -> Settings:
 
 def plain_config(given: TreeBoostingConfig, n_rows: int, like: Signature) -> TreeBoostingConfig:
     """For one model whose rounds the user sets or stops."""
+    n_cells = n_rows * (like.schema.width if like.schema else 0)
+    is_large = n_rows >= LEAST_ROWS_TO_SAMPLE and n_cells >= LEAST_CELLS_TO_SAMPLE
     defaults = {
         "learning_rate": 0.1,
+        "split_subsample": _sampled_share(n_rows) if is_large else 1.0,
         "min_samples_leaf": min(max(n_rows // 40, 1), 20),
         # Each of many classes has little hessian, and unchecked steps make it overconfident.
         "l2_regularization": 1.0 if _count_class_scores(like) > 1 else 0.0,
@@ -113,7 +130,7 @@ def unvalidated_config(
 def default_rate(n_rows: int, like: Signature) -> float:
     """With many classes or labels each round is dear."""
     by_classes = np.clip(_count_class_scores(like) / 5, 1, 4) ** 0.5
-    return round(float(np.clip(0.05 * (n_rows / 4000) ** 0.3, 0.05, 0.1) * by_classes), 3)
+    return round(float(np.clip(0.075 * (n_rows / 4000) ** 0.3, 0.075, 0.125) * by_classes), 3)
 
 
 def candidate_configs(
@@ -128,8 +145,13 @@ def candidate_configs(
     if n_classes > 1:  # a handful of rows must not make it sure
         penalty *= max(1, 80 / n_rows)
     leaf_rows = 20 if given.objective.needs_line_search else 5  # a quantile needs more than a mean
+    rate = default_rate(n_rows, like)
+    if is_auto(given.learning_rate):
+        given = replace(given, rate_rise=rate / STEPS_TO_DOUBLE_RATE)
     defaults = {
-        "learning_rate": default_rate(n_rows, like),
+        "learning_rate": rate,
+        # The best of all thresholds overfits. On a sample, the other rows set its leaves right.
+        "split_subsample": _sampled_share(n_rows),
         "l2_regularization": penalty,
         "max_features": 0.5,
         "min_samples_leaf": min(max(n_rows // 40, 1), leaf_rows),
@@ -156,15 +178,20 @@ def scaled_down(
             config, max_leaf_nodes=max(2, round(fraction**0.5 * config.max_leaf_nodes))
         )
     if is_auto(given.learning_rate):
-        config = replace(config, learning_rate=config.learning_rate / fraction**0.25)
+        rate = config.learning_rate / fraction**0.25
+        config = replace(config, learning_rate=rate, rate_rise=rate / STEPS_TO_DOUBLE_RATE)
     return config
+
+
+def search_patience(config: BoostingConfig) -> int:
+    return round(PATIENCE_OF_FOLDS * default_patience(config.learning_rate))
 
 
 def stopping_rule(config: BoostingConfig, like: Signature, first_losses: list[float]) -> Stopping:
     """With a loss for each criterion, from before the first round."""
     least = LEAST_CLASS_PROGRESS if like.classes_by_output else 0.0
     tols = [config.tol] if config.scorer else [max(config.tol, least * x) for x in first_losses]
-    patience = default_patience(config.learning_rate)
+    patience = search_patience(config)
     return Stopping(
         [EarlyStopping(patience, tol, least_fraction=config.least_progress) for tol in tols]
     )
@@ -183,13 +210,33 @@ def _count_class_scores(like: Signature) -> int:
     return sum(len(classes) if len(classes) > 2 else 1 for classes in like.classes_by_output)
 
 
+def _sampled_share(n_rows: int) -> float:
+    """0.4 up to 40,000 rows, and 0.25 from 420,000."""
+    return round(float(np.clip(0.4 * (40_000 / n_rows) ** 0.2, 0.25, 0.4)), 2)
+
+
+def _least_sampled_share(config: TreeBoostingConfig, n_rows: int) -> float:
+    """That keeps the meaning of the limits on splits."""
+    if config.min_weight_fraction_leaf or config.min_impurity_decrease:
+        return 1.0
+    leaf, split = (
+        resolve_rows(rows, n_rows) for rows in (config.min_samples_leaf, config.min_samples_split)
+    )
+    least_rows = SAMPLE_ROWS_PER_LEAF_ROW * max(leaf, split / 2, 5)
+    share = round(least_rows / (config.subsample * n_rows), 2)
+    return share if share <= 0.5 else 1.0
+
+
 def _fill(given: TreeBoostingConfig, defaults: Settings, n_rows: int) -> TreeBoostingConfig:
     defaults = {"category_pairs": False, **defaults}
     if given.max_depth is not None:
         defaults["max_leaf_nodes"] = None
     open_ones = {name: value for name, value in defaults.items() if is_auto(getattr(given, name))}
     config = replace(given, **open_ones)
+    if is_auto(given.split_subsample):
+        share = max(config.split_subsample, _least_sampled_share(config, n_rows))
+        config = replace(config, split_subsample=share)
     if not is_auto(config.n_estimators):
         return config
-    steps = min(max(n_rows, 20), 200)  # rounds times the learning rate
+    steps = min(max(n_rows, 20), MOST_RISING_STEPS if config.rate_rise else MOST_STEPS)
     return replace(config, n_estimators=round(steps / min(max(config.learning_rate, 0.01), 1)))

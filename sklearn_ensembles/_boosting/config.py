@@ -10,6 +10,7 @@ import numpy as np
 
 from .._core.boosting.candidates import Candidates
 from .._core.boosting.grower import Grower
+from .._core.boosting.sampling import Sampler
 from .._core.boosting.source import HistogramSource
 from .._core.boosting.splitting import SplitFinder
 from .._core.types import Floats, Ints
@@ -29,6 +30,7 @@ from ..losses._objective import Objective
 
 # With fewer, a tree per class is as accurate.
 FEWEST_CLASSES_TO_SHARE = 4
+HIGHEST_RISING_RATE = 0.35
 # From held-out rows to the function that scores their raw scores. Higher is better.
 Scorer = Callable[[Dataset], Callable[[Floats], float]]
 
@@ -76,6 +78,7 @@ class TreeBoostingConfig(BoostingConfig):
     cv: Any
     max_features: Any
     splitter: str
+    split_subsample: Any
     max_leaf_nodes: Any
     max_depth: int | None
     min_samples_split: float
@@ -93,10 +96,19 @@ class TreeBoostingConfig(BoostingConfig):
     shared_trees: bool | str = False
     shares_one_tree: bool = False  # per round, with a line search for each raw score
     offset: Offset | None = None
+    # Each round adds this fraction of the first learning rate, up to HIGHEST_RISING_RATE.
+    rate_rise: float = 0.0
 
     @property
     def has_pairs(self) -> bool:
         return bool(self.category_pairs) and self.interaction_cst is None
+
+    def rate_of(self, round_number: int) -> float:
+        rate = self.learning_rate
+        return max(rate, min(rate * (1 + self.rate_rise * round_number), HIGHEST_RISING_RATE))
+
+    def rates(self, n_rounds: int) -> Floats:
+        return np.fromiter(map(self.rate_of, range(n_rounds)), float)
 
     def check(self, schema: Schema, n_classes: list[int] | None) -> None:
         """So that bad constraints are named before any work."""
@@ -133,13 +145,19 @@ class TreeBoostingConfig(BoostingConfig):
         min_rows = resolve_rows(self.min_samples_leaf, n_rows)
         return most_leaves(n_rows, min_rows, self.max_depth, self.max_leaf_nodes)
 
+    def make_sampler(self, n_rows: int, row_numbers: Ints) -> Sampler | None:
+        """For the rows with these numbers, out of so many."""
+        if self.split_subsample == 1:
+            return None
+        return Sampler(self.split_subsample * self.subsample * n_rows, row_numbers, self.n_threads)
+
     def make_grower(
         self,
         source: HistogramSource,
         schema: Schema,
         column: Ints,
         n_rows: int,
-        nodes_ahead: int = 1,
+        nodes_ahead: int,
     ) -> Grower:
         """`column` is that of each feature. Best-first growth expands some nodes at once."""
         finder = SplitFinder(

@@ -55,6 +55,7 @@ CONSTRAINTS: Constraints = {
     "learning_rate": ["auto", number("[0, inf)")],
     "max_features": ["auto", *TREE_CONSTRAINTS["max_features"]],
     "splitter": ["auto", "best", "random"],
+    "split_subsample": ["auto", number("(0, 1]")],
     "max_leaf_nodes": ["auto", *TREE_CONSTRAINTS["max_leaf_nodes"]],
     "min_samples_leaf": ["auto", *TREE_CONSTRAINTS["min_samples_leaf"]],
     "l1_regularization": [number("[0, inf)")],
@@ -147,6 +148,8 @@ class BaseGradientBoosting(BaseBoosting):
         self.n_folds_, self.n_trees_per_iteration_ = result.n_folds, model.trees_per_round
         self.max_features_ = resolve_columns(config.max_features, self.n_features_in_)
         self.settings_ = chosen_settings(config)
+        if config.rate_rise:  # one model gets as far with the mean
+            self.settings_["learning_rate"] = round(float(config.rates(model.n_stages).mean()), 3)
         names = model.schema.names or range(self.n_features_in_)
         self.category_pairs_ = [(names[a], names[b]) for a, b, _ in model.schema.pairs]
         if result.candidates is not None:
@@ -196,6 +199,10 @@ class GradientBoostingClassifier(StagedClassifier, BaseGradientBoosting):
         the others. Plain: all.
     splitter : "best", "random" or "auto", default="auto"
         Whether a node tries every threshold of a column, or one at random. Plain: ``"best"``.
+    split_subsample : float or "auto", default="auto"
+        Each tree's splits are chosen on at most about this share of the rows, drawn by the size
+        of their gradients. The limits on splits apply to that sample. Leaf values come from all
+        rows. Plain: 1 for small tables, and down to 0.25 for large ones.
     max_leaf_nodes : int, None or "auto", default="auto"
         The most leaves per tree, which then grows best-first. With ``None`` it grows level by
         level, and ``"auto"`` is that if ``max_depth`` is set. Plain: 31.
@@ -333,6 +340,7 @@ class GradientBoostingClassifier(StagedClassifier, BaseGradientBoosting):
         subsample: float = 1.0,
         max_features: float | str | None = "auto",
         splitter: str = "auto",
+        split_subsample: float | str = "auto",
         max_leaf_nodes: int | str | None = "auto",
         max_depth: int | None = None,
         min_samples_split: float = 2,
@@ -410,6 +418,10 @@ class GradientBoostingRegressor(BoostingRegressor, BaseGradientBoosting):
         the others. Plain: all.
     splitter : "best", "random" or "auto", default="auto"
         Whether a node tries every threshold of a column, or one at random. Plain: ``"best"``.
+    split_subsample : float or "auto", default="auto"
+        Each tree's splits are chosen on at most about this share of the rows, drawn by the size
+        of their gradients. The limits on splits apply to that sample. Leaf values come from all
+        rows. Plain: 1 for small tables, and down to 0.25 for large ones.
     max_leaf_nodes : int, None or "auto", default="auto"
         The most leaves per tree, which then grows best-first. With ``None`` it grows level by
         level, and ``"auto"`` is that if ``max_depth`` is set. Plain: 31.
@@ -542,6 +554,7 @@ class GradientBoostingRegressor(BoostingRegressor, BaseGradientBoosting):
         subsample: float = 1.0,
         max_features: float | str | None = "auto",
         splitter: str = "auto",
+        split_subsample: float | str = "auto",
         max_leaf_nodes: int | str | None = "auto",
         max_depth: int | None = None,
         min_samples_split: float = 2,

@@ -32,7 +32,7 @@ from .scores import predicted_rows
 from .search import Trial, choose_settings
 
 # Quantiles gain less from small steps than a mean does.
-CENTRE_RATE_FACTOR, LEAST_PROGRESS = 3.0, 4e-3
+CENTRE_RATE_FACTOR, LEAST_PROGRESS = 2.0, 4e-3
 SPREAD_RATE, SPREAD_LEAVES, MOST_SPREAD_ROUNDS, LEAST_SPREAD_FOLDS = 0.2, 6, 500, 4
 # A leaf of the spread needs so many rows, and so many beyond its outermost quantile.
 LEAST_LEAF_ROWS, LEAST_TAIL_ROWS = 50, 2.5
@@ -78,7 +78,8 @@ def train_quantiles(
     splits = data.splitter.hold_out(1 / n_folds, n_folds, derive_seed(given.seed, Draws.SPREAD))
     if not splits or watcher.progress.is_stopped:
         return centre.shifted(objective.calibration(Rows(data.targets, start, data.weight)))
-    spread = Trial(_spread_config(config, given, levels, len(data)), with_offset(data, start))
+    config = _spread_config(config, given, levels, len(data))
+    spread = Trial(config, with_offset(data, start), len(splits))
     # The pinball loss has gradients of about 1 where the centre's are of the size of its errors.
     joined = partial(_joined, centre, (2 * abs(around.y - around.raw).mean()) ** 2)
     spread.run(
@@ -113,6 +114,7 @@ def _spread_config(
             resolve_rows(config.min_samples_leaf, n_rows), int(min(leaf_rows, n_rows / 8))
         ),
         splitter="best" if is_auto(given.splitter) else given.splitter,
+        split_subsample=1.0 if is_auto(given.split_subsample) else given.split_subsample,
         category_pairs=False,  # the rows have those of the centre
         shares_one_tree=True,
         least_progress=given.least_progress,

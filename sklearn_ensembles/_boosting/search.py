@@ -1,11 +1,12 @@
 """Boosts one candidate on several folds side by side, and compares candidates that way."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import count
 
 import numpy as np
+from scipy.special import ndtr
 
 from .._core.draws import derive_seed
 from .._core.types import Ints
@@ -17,18 +18,29 @@ from .._model.tree_models import BoostedTrees
 from .._model.tree_sum import TreeSum
 from .._runtime.parallel import map_on_threads
 from .._runtime.parameters import is_auto
-from .._runtime.stopping import default_patience
 from ..losses._objective import Rows
-from .auto import Settings, Size, candidate_configs, chosen_settings, scaled_down, stopping_rule
+from .auto import (
+    Settings,
+    Size,
+    candidate_configs,
+    chosen_settings,
+    scaled_down,
+    search_patience,
+    stopping_rule,
+)
 from .booster import Booster, BoostingResult, Watcher, boost, take_rounds
 from .config import Draws, TreeBoostingConfig
 from .scores import predicted_rows, rows_of
 from .stopping import RoundLosses, best_so_far, scored
 from .tree_booster import TreeBooster
 
-COMPARED_FOLDS = 2
+# Candidates are compared on so many folds, and on as many more each time that a wrong choice is
+# expected to cost over this fraction of the loss.
+COMPARED_FOLDS, MOST_COST_OF_DOUBT = 2, 0.006
 # Small trees gain little from threads, so folds up to this size get a thread each.
 MOST_ROWS_SIDE_BY_SIDE = 100_000
+# Each fold copies its rows to bin them, so only those of a small table start at once.
+MOST_CELLS_AT_ONCE = 2_000_000
 # Pairs and native splits make a model larger and slower, so they must lower the loss this much.
 LARGER_MUST_GAIN = 0.01
 # Folds advance this many trees at a time, so that starting threads costs little.
@@ -40,11 +52,13 @@ SCORINGS_PER_PATIENCE = 5
 class Trial:
     """One candidate on some of the splits."""
 
-    def __init__(self, config: TreeBoostingConfig, data: Dataset) -> None:
+    def __init__(self, config: TreeBoostingConfig, data: Dataset, n_folds: int) -> None:
+        """It will have at most `n_folds`, which share the threads."""
+        is_small = len(data) <= MOST_ROWS_SIDE_BY_SIDE
+        self.n_side_by_side = min(n_folds, config.n_threads) if is_small else 1
         self.config, self.data = config, with_pairs(data) if config.has_pairs else data
         self.folds: list[TreeBooster] = []
         self.history: list[RoundLosses] = []  # the folds' mean, up to the best round
-        self._weights: list[float] = []  # of each fold's held-out rows
         self._splits: list[Split] = []
 
     @property
@@ -72,19 +86,21 @@ class Trial:
         title: str,
         watcher: Watcher,
         result_of: Callable[[list[RoundLosses]], BoostingResult] | None = None,
+        ahead: Sequence[TreeBooster] = (),
     ) -> None:
-        """Folds that have run before go on from where they are, unless a scorer needs them all."""
+        """Folds that have run before go on from where they are, unless a scorer needs them all.
+
+        The folds `ahead`, which will be needed later, keep pace on the threads that are spare.
+        """
         if self.is_scored:
-            self.folds, self._weights, self._splits = [], [], []
-        side_by_side = len(splits) > 1 and len(self.data) <= MOST_ROWS_SIDE_BY_SIDE
-        for split in splits[len(self.folds) :]:
-            self._add_fold(split, 1 if side_by_side else self.config.n_threads)
+            self.folds, self._splits = [], []
+        self.start_folds(splits)
         stopping = stopping_rule(self.config, self.data, self._first_losses)
-        n_threads = self.config.n_threads if side_by_side else 1
-        interval = default_patience(self.config.learning_rate) // SCORINGS_PER_PATIENCE
+        interval = search_patience(self.config) // SCORINGS_PER_PATIENCE
         step = interval if self.is_scored else TREES_PER_STEP // self.folds[0].members_per_round
         # Never ahead of someone who watches, and who can then time the rounds.
-        rounds = self._mean_losses(n_threads, 1 if watcher.progress.is_watched else max(1, step))
+        step = 1 if watcher.progress.is_watched else max(1, step)
+        rounds = self._mean_losses(step, ahead)
         if self.config.scorer is not None:
             score = self.config.scorer(self.data.take(self.held_out_rows()))
             held_out = [fold.validation_raw for fold in self.folds]
@@ -131,7 +147,7 @@ class Trial:
             link=self.config.objective.link,
             sum=replace(total, trees=replace(trees, leaf_value=trees.leaf_value / len(folds))),
             init=folds[0].start.init,
-            shrinkage=np.full(n_rounds, self.config.learning_rate / len(folds)),
+            shrinkage=self.config.rates(n_rounds) / len(folds),
             offset=self.config.offset,
         )
         return BoostingResult(model, history, self.config, len(folds)).with_outputs_stopped()
@@ -139,22 +155,35 @@ class Trial:
     def held_out_rows(self) -> Ints:
         return np.concatenate([split.test for split in self._splits])
 
-    def _add_fold(self, split: Split, n_threads: int) -> None:
-        seed = derive_seed(derive_seed(self.config.seed, Draws.FOLDS), len(self.folds))
-        config, weight = replace(self.config, seed=seed, n_threads=n_threads), self.data.weight
-        train, held_out = map(self.data.take, split)
-        self.folds.append(TreeBooster.local(config, train, held_out))
-        self._weights.append(len(split.test) if weight is None else weight[split.test].sum())
-        self._splits.append(split)
-        if len(self.folds) == 1:
+    def start_folds(self, splits: list[Split]) -> None:
+        """Those that are not there yet."""
+        n_threads = self.config.n_threads // self.n_side_by_side
+
+        def start(number: int) -> TreeBooster:
+            seed = derive_seed(derive_seed(self.config.seed, Draws.FOLDS), number)
+            config = replace(self.config, seed=seed, n_threads=n_threads)
+            train, held_out = map(self.data.take, splits[number])
+            return TreeBooster.local(config, train, held_out)
+
+        n_cells = len(self.data) * self.data.table_schema.width
+        # An init estimator expects the caller's thread, with its scikit-learn settings.
+        is_light = n_cells <= MOST_CELLS_AT_ONCE and self.config.init is None
+        numbers = range(len(self.folds), len(splits))
+        self.folds += map_on_threads(start, numbers, self.n_side_by_side if is_light else 1)
+        self._splits = splits
+        if not self.folds[0].history:
             self._first_losses = self.folds[0].criteria()
 
-    def _mean_losses(self, n_threads: int, step: int) -> Iterator[RoundLosses]:
+    def _mean_losses(self, step: int, ahead: Sequence[TreeBooster]) -> Iterator[RoundLosses]:
         """After each round. The folds take the first round, and then so many at a time."""
+        weight, boosters = self.data.weight, [*self.folds, *ahead]
+        sizes = [len(test) if weight is None else weight[test].sum() for _, test in self._splits]
         for end in count(1, step):
-            list(map_on_threads(partial(Booster.advance_to, n_rounds=end), self.folds, n_threads))
+            behind = [booster for booster in boosters if len(booster.history) < end]
+            advance = partial(Booster.advance_to, n_rounds=end)
+            list(map_on_threads(advance, behind, min(self.n_side_by_side, len(behind) or 1)))
             by_fold = [fold.history[max(0, end - step) : end] for fold in self.folds]
-            yield from RoundLosses.means(by_fold, self._weights)
+            yield from RoundLosses.means(by_fold, sizes)
 
 
 # A candidate's settings for all rows, and its trial, which may be on a sample.
@@ -176,14 +205,16 @@ def choose_settings(
 
     def entry(config: TreeBoostingConfig) -> Entry:
         tried = config if sample is data else scaled_down(config, given, size.sample_fraction)
-        return config, Trial(tried, sample)
+        return config, Trial(tried, sample, len(splits if sample is data else sample_splits))
 
     def loss(entry: Entry) -> float:
         config, trial = entry
         if not trial.history:
             if progress.is_stopped:
                 return np.inf
-            trial.run(sample_splits, f"Candidate {len(record) + 1}", watcher)
+            waiting = [other for _, other in shapes if other is not trial and not other.history]
+            ahead = [] if progress.is_watched else _folds_ahead(trial, waiting, sample_splits)
+            trial.run(sample_splits, f"Candidate {len(record) + 1}", watcher, ahead=ahead)
             score = trial.history[-1].validation
             found = {"held_out_score": score} if trial.is_scored else {"held_out_loss": trial.loss}
             record.append(chosen_settings(config) | found)
@@ -196,9 +227,16 @@ def choose_settings(
         return larger if loss(larger) < loss(best) - LARGER_MUST_GAIN * unit else best
 
     units = given.objective.hessian_units(data.filled_targets, data.weight)
-    best, *others = map(entry, candidate_configs(given, size, data, units))
-    for other in others:
-        best = min(best, other, key=loss)
+    shapes = list(map(entry, candidate_configs(given, size, data, units)))
+    while True:
+        best, *others = sorted(shapes, key=loss)
+        has_more = sample is data and len(sample_splits) < len(splits) and not progress.is_stopped
+        if not (has_more and others and _is_in_doubt(best[1], others[0][1])):
+            break
+        sample_splits = splits[: len(sample_splits) + COMPARED_FOLDS]
+        record.clear()
+        for _, trial in shapes:
+            trial.history = []
     if native_columns(data, WEAK_EFFECT) != native_columns(data, best[0].least_level_effect):
         best = if_clearly_better(entry(replace(best[0], least_level_effect=WEAK_EFFECT)), best)
     if is_auto(given.category_pairs):
@@ -206,7 +244,32 @@ def choose_settings(
         if paired[1].data.table_schema.pairs:
             best = if_clearly_better(paired, best)
     config, trial = best
-    return trial if sample is data or progress.is_stopped else Trial(config, data), record
+    return trial if sample is data or progress.is_stopped else Trial(
+        config, data, len(splits)
+    ), record
+
+
+def _is_in_doubt(better: Trial, worse: Trial) -> bool:
+    """Whether a wrong choice would cost much, by the spread of the rows' differences in loss."""
+    objective = better.config.objective
+    if better.is_scored or better.data.n_outputs > 1 or objective.side_columns:
+        return False  # there is no one loss per row
+    held_out = better.held_out(), worse.held_out()
+    ours, theirs = (objective.for_rows(rows).row_losses(rows) for rows in held_out)
+    difference = theirs - ours
+    if not (error := difference.std() / len(difference) ** 0.5) > 0:
+        return False
+    z = abs(difference.mean()) / error
+    expected_cost = error * (np.exp(-z * z / 2) / np.sqrt(2 * np.pi) - z * ndtr(-z))
+    return bool(expected_cost > MOST_COST_OF_DOUBT * abs(ours.mean()))
+
+
+def _folds_ahead(trial: Trial, waiting: list[Trial], splits: list[Split]) -> list[TreeBooster]:
+    """Those of the waiting candidates that this one leaves threads for."""
+    n_trials = 0 if trial.is_scored else max(0, trial.n_side_by_side // len(splits) - 1)
+    for other in waiting[:n_trials]:
+        other.start_folds(splits)
+    return [fold for other in waiting[:n_trials] for fold in other.folds]
 
 
 def _sample(data: Dataset, split: Split, fraction: float, seed: int) -> tuple[Dataset, list[Split]]:

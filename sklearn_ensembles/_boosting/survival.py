@@ -40,6 +40,8 @@ class GradientBoostingSurvival(FixedLossBoosting):
         A column of X that is added to the log relative risk, such as an earlier model's.
     learning_rate, max_features, splitter, max_leaf_nodes, min_samples_leaf : default="auto"
         The size of each step and the shape of each tree.
+    split_subsample : float or "auto", default="auto"
+        The share of the rows on which a tree's splits are chosen.
     l2_regularization, category_pairs : default="auto"
         The penalty on the leaves, and whether pairs of large category columns get statistics.
     max_depth, min_samples_split, min_weight_fraction_leaf, min_impurity_decrease : optional
@@ -90,6 +92,7 @@ class GradientBoostingSurvival(FixedLossBoosting):
         subsample: float = 1.0,
         max_features: float | str | None = "auto",
         splitter: str = "auto",
+        split_subsample: float | str = "auto",
         max_leaf_nodes: int | str | None = "auto",
         max_depth: int | None = None,
         min_samples_split: float = 2,

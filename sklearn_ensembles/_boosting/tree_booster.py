@@ -11,16 +11,18 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 
 from .._core.binning.binned import BinnedMatrix, Bins
-from .._core.boosting.gradients import Gradients
+from .._core.boosting.gradients import Gradients, measure
 from .._core.boosting.histogram import HistogramBuilder
+from .._core.boosting.leaf_index import LeafIndex
 from .._core.boosting.partition import Partition
+from .._core.boosting.sampling import Sampler
 from .._core.boosting.sharing import sum_gradients
 from .._core.draws import derive_seed
 from .._core.types import Array, Floats, Ints
 from .._data.binning import BinnedData
 from .._data.dataset import Dataset, Signature
 from .._data.features import Features
-from .._model.editing import Pruning, make_monotonic, prune_rules
+from .._model.editing import make_monotonic, prune_rules
 from .._model.model import Start
 from .._model.tree_models import BoostedTrees
 from .._model.tree_sum import TreeSum
@@ -42,12 +44,16 @@ class Grown(NamedTuple):
     leaf_value: Floats
     leaf_rows: Ints
 
-    def pruned(self, cost_per_leaf: float) -> tuple["Grown", Pruning]:
+    @property
+    def has_ties(self) -> bool:
+        return int(np.count_nonzero(self.gain)) < len(self.gain)
+
+    def pruned(self, cost_per_leaf: float) -> "Grown":
         """A merged leaf takes the value of one of its parts, which is right if they tied."""
         rules, pruning = prune_rules(self.rules, self.gain, cost_per_leaf)
         values = self.leaf_value[np.unique(pruning.new_leaf, return_index=True)[1]]
         n_rows = np.bincount(pruning.new_leaf, self.leaf_rows)
-        return Grown(rules, self.gain[pruning.is_kept], values, n_rows), pruning
+        return Grown(rules, self.gain[pruning.is_kept], values, n_rows)
 
 
 class TreeRows(ScoredRows, Protocol):
@@ -127,7 +133,7 @@ class TreeBooster(Booster):
         self.rows.add_tree(output, tree.rules, values)
 
     def model(self, n_rounds: int) -> BoostedTrees:
-        earlier, shrinkage = self._earlier, np.full(n_rounds, self.config.learning_rate, float)
+        earlier, shrinkage = self._earlier, self.config.rates(n_rounds)
         link = self.config.objective.link
         if earlier is None:
             width = self._signature["schema"].width
@@ -185,9 +191,9 @@ class TreeBooster(Booster):
         if self._is_constrained:
             splits = tree.rules["leaf"], self._directions[tree.rules["feature"]]
             values = np.column_stack([make_monotonic(*splits, own) for own in values.T])
-        return self.config.learning_rate * (
-            values if limit == np.inf else values.clip(-limit, limit)
-        )
+        if limit < np.inf:
+            values = np.minimum(np.maximum(values, -limit), limit)  # `clip` is slow to call
+        return self.config.rate_of(len(self.history)) * values
 
 
 class BinnedScores:
@@ -199,47 +205,43 @@ class BinnedScores:
         train: BinnedMatrix,
         validation: BinnedMatrix | None,
         max_parts: int,
+        sampler: Sampler | None,
         n_threads: int,
     ) -> None:
         self.scores, self.has_validation, self._n_threads = scores, scores.has_validation, n_threads
         self.draw_sample, self.evaluate = scores.draw_sample, scores.evaluate
-        self.validate = scores.validate
+        self.validate, self.sampler = scores.validate, sampler
         self.builder = HistogramBuilder(train, max_parts, n_threads)
-        self._left_out = scores.out_of_bag  # of the tree in hand
+        self.leaves = LeafIndex(self.builder.partition)
+        self.in_bag = scores.in_bag  # of the tree in hand
         if validation is not None:
-            self._held_out = Partition(validation, max_parts, n_threads)
-            self._held_out_rows = np.arange(validation.n_rows, dtype=np.uint32)
+            self._held_out = LeafIndex(Partition(validation, max_parts, n_threads))
 
     def start_tree(
-        self, output: int | None, gradient_pairs: Floats, sizes: Floats | None = None
-    ) -> Ints:
-        """For one raw score, or else for all. Returns the rows that it grows on."""
+        self, output: int | None, gradient_pairs: Floats, seed: int, sizes: Floats | None = None
+    ) -> None:
+        """For one raw score, or else for all."""
         scores = self.scores
-        rows, self._left_out = (
-            (scores.in_bag, scores.out_of_bag) if output is None else scores.sample_of(output)
-        )
+        rows = self.in_bag = scores.in_bag if output is None else scores.sample_of(output)[0]
+        sizes = measure(gradient_pairs, rows, self._n_threads) if sizes is None else sizes
+        if self.sampler is not None:
+            rows = self.sampler.draw(gradient_pairs, rows, sizes, seed)
         self.builder.start_tree(Gradients(gradient_pairs, rows, self._n_threads, sizes))
-        return rows
+
+    def sum_all_rows(self) -> Array:
+        """By leaf, for a tree that was grown on a sample."""
+        assert self.sampler is not None
+        return self.sampler.sum_all_rows(self.leaves)
 
     def sum_gradients(self, scale: float) -> Ints:
-        return sum_gradients(
-            self.builder.partition, self.scores.gradient_pairs, scale, self._n_threads
-        )
+        return sum_gradients(self.leaves, self.scores.gradient_pairs, self.in_bag, scale)
 
-    def add_tree(
-        self, output: int, rules: Array, leaf_value: Floats, leaf_of_part: Ints | None = None
-    ) -> None:
-        """Add its values to all raw scores. The rows in bag are in the builder's parts already."""
+    def add_tree(self, output: int, rules: Array, leaf_value: Floats) -> None:
+        """Add its values to all raw scores. `leaves` has followed it already."""
         scores, outputs = self.scores, slice(output, output + leaf_value.shape[1])
-        partition, raw = self.builder.partition, scores.train.raw[outputs]
-        partition.add_leaf_values(
-            leaf_value if leaf_of_part is None else leaf_value[leaf_of_part], raw
-        )
-        if len(self._left_out):
-            partition.follow(self._left_out, rules)
-            partition.add_leaf_values(leaf_value, raw)
+        self.leaves.add_leaf_values(leaf_value, scores.train.raw[outputs])
         if scores.validation is not None:
-            self._held_out.follow(self._held_out_rows, rules)
+            self._held_out.follow(rules)
             self._held_out.add_leaf_values(leaf_value, scores.validation.raw[outputs])
 
 
@@ -275,9 +277,14 @@ class LocalRows(BinnedScores):
             as_trained.add_scores(binned.table.view(), scores.train.raw, n_threads)
             if validation is not None and scores.validation is not None:
                 earlier.sum.add_scores(validation.table.view(), scores.validation.raw, n_threads)
-        super().__init__(scores, binned.matrix, held_out, config.most_leaves(len(train)), n_threads)
+        max_parts = 2 * config.most_leaves(len(train))
+        sampler = config.make_sampler(len(train), scores.in_bag)
+        super().__init__(scores, binned.matrix, held_out, max_parts, sampler, n_threads)
         schema, column = train.table_schema, self.features.column
-        self._grower = config.make_grower(self.builder, schema, column, len(train))
+        import os
+
+        nodes_ahead = int(os.environ.get("AHEAD", max(1, n_threads // 4)))
+        self._grower = config.make_grower(self.builder, schema, column, len(train), nodes_ahead)
 
     def grow(self, output: int, seed: int) -> Grown:
         return self._grow(output, self.scores.gradient_pairs[output], seed)
@@ -287,24 +294,27 @@ class LocalRows(BinnedScores):
 
     def leaf_weights(self) -> Floats | None:
         weight = self.scores.train.weight
-        return None if weight is None else self.builder.partition.sum_by_leaf(weight)
+        return None if weight is None else self.leaves.sum_by_leaf(weight, self.in_bag)
 
     def _grow(self, output: int | None, gradient_pairs: Floats, seed: int) -> Grown:
-        config, partition, train = self._config, self.builder.partition, self.scores.train
+        config, leaves, train = self._config, self.leaves, self.scores.train
         # The grower limits a leaf's hessian. To limit its weight, that takes the hessian's place.
         limits_weight = config.min_weight_fraction_leaf > 0
         original = gradient_pairs.copy() if limits_weight or config.ccp_alpha else None
         if limits_weight:
             gradient_pairs[:, 1] = 1.0 if train.weight is None else train.weight
 
-        rows = self.start_tree(output, gradient_pairs)
+        self.start_tree(output, gradient_pairs, seed)
         tree = Grown(*self._grower.grow(seed))
+        leaves.follow(tree.rules)
+        if self.sampler is not None:
+            tree = Grown(*self._grower.refit(self.sum_all_rows()))
 
-        if config.ccp_alpha or not tree.gain.all():
-            tree, _ = tree.pruned(config.ccp_alpha * len(gradient_pairs))
-            partition.follow(rows, tree.rules)
+        if config.ccp_alpha or tree.has_ties:
+            tree = tree.pruned(config.ccp_alpha * len(gradient_pairs))
+            leaves.follow(tree.rules)
         if original is not None:
-            gradient, hessian = map(partition.sum_by_leaf, original.T)
+            gradient, hessian = (leaves.sum_by_leaf(own, self.in_bag) for own in original.T)
             tree = tree._replace(leaf_value=config.newton_steps(gradient, hessian, 1e-150))
         objective = self.scores.objective
         if objective.needs_line_search or objective.may_overshoot:
@@ -314,11 +324,10 @@ class LocalRows(BinnedScores):
     def _searched_steps(self, output: int | None, newton_steps: Floats) -> Floats:
         config, objective, train = self._config, self.scores.objective, self.scores.train
         options = config.l1_regularization, config.l2_regularization, config.n_threads
-        leaves = Leaves(
-            self.builder.partition.label_rows(), len(newton_steps), output or 0, *options
-        )
+        leaves = Leaves(self.leaves.of_rows(self.in_bag), len(newton_steps), output or 0, *options)
         if objective.may_overshoot:
-            return objective.guarded(train, leaves, newton_steps, config.learning_rate)
+            highest_rate = config.rate_of(config.n_estimators)
+            return objective.guarded(train, leaves, newton_steps, highest_rate)
         if output is not None:
             return objective.line_search(train, leaves)
         by_score = (leaves._replace(output=score) for score in range(len(train.raw)))

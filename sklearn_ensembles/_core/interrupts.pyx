@@ -4,7 +4,7 @@ They look by the clock, since the cost of a cell varies a thousandfold with the 
 """
 
 from .platform cimport nanoseconds_now
-from .threads cimport Task, run_tasks
+from .threads cimport Task, run_tasks, run_work
 
 
 cdef extern from "Python.h":
@@ -46,6 +46,15 @@ cdef int run_long_tasks(
     """Like `run_tasks`, but if a signal handler raises, it skips the tasks left and raises too."""
     cdef Watched watched = Watched(task, context, nanoseconds_now(), False)
     run_tasks(watched_task, &watched, n_tasks, n_threads)
+    return -1 if watched.is_interrupted else 0
+
+
+cdef int run_long_work(
+    Task task, void* context, Py_ssize_t n_tasks, double nanoseconds, int n_threads
+) except -1:
+    """The same for `run_work`."""
+    cdef Watched watched = Watched(task, context, nanoseconds_now(), False)
+    run_work(watched_task, &watched, n_tasks, nanoseconds, n_threads)
     return -1 if watched.is_interrupted else 0
 
 

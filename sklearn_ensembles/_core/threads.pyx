@@ -47,6 +47,8 @@ cdef enum:
     # All in nanoseconds. What it costs to wake the threads and move data to their caches:
     START_TIME = 20_000
     TIME_PER_THREAD = 1_000
+    # Shorter work keeps the GIL, which takes longer to get back from another thread.
+    GIL_TIME = 15_000
     # A thread spins this long before it sleeps, which spans the Python between two kernels.
     SPIN_TIME = 500_000
     # A worker that loses its core in mid-task is away for at least this long.
@@ -146,6 +148,17 @@ cdef void run_tasks(Task task, void* context, Py_ssize_t n_tasks, int n_threads)
         dismiss(team[i])
     if nanoseconds_now() - finished > STALL_TIME + 2 * (finished - start):
         note_stall()
+
+
+cdef void run_work(
+    Task task, void* context, Py_ssize_t n_tasks, double nanoseconds, int n_threads
+) noexcept:
+    """`run_tasks` for a caller with the GIL, on as many threads as pay off."""
+    if nanoseconds < GIL_TIME:
+        run_tasks(task, context, n_tasks, 1)
+        return
+    with nogil:
+        run_tasks(task, context, n_tasks, threads_for(nanoseconds, n_threads))
 
 
 cdef void take_tasks(Job* job, int thread) noexcept nogil:

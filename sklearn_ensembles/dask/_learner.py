@@ -21,7 +21,7 @@ from .._boosting.tree_booster import Grown, TreeBooster
 from .._core.boosting.gradients import SUMS
 from .._core.boosting.remote import RemoteSource
 from .._core.draws import derive_seed
-from .._core.types import Array, Floats, Ints, sum_by
+from .._core.types import Array, Floats, Ints
 from .._data.binning import category_thresholds
 from .._data.dataset import Dataset
 from .._data.features import Layout
@@ -118,6 +118,7 @@ class ClusterRows:
         self._workers, self.n_rows, self.has_validation = data.workers, data.n_rows, has_validation
         layout, thresholds = _lay_out(data, like, config)
         self._is_weighted = any(data.collect(_has_weights).values())
+        self._is_sampled = config.split_subsample < 1
         shard = ShardConfig(
             config,
             start.baseline,
@@ -161,28 +162,24 @@ class ClusterRows:
         return self._grow(0, self._add(Shard.project, direction, renew), seed)
 
     def sum_gradients(self, scale: float) -> Ints:
-        by_part = self._add_exact(Shard.sum_gradients, scale)
-        sums = np.zeros((len(by_part), self._leaf_of_part.max() + 1, 2), np.int64)
-        np.add.at(sums.swapaxes(0, 1), self._leaf_of_part, by_part.swapaxes(0, 1))
-        return sums
+        return self._add_exact(Shard.sum_gradients, scale)
 
     def leaf_weights(self) -> Floats | None:
-        if not self._is_weighted:
-            return None
-        return sum_by(self._leaf_of_part, self._add_exact(Shard.weigh_parts))
+        return self._add_exact(Shard.leaf_weights) if self._is_weighted else None
 
     def add_tree(self, output: int, rules: Array, leaf_value: Floats) -> None:
-        self._post(Shard.add_tree, output, rules, leaf_value, self._leaf_of_part)
+        self._post(Shard.add_tree, output, rules, leaf_value)
 
     def _grow(self, output: int, sizes: Floats, seed: int) -> Grown:
-        self._post(Shard.start_tree, output, sizes)
+        self._post(Shard.start_tree, output, seed, sizes)
         self._source.start_tree(sizes)
         tree = Grown(*self._grower.grow(seed))
-        self._leaf_of_part = self._grower.leaves_of_parts()
-        if not tree.gain.all():
-            tree, pruning = tree.pruned(0.0)
-            self._leaf_of_part = pruning.new_leaf[self._leaf_of_part]
-        self._post(Shard.divide, self._source.take_rules())
+        self._post(Shard.follow, tree.rules)
+        if self._is_sampled:
+            tree = Grown(*self._grower.refit(self._add_exact(Shard.sum_all_rows).view(SUMS)))
+        if tree.has_ties:
+            tree = tree.pruned(0.0)
+            self._post(Shard.follow, tree.rules)
         return tree
 
     def _fetch(self, rules: Array, parts: list[int]) -> Array:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._boosting.booster import Total
-from .._boosting.config import BoostingConfig
+from .._boosting.config import TreeBoostingConfig
 from .._boosting.scores import Scores
 from .._boosting.tree_booster import BinnedScores
 from .._core.binning.binned import DenseMatrix
@@ -26,7 +26,7 @@ from ._workers import Chunk
 class ShardConfig:
     """What is the same for all workers."""
 
-    boosting: BoostingConfig
+    boosting: TreeBoostingConfig
     baseline: Floats
     earlier: TreeSum | None
     layout: Layout
@@ -45,16 +45,23 @@ class Shard:
         self, train: list[Chunk], validation: list[Chunk], config: ShardConfig, n_threads: int
     ) -> None:
         self._config, self._n_threads = config, n_threads
+        boosting = replace(config.boosting, n_threads=n_threads)
         self._stretches = [(chunk.first_row, len(chunk.rows)) for chunk in train]
+        numbers = [np.arange(first, first + n, dtype=np.uint32) for first, n in self._stretches]
         layout, earlier = config.layout, config.earlier
         matrix = self._bin([chunk.rows.table for chunk in train])
         held_out = self._bin([layout.of_new_rows(chunk.rows.table) for chunk in validation])
         self._scores = Scores(
-            replace(config.boosting, n_threads=n_threads),
+            boosting,
             self._take_rows(train, earlier and earlier.as_trained(layout)),
             self._take_rows(validation, earlier),
         )
-        self._rows = BinnedScores(self._scores, matrix, held_out, config.max_parts, n_threads)
+        sampler = boosting.make_sampler(
+            config.n_rows, np.hstack([np.empty(0, np.uint32), *numbers])
+        )
+        self._rows = BinnedScores(
+            self._scores, matrix, held_out, config.max_parts, sampler, n_threads
+        )
         self._gradient_pairs: Floats = self._scores.gradient_pairs
         weight = self._scores.train.weight
         self._exact_weight = None if weight is None else weights_on_grid(weight, config.n_rows)
@@ -98,22 +105,25 @@ class Shard:
     def sum_gradients(self, scale: float) -> Ints:
         return self._rows.sum_gradients(scale)
 
-    def start_tree(self, output: int, sizes: Floats) -> None:
-        self._rows.start_tree(None, self._gradient_pairs[output], sizes)
+    def start_tree(self, output: int, seed: int, sizes: Floats) -> None:
+        self._rows.start_tree(None, self._gradient_pairs[output], seed, sizes)
 
     def histograms(self, rules: Array, parts: list[int]) -> Ints:
         return self._rows.builder.histograms(rules, parts).view(np.int64)
 
-    def divide(self, rules: Array) -> None:
-        self._rows.builder.partition.divide(rules)
+    def follow(self, rules: Array) -> None:
+        self._rows.leaves.follow(rules)
 
-    def weigh_parts(self) -> Floats | float:
+    def sum_all_rows(self) -> Ints:
+        return self._rows.sum_all_rows().view(np.int64)
+
+    def leaf_weights(self) -> Floats | float:
         if self._exact_weight is None:
             return 0.0  # in a weighted fit, this worker has no training rows
-        return self._rows.builder.partition.sum_by_leaf(self._exact_weight)
+        return self._rows.leaves.sum_by_leaf(self._exact_weight, self._scores.in_bag)
 
-    def add_tree(self, output: int, rules: Array, values: Floats, leaf_of_part: Ints) -> None:
-        self._rows.add_tree(output, rules, values, leaf_of_part)
+    def add_tree(self, output: int, rules: Array, values: Floats) -> None:
+        self._rows.add_tree(output, rules, values)
 
     def _total(self, values: Floats) -> Floats:
         weight = self._scores.train.weight

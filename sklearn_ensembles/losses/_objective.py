@@ -112,10 +112,13 @@ class Objective(ABC):
         self.evaluate(rows, np.empty(rows.raw.shape[1]), pairs, 1)
         return pairs[..., 0], pairs[..., 1]
 
-    def total_loss(self, rows: Rows, n_threads: int = 1) -> float:
+    def row_losses(self, rows: Rows, n_threads: int = 1) -> Floats:
         losses = np.empty(rows.raw.shape[1])
         self.evaluate(rows, losses, None, n_threads)
-        return losses.sum()
+        return losses
+
+    def total_loss(self, rows: Rows, n_threads: int = 1) -> float:
+        return self.row_losses(rows, n_threads).sum()
 
     def best_shift(self, rows: Rows) -> Floats:
         """The best constant to add to each raw score, which must be near the best already."""

@@ -7,11 +7,11 @@ from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
 from ..common cimport divide_up, plus, scale_to_fit
-from ..threads cimport run_tasks, threads_for
+from ..threads cimport run_work
 
 cdef enum:
     # Fixed, so that the magnitudes are summed in the same order by any number of threads.
-    CHUNK_ROWS = 16384
+    CHUNK_ROWS = 4096
     # Sums this wide convert to doubles exactly, and cheaply in vectors.
     SUM_BITS = 50
 
@@ -36,12 +36,11 @@ def measure(const double[:, ::1] pairs, const row_t[::1] rows, int n_threads):
     cdef Measurement job = Measurement(&pairs[0, 0], &rows[0], rows.shape[0], &sizes[0, 0])
     cdef double gradient_size = 0, hessian_size = 0
     cdef Py_ssize_t chunk
-    with nogil:
-        run_tasks(measure_task, &job, sizes.shape[0], threads_for(job.n_rows, n_threads))
-        for chunk in range(sizes.shape[0]):
-            gradient_size += sizes[chunk, 0]
-            hessian_size += sizes[chunk, 1]
-    return np.array([gradient_size, hessian_size, job.n_rows])
+    run_work(measure_task, &job, sizes.shape[0], job.n_rows, n_threads)
+    for chunk in range(sizes.shape[0]):
+        gradient_size += sizes[chunk, 0]
+        hessian_size += sizes[chunk, 1]
+    return np.array([gradient_size, hessian_size, <double>job.n_rows])
 
 
 cdef Units units_for(sizes) except *:
@@ -75,12 +74,11 @@ cdef class Gradients:
         self.pairs, self.rows = pairs, rows
         if n_chunks > 0:
             self.by_row = <Sums*>&pairs[0, 0]
-        self.chunk_totals = np.empty(n_chunks, SUMS)
+        self.chunk_totals = np.empty((n_chunks, 2), np.int64)
         self.units = units_for(measure(pairs, rows, n_threads) if sizes is None else sizes)
-        with nogil:
-            run_tasks(convert_task, <void*>self, n_chunks, threads_for(rows.shape[0], n_threads))
-            for chunk in range(n_chunks):
-                self.total = plus(self.total, self.chunk_totals[chunk])
+        run_work(convert_task, <void*>self, n_chunks, 2 * rows.shape[0], n_threads)
+        for chunk in range(n_chunks):
+            self.total = plus(self.total, (<Sums*>&self.chunk_totals[chunk, 0])[0])
 
     def decode(self, sums):
         """The gradients, hessians and row counts that an array of SUMS stands for."""
@@ -95,19 +93,16 @@ cdef class Gradients:
         cdef const row_t* rows = &self.rows[0]
         cdef double* pairs = &self.pairs[0, 0]
         cdef Units units = self.units
-        cdef int64_t gradient, packed, total_gradient = 0, total_packed = 0
+        cdef Sums sums, total = Sums(0, 0)
         cdef double* pair
         cdef Py_ssize_t i
         for i in range(chunk * CHUNK_ROWS, min((chunk + 1) * CHUNK_ROWS, self.rows.shape[0])):
             pair = pairs + 2 * <Py_ssize_t>rows[i]
-            # At least one step, so that no set of rows has a hessian of zero to divide by.
-            packed = max(1, <int64_t>(pair[1] * units.hessian_scale + 0.5)) << units.row_bits | 1
-            gradient = <int64_t>(pair[0] * units.gradient_scale)
-            memcpy(pair, &gradient, sizeof(int64_t))
-            memcpy(pair + 1, &packed, sizeof(int64_t))
-            total_gradient += gradient
-            total_packed += packed
-        self.chunk_totals[chunk] = Sums(total_gradient, total_packed)
+            sums = to_sums(pair, units)
+            memcpy(pair, &sums.gradient, sizeof(int64_t))
+            memcpy(pair + 1, &sums.hessian_and_rows, sizeof(int64_t))
+            total = plus(total, sums)
+        (<Sums*>&self.chunk_totals[chunk, 0])[0] = total
 
 
 cdef void measure_task(void* context, Py_ssize_t chunk, int thread) noexcept nogil:

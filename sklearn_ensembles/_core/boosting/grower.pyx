@@ -3,10 +3,11 @@
 import numpy as np
 
 from cpython.exc cimport PyErr_CheckSignals
+from libc.float cimport DBL_MIN
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
-from ..common cimport Bounds, Rule, Sums, minus, part_bounds, rows_of
+from ..common cimport Bounds, Rule, Sums, minus, part_bounds, plus, rows_of
 from ..draws cimport draw
 from ..heap cimport Entry, Heap, pop, push
 from ..memory cimport Arena
@@ -112,15 +113,21 @@ cdef class Grower:
             self.grow_from_root(seed)
         return self.export()
 
-    def leaves_of_parts(self):
-        """The leaf of the last tree that each of the source's parts lies in."""
-        cdef int64_t[::1] leaves = np.empty(self.n_expansions + 1, np.int64)
-        cdef const Node* node
+    def refit(self, const Sums[:] leaf_sums):
+        """What `grow` returns, with the last tree's steps, gains and rows from these sums."""
+        cdef Node* node
+        cdef Search* search
         cdef Py_ssize_t i
-        for i in range(2 * self.n_expansions + 1):
-            node = &self.nodes[i]
-            leaves[node.part] = node.leaf if node.leaf >= 0 else leaves[node.parent.part]
-        return leaves.base
+        cdef double gain
+        for i in range(2 * self.n_splits + 1):
+            self.tree[i].search.total = leaf_sums[self.tree[i].leaf]
+        for i in reversed(range(self.n_splits)):
+            node = self.tree[2 * i + 1].parent
+            search = &node.search
+            search.total = plus(node.children[0].search.total, node.children[1].search.total)
+            gain = self.finder.gain(search, node.children[0].search.total)
+            search.best.gain = max(gain, DBL_MIN) if search.best.gain else 0  # 0 marks a tie
+        return self.export()
 
     cdef int grow_from_root(self, uint64_t seed) except -1 nogil:
         cdef double work = 0
@@ -275,7 +282,8 @@ cdef class Grower:
         node.histogram = NULL
 
     cdef tuple export(self):
-        cdef Rule[::1] rules = np.empty(self.n_splits, RULE)
+        cdef uint8_t[::1] raw = np.empty(self.n_splits * sizeof(Rule), np.uint8)
+        cdef Rule* rule
         cdef double[::1] gains = np.empty(self.n_splits)
         cdef double[::1] steps = np.empty(self.n_splits + 1)
         cdef int64_t[::1] n_rows = np.empty(self.n_splits + 1, np.int64)
@@ -284,11 +292,12 @@ cdef class Grower:
         cdef Py_ssize_t i
         for i in range(self.n_splits):
             node = self.tree[2 * i + 1].parent
-            rules[i], gains[i] = node.search.best.rule, node.search.best.gain
-            rules[i].leaf = node.leaf
+            rule = <Rule*>&raw[i * sizeof(Rule)]  # a view of structs is slow to check
+            rule[0], gains[i] = node.search.best.rule, node.search.best.gain
+            rule.leaf = node.leaf
         # A leaf's number passes from a node to its left child, so the last to write is the leaf.
         for i in range(2 * self.n_splits + 1):
             node = self.tree[i]
             steps[node.leaf] = self.finder.step(node.search.total, node.search.bounds) * scale
             n_rows[node.leaf] = self.n_rows(node)
-        return rules.base, gains.base, steps.base, n_rows.base
+        return raw.base.view(RULE), gains.base, steps.base, n_rows.base

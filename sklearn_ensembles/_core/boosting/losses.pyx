@@ -3,9 +3,8 @@
 from libc.math cimport fabs
 
 from ..common cimport divide_up
-from ..interrupts cimport run_long_tasks
-from ..threads cimport threads_for
-from ..vector.simd cimport exp_in_place, log_in_place
+from ..interrupts cimport run_long_work
+from ..vector.simd cimport exp_in_place, log_in_place, logistic
 
 cdef enum:
     BLOCK_ROWS = 256
@@ -21,11 +20,14 @@ cdef struct Block:
     Py_ssize_t n
     const double* y
     const double* raw
+    double* pairs  # where the derivatives belong, or NULL
     double parameter
     double loss[BLOCK_ROWS]
     double gradient[BLOCK_ROWS]
     double hessian[BLOCK_ROWS]
-    double log_total[BLOCK_ROWS]  # softmax only: log of the sum of exp(raw) over the outputs
+    # For softmax only
+    double log_total[BLOCK_ROWS]  # log of the sum of exp(raw) over the classes
+    double inverse_total[BLOCK_ROWS]  # of the terms that `normalise` leaves in `pairs`
 
 
 cdef struct Evaluation:
@@ -69,9 +71,8 @@ def evaluate(
     if weight is not None:
         job.weight = &weight[0]
     job.pairs = NULL if pairs is None else &pairs[0, 0, 0]
-    n_threads = threads_for(4.0 * job.n_rows * job.n_scores, n_threads)
-    with nogil:
-        run_long_tasks(evaluate_task, &job, divide_up(job.n_rows, TASK_ROWS), n_threads)
+    cdef double time = (1.0 if kernel == SQUARED else 5.0) * job.n_rows * job.n_scores
+    run_long_work(evaluate_task, &job, divide_up(job.n_rows, TASK_ROWS), time, n_threads)
 
 
 cdef void evaluate_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
@@ -81,10 +82,11 @@ cdef void evaluate_task(void* context, Py_ssize_t task, int thread) noexcept nog
     while start < min((task + 1) * TASK_ROWS, job.n_rows):
         block.n = min(<Py_ssize_t>BLOCK_ROWS, job.n_rows - start)
         if job.kernel == SOFTMAX:
-            log_sum_exp(job, start, &block)
+            normalise(job, start, &block)
         for score in range(job.n_scores):
             block.y = job.y + score // job.scores_per_output * job.n_rows + start
             block.raw = job.raw + score * job.n_rows + start
+            block.pairs = job.pairs + 2 * (score * job.n_rows + start) if job.pairs else NULL
             block.parameter = job.parameters[score]
             run_kernel(job.kernel, &block)
             if job.may_lack_targets:
@@ -104,7 +106,7 @@ cdef void store(
     const Evaluation* job, Py_ssize_t score, Py_ssize_t start, Block* block
 ) noexcept nogil:
     cdef double* losses = job.losses + start
-    cdef double* pairs
+    cdef double* pairs = block.pairs
     cdef Py_ssize_t i
     if job.weight != NULL:
         for i in range(block.n):
@@ -113,8 +115,7 @@ cdef void store(
             block.hessian[i] *= job.weight[start + i]
     for i in range(block.n):
         losses[i] = block.loss[i] if score == 0 else losses[i] + block.loss[i]
-    if job.pairs != NULL:
-        pairs = job.pairs + 2 * (score * job.n_rows + start)
+    if pairs != NULL:
         for i in range(block.n):
             pairs[2 * i], pairs[2 * i + 1] = block.gradient[i], block.hessian[i]
 
@@ -135,7 +136,7 @@ cdef void run_kernel(Kernel kernel, Block* block) noexcept nogil:
     elif kernel == TWEEDIE:
         tweedie(block)
     elif kernel == LOGISTIC:
-        logistic(block)
+        logistic(block.y, block.raw, block.n, block.loss, block.gradient, block.hessian)
     elif kernel == EXPONENTIAL:
         exponential(block)
     elif kernel == HINGE:
@@ -233,25 +234,6 @@ cdef void tweedie(Block* block) noexcept nogil:
         block.gradient[i], block.hessian[i] = expected - observed, b * expected - a * observed
 
 
-cdef void logistic(Block* block) noexcept nogil:
-    """Written in exp(-|raw|), which cannot overflow."""
-    cdef Py_ssize_t i
-    cdef double raw, likelier, rarer
-    for i in range(block.n):
-        block.hessian[i] = -fabs(block.raw[i])
-    exp_in_place(block.hessian, block.n)
-    for i in range(block.n):
-        block.loss[i] = 1 + block.hessian[i]
-    log_in_place(block.loss, block.n)
-    for i in range(block.n):
-        raw = block.raw[i]
-        likelier = 1 / (1 + block.hessian[i])
-        rarer = block.hessian[i] * likelier
-        block.loss[i] += (raw if raw > 0 else 0) - block.y[i] * raw
-        block.gradient[i] = (1 - block.y[i]) - rarer if raw > 0 else rarer - block.y[i]
-        block.hessian[i] = likelier * rarer
-
-
 cdef void exponential(Block* block) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(block.n):
@@ -275,34 +257,39 @@ cdef void hinge(Block* block) noexcept nogil:
         block.gradient[i], block.hessian[i] = -sign * min(block.loss[i], 1.0), 1
 
 
-cdef void log_sum_exp(const Evaluation* job, Py_ssize_t start, Block* block) noexcept nogil:
-    cdef double[BLOCK_ROWS] top, terms
+cdef void normalise(const Evaluation* job, Py_ssize_t start, Block* block) noexcept nogil:
+    """For softmax. Each class's exp(raw - top) waits where its pairs will be stored."""
+    cdef double[BLOCK_ROWS] top
     cdef const double* raw = job.raw + start
-    cdef Py_ssize_t i, output
+    cdef double* terms = block.gradient
+    cdef Py_ssize_t i, score
     for i in range(block.n):
         top[i], block.log_total[i] = raw[i], 0
-    for output in range(1, job.n_scores):
+    for score in range(1, job.n_scores):
         for i in range(block.n):
-            top[i] = max(top[i], raw[output * job.n_rows + i])
-    for output in range(job.n_scores):
+            top[i] = max(top[i], raw[score * job.n_rows + i])
+    for score in range(job.n_scores):
+        if job.pairs != NULL:
+            terms = job.pairs + 2 * (score * job.n_rows + start)
         for i in range(block.n):
-            terms[i] = raw[output * job.n_rows + i] - top[i]
+            terms[i] = raw[score * job.n_rows + i] - top[i]
         exp_in_place(terms, block.n)
         for i in range(block.n):
             block.log_total[i] += terms[i]
+    for i in range(block.n):
+        block.inverse_total[i] = 1 / block.log_total[i]
     log_in_place(block.log_total, block.n)
     for i in range(block.n):
         block.log_total[i] += top[i]
 
 
 cdef void softmax(Block* block) noexcept nogil:
+    cdef const double* terms = block.pairs
     cdef Py_ssize_t i
     cdef double probability
     for i in range(block.n):
-        block.gradient[i] = block.raw[i] - block.log_total[i]
-        block.loss[i] = -block.y[i] * block.gradient[i]
-    exp_in_place(block.gradient, block.n)
-    for i in range(block.n):
-        probability = block.gradient[i]
+        block.loss[i] = block.y[i] * (block.log_total[i] - block.raw[i])
+    for i in range(block.n if terms != NULL else 0):
+        probability = terms[i] * block.inverse_total[i]
         block.gradient[i] = probability - block.y[i]
         block.hessian[i] = probability * (1 - probability)

@@ -1,27 +1,13 @@
-"""Keeps track of which rows are in which leaf."""
-
-import numpy as np
+"""Keeps track of which rows are in which leaf while a tree grows."""
 
 from libc.string cimport memcpy
 
-from ..binning.columns cimport first_at_least
 from ..common cimport divide_up
 from ..threads cimport run_tasks, threads_for
 from ..vector.simd cimport separate
 
 cdef enum:
     CHUNK_ROWS = 16384
-    # Leaf values are added one window of row numbers at a time, which stays in one core's cache.
-    WINDOW_ROWS = 32768
-
-
-cdef struct Addition:
-    const Span* leaves
-    Py_ssize_t n_leaves
-    const double* leaf_values
-    Py_ssize_t width
-    double* scores
-    Py_ssize_t n_rows
 
 
 cdef class Partition:
@@ -41,11 +27,6 @@ cdef class Partition:
             memcpy(self.buffers, &rows[0], rows.shape[0] * sizeof(row_t))
         self.n_leaves, self.leaves[0] = 1, Span(self.buffers, rows.shape[0])
 
-    def follow(self, const row_t[::1] rows, const Rule[::1] rules):
-        """Send these rows down a finished tree."""
-        self.reset(rows)
-        self.divide(rules)
-
     def divide(self, const Rule[::1] rules):
         """Apply further rules, in turn."""
         cdef Py_ssize_t i
@@ -54,44 +35,6 @@ cdef class Partition:
         with nogil:
             for i in range(rules.shape[0]):
                 self.apply(&rules[i], 1)
-
-    def label_rows(self):
-        """The leaf of each row of the matrix, or -1 for a row that takes no part."""
-        cdef int64_t[::1] labels = np.full(self.matrix.n_rows, -1, np.int64)
-        cdef Py_ssize_t leaf, i
-        with nogil:
-            for leaf in range(self.n_leaves):
-                for i in range(self.leaves[leaf].n_rows):
-                    labels[self.leaves[leaf].rows[i]] = leaf
-        return labels.base
-
-    def sum_by_leaf(self, const double[:] values):
-        """The total of one value per row over each leaf."""
-        cdef double[::1] totals = np.empty(self.n_leaves)
-        cdef Py_ssize_t leaf, i
-        cdef double total
-        with nogil:
-            for leaf in range(self.n_leaves):
-                total = 0
-                for i in range(self.leaves[leaf].n_rows):
-                    total += values[self.leaves[leaf].rows[i]]
-                totals[leaf] = total
-        return totals.base
-
-    def add_leaf_values(self, const double[:, ::1] values, double[:, ::1] scores):
-        """Add `values`, of shape (n_leaves, width), to `scores`, of shape (width, n_rows)."""
-        cdef Py_ssize_t width = scores.shape[0], n_rows = scores.shape[1]
-        if n_rows == 0:
-            return
-        cdef Addition job = Addition(
-            self.leaves, self.n_leaves, &values[0, 0], width, &scores[0, 0], n_rows
-        )
-        cdef Py_ssize_t n_tasks = width * divide_up(n_rows, WINDOW_ROWS)
-        if n_tasks == 1:  # too quick to hand over the GIL for
-            add_task(&job, 0, 0)
-            return
-        with nogil:
-            run_tasks(add_task, &job, n_tasks, threads_for(width * n_rows, self.n_threads))
 
     cdef void apply(self, const Rule* rules, Py_ssize_t n_rules) noexcept nogil:
         """Split several leaves, keeping the order of the rows on either side.
@@ -166,18 +109,3 @@ cdef void move_task(void* chunks, Py_ssize_t index, int thread) noexcept nogil:
     separate(
         chunk.span.rows, chunk.goes_right, chunk.span.n_rows, chunk.left, chunk.n_left, chunk.right
     )
-
-
-cdef void add_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
-    cdef const Addition* addition = <Addition*>context
-    cdef Py_ssize_t output = index % addition.width, window = index // addition.width
-    cdef double* scores = addition.scores + output * addition.n_rows
-    cdef Py_ssize_t leaf, i
-    cdef double value
-    cdef Span span
-    for leaf in range(addition.n_leaves):
-        span, value = addition.leaves[leaf], addition.leaf_values[leaf * addition.width + output]
-        i = first_at_least(span.rows, span.n_rows, window * WINDOW_ROWS)
-        while i < span.n_rows and span.rows[i] < (window + 1) * WINDOW_ROWS:
-            scores[span.rows[i]] += value
-            i += 1

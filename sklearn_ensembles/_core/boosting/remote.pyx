@@ -41,8 +41,8 @@ cdef class RemoteSource(HistogramSource):
         for slot in range(self.bins.offset[1]):
             self.total = plus(self.total, self.histograms[0, slot])
 
-    def take_rules(self):
-        """Those that have not been sent yet. A finished tree may leave some."""
+    cdef take_rules(self):
+        """Those that have not been sent yet."""
         rules, self.unsent = np.frombuffer(b"".join(self.unsent), RULE), []
         return rules
 

@@ -5,11 +5,11 @@
 
 import numpy as np
 
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint32_t
 
-from ..common cimport divide_up
-from ..threads cimport run_tasks, threads_for
-from .partition cimport Partition, Span
+from ..common cimport divide_up, row_t
+from ..threads cimport run_work
+from .leaf_index cimport LeafIndex
 
 cdef enum:
     BLOCK_ROWS = 1024
@@ -26,7 +26,9 @@ cdef struct Projection:
 cdef struct Summation:
     const double* pairs
     Py_ssize_t n_rows
-    const Span* leaves
+    const row_t* summed
+    Py_ssize_t n_summed
+    const uint32_t* leaf_of_row
     Py_ssize_t n_leaves
     double scale
     int64_t* out
@@ -40,22 +42,29 @@ def project(const double[:, :, ::1] pairs, const double[::1] direction, int n_th
     cdef Projection job = Projection(
         &pairs[0, 0, 0], &direction[0], pairs.shape[0], pairs.shape[1], &out[0, 0]
     )
-    n_threads = threads_for(job.n_outputs * job.n_rows, n_threads)
-    with nogil:
-        run_tasks(project_task, &job, divide_up(job.n_rows, BLOCK_ROWS), n_threads)
+    cdef Py_ssize_t n_blocks = divide_up(job.n_rows, BLOCK_ROWS)
+    run_work(project_task, &job, n_blocks, job.n_outputs * job.n_rows, n_threads)
     return out.base
 
 
-def sum_gradients(Partition partition, const double[:, :, ::1] pairs, double scale, int n_threads):
+def sum_gradients(
+    LeafIndex leaves, const double[:, :, ::1] pairs, const row_t[::1] rows, double scale
+):
     """Totals with shape (n_outputs, n_leaves, 2), in steps of 1 / scale, which add exactly."""
-    cdef int64_t[:, :, ::1] out = np.zeros((pairs.shape[0], partition.n_leaves, 2), np.int64)
-    if pairs.shape[1] == 0:
+    cdef int64_t[:, :, ::1] out = np.zeros((pairs.shape[0], leaves.n_leaves, 2), np.int64)
+    if rows.shape[0] == 0:
         return out.base
     cdef Summation job = Summation(
-        &pairs[0, 0, 0], pairs.shape[1], partition.leaves, partition.n_leaves, scale, &out[0, 0, 0]
+        &pairs[0, 0, 0],
+        pairs.shape[1],
+        &rows[0],
+        rows.shape[0],
+        &leaves.leaf_of_row[0],
+        leaves.n_leaves,
+        scale,
+        &out[0, 0, 0],
     )
-    with nogil:
-        run_tasks(sum_task, &job, out.shape[0], threads_for(out.shape[0] * job.n_rows, n_threads))
+    run_work(sum_task, &job, out.shape[0], out.shape[0] * job.n_summed, leaves.n_threads)
     return out.base
 
 
@@ -73,15 +82,12 @@ cdef void project_task(void* context, Py_ssize_t block, int thread) noexcept nog
 
 
 cdef void sum_task(void* context, Py_ssize_t output, int thread) noexcept nogil:
-    cdef const Summation* job = <Summation*>context
+    cdef Summation job = (<Summation*>context)[0]
     cdef const double* pairs = job.pairs + 2 * output * job.n_rows
     cdef int64_t* out = job.out + 2 * output * job.n_leaves
-    cdef int64_t gradient, hessian
     cdef Py_ssize_t leaf, i, row
-    for leaf in range(job.n_leaves):
-        gradient = hessian = 0
-        for i in range(job.leaves[leaf].n_rows):
-            row = job.leaves[leaf].rows[i]
-            gradient += <int64_t>(pairs[2 * row] * job.scale)
-            hessian += <int64_t>(pairs[2 * row + 1] * job.scale)
-        out[2 * leaf], out[2 * leaf + 1] = gradient, hessian
+    for i in range(job.n_summed):
+        row = job.summed[i]
+        leaf = job.leaf_of_row[row]
+        out[2 * leaf] += <int64_t>(pairs[2 * row] * job.scale)
+        out[2 * leaf + 1] += <int64_t>(pairs[2 * row + 1] * job.scale)

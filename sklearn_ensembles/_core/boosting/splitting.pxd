@@ -84,6 +84,7 @@ cdef class SplitFinder:
         Py_ssize_t end,
     ) noexcept nogil
     cdef bint qualifies(self, const Split* split, const Search* search) noexcept nogil
+    cdef double gain(self, const Search* search, Sums left) noexcept nogil
     cdef double step(self, Sums sums, Bounds bounds) noexcept nogil
 
 

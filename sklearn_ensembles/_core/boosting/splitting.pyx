@@ -82,6 +82,11 @@ cdef class SplitFinder:
     cdef double step(self, Sums sums, Bounds bounds) noexcept nogil:
         return best_step(&self.objective, sums, bounds)
 
+    cdef double gain(self, const Search* search, Sums left) noexcept nogil:
+        cdef double score = score_of(&self.objective, left, search.bounds)
+        score += score_of(&self.objective, minus(search.total, left), search.bounds)
+        return gain_of(&self.objective, search, score)
+
     cdef void begin(self, Search* search, Py_ssize_t place) noexcept nogil:
         cdef Split none
         cdef Py_ssize_t thread
@@ -119,7 +124,6 @@ cdef class SplitFinder:
     cdef void conclude(self, Search* search) noexcept nogil:
         """Set the best split, once all features have been searched."""
         cdef Findings all = self.findings[search.place]
-        cdef Units units = self.objective.units
         cdef Split* best = &search.best
         cdef const Findings* other
         cdef Py_ssize_t thread
@@ -133,9 +137,7 @@ cdef class SplitFinder:
         if not self.qualifies(best, search):
             best[0] = all.tie
             return
-        best.gain = best.score - score_of(&self.objective, search.total, search.bounds)
-        best.gain *= units.hessian_scale / units.gradient_scale
-        best.gain /= units.gradient_scale
+        best.gain = gain_of(&self.objective, search, best.score)
 
     cdef void improve_on(
         self,
@@ -380,6 +382,13 @@ cdef inline double score_of(const Objective* objective, Sums sums, Bounds bounds
         return gradient * gradient / hessian
     step = best_step(objective, sums, bounds)
     return -(2 * (sums.gradient * step + objective.l1 * fabs(step)) + hessian * step * step)
+
+
+cdef double gain_of(const Objective* objective, const Search* search, double score) noexcept nogil:
+    """Of a split with this score, in the units of the loss."""
+    cdef Units units = objective.units
+    score -= score_of(objective, search.total, search.bounds)
+    return score * (units.hessian_scale / units.gradient_scale) / units.gradient_scale
 
 
 cdef inline double rounded(double value) noexcept nogil:

@@ -1,4 +1,4 @@
-/* exp and log over arrays, good to a few units in the last place.
+/* exp, log and the logistic loss over arrays, good to a few units in the last place.
  *
  * The C library's cannot be vectorised. These are plain arithmetic without branches, so each
  * variant is the same source compiled for other registers, and gives the same bits.
@@ -71,4 +71,24 @@ static void log_portable(double *values, ptrdiff_t n) {
 
 TARGET_AVX2 void log_avx2(double *values, ptrdiff_t n) {
     for (ptrdiff_t i = 0; i < n; i++) values[i] = log_of(values[i]);
+}
+
+/* With its two derivatives. Written in exp(-|raw|), which cannot overflow. */
+ALWAYS_INLINE void logistic_portable(const double *y, const double *raw, ptrdiff_t n,
+                                     double *restrict loss, double *restrict gradient,
+                                     double *restrict hessian) {
+    for (ptrdiff_t i = 0; i < n; i++) hessian[i] = exp_of(raw[i] > 0 ? -raw[i] : raw[i]);
+    for (ptrdiff_t i = 0; i < n; i++)
+        loss[i] = log_of(1 + hessian[i]) + ((raw[i] > 0 ? raw[i] : 0) - y[i] * raw[i]);
+    for (ptrdiff_t i = 0; i < n; i++) {
+        double likelier = 1 / (1 + hessian[i]), rarer = hessian[i] * likelier;
+        gradient[i] = raw[i] > 0 ? (1 - y[i]) - rarer : rarer - y[i];
+        hessian[i] = likelier * rarer;
+    }
+}
+
+TARGET_AVX2 void logistic_avx2(const double *y, const double *raw, ptrdiff_t n,
+                               double *restrict loss, double *restrict gradient,
+                               double *restrict hessian) {
+    logistic_portable(y, raw, n, loss, gradient, hessian);
 }

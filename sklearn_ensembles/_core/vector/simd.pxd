@@ -1,4 +1,4 @@
-from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
+from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 
 cdef extern from "descend.h":
@@ -16,6 +16,15 @@ cdef extern from "descend.h":
         int n
 
     void append_walk(Walks*, int32_t node, int32_t row, int32_t slot, bint counts) noexcept nogil
+
+
+cdef extern from "drawing.h":
+    ctypedef struct Odds:
+        double gradient_rate
+        double hessian_rate
+        uint64_t seed
+
+    double chance_of(const double* pair, Odds) noexcept nogil
 
 
 cdef extern from "replay.h":
@@ -54,6 +63,12 @@ cdef void separate(
 ) noexcept nogil
 cdef void descend(
     const WalkNode* nodes, const float* values, Walks* active, Walks* stopped
+) noexcept nogil
+cdef void mark_drawn(
+    const double* pairs, const uint32_t* rows, Py_ssize_t n, Odds odds, uint8_t* is_drawn
+) noexcept nogil
+cdef void logistic(
+    const double* y, const double* raw, Py_ssize_t n, double* loss, double* first, double* second
 ) noexcept nogil
 cdef void exp_in_place(double* values, Py_ssize_t n) noexcept nogil
 cdef void log_in_place(double* values, Py_ssize_t n) noexcept nogil

@@ -8,7 +8,13 @@ cdef extern from "descend.h" nogil:
     void descend_portable(const WalkNode*, const float*, Walks*, Walks*)
     void descend_avx2(const WalkNode*, const float*, Walks*, Walks*)
 
+cdef extern from "drawing.h" nogil:
+    void mark_drawn_portable(const double*, const uint32_t*, Py_ssize_t, Odds, uint8_t*)
+    void mark_drawn_avx2(const double*, const uint32_t*, Py_ssize_t, Odds, uint8_t*)
+
 cdef extern from "elementary.h" nogil:
+    void logistic_portable(const double*, const double*, Py_ssize_t, double*, double*, double*)
+    void logistic_avx2(const double*, const double*, Py_ssize_t, double*, double*, double*)
     void exp_portable(double*, Py_ssize_t)
     void exp_avx2(double*, Py_ssize_t)
     void log_portable(double*, Py_ssize_t)
@@ -73,6 +79,24 @@ cdef void descend(
         descend_avx2(nodes, values, active, stopped)
     else:
         descend_portable(nodes, values, active, stopped)
+
+
+cdef void mark_drawn(
+    const double* pairs, const uint32_t* rows, Py_ssize_t n, Odds odds, uint8_t* is_drawn
+) noexcept nogil:
+    if use_avx2:
+        mark_drawn_avx2(pairs, rows, n, odds, is_drawn)
+    else:
+        mark_drawn_portable(pairs, rows, n, odds, is_drawn)
+
+
+cdef void logistic(
+    const double* y, const double* raw, Py_ssize_t n, double* loss, double* first, double* second
+) noexcept nogil:
+    if use_avx2:
+        logistic_avx2(y, raw, n, loss, first, second)
+    else:
+        logistic_portable(y, raw, n, loss, first, second)
 
 
 cdef void exp_in_place(double* values, Py_ssize_t n) noexcept nogil:

@@ -1,0 +1,150 @@
+"""Draws the rows that a tree of a large table is grown on.
+
+A row's chance follows its shares of the absolute gradients and of the hessians, and its pair is
+divided by that chance. Every histogram then estimates that of all rows
+without bias, and rows with a large error are always in it. See Ibragimov and Gusev (2019),
+"Minimal Variance Sampling in Stochastic Gradient Boosting".
+"""
+
+import numpy as np
+
+from libc.math cimport frexp, ldexp, round
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+
+from ..common cimport Sums, Units, divide_up, plus, row_t
+from ..threads cimport Task, run_work
+from ..vector.simd cimport Odds, chance_of, mark_drawn
+from .gradients cimport to_sums, units_for
+from .leaf_index cimport LeafIndex
+
+from .gradients import SUMS
+
+cdef enum:
+    CHUNK_ROWS = 8192
+
+# The share of the sample that goes by gradients. The rest keeps the hessians of well-fitted rows.
+cdef double BY_GRADIENT = 0.8
+
+
+cdef class Sampler:
+    """Of about `n_wanted` rows. Draws follow `row_numbers`."""
+
+    cdef double n_wanted
+    cdef const row_t[::1] row_numbers
+    cdef int n_threads
+
+    # Of the tree in hand
+    cdef double[:, ::1] pairs
+    cdef const row_t[::1] rows
+    cdef Units units
+    cdef Odds odds
+    cdef uint8_t[::1] is_drawn
+    cdef int64_t[::1] chunk_start  # in the sample; one more closes the last
+    cdef row_t[::1] sample
+    cdef double[:, ::1] originals  # the sample's pairs
+    cdef const uint32_t* leaf_of_row
+    cdef Sums[:, ::1] sums_by_thread
+
+    def __init__(self, double n_wanted, row_numbers, int n_threads):
+        self.n_wanted, self.row_numbers, self.n_threads = n_wanted, row_numbers, n_threads
+        self.is_drawn = np.empty(len(row_numbers), np.uint8)
+
+    def draw(self, double[:, ::1] pairs, const row_t[::1] rows, sizes, uint64_t seed):
+        """Returns some of `rows`, whose pairs it scales in place. `sizes` is from `measure`."""
+        cdef Py_ssize_t chunk, n_chunks = divide_up(rows.shape[0], CHUNK_ROWS)
+        self.pairs, self.rows, self.units = pairs, rows, units_for(sizes)
+        self.odds = Odds(
+            rate(BY_GRADIENT * self.n_wanted, sizes[0]),
+            rate((1 - BY_GRADIENT) * self.n_wanted, sizes[1]),
+            seed,
+        )
+        self.chunk_start = np.zeros(n_chunks + 1, np.int64)
+        self.run(mark_task)
+        for chunk in range(n_chunks):
+            self.chunk_start[chunk + 1] += self.chunk_start[chunk]
+        self.sample = np.empty(self.chunk_start[n_chunks], np.uint32)
+        self.originals = np.empty((self.chunk_start[n_chunks], 2))
+        self.run(scale_task)
+        return self.sample.base
+
+    def sum_all_rows(self, LeafIndex leaves):
+        """Give the sample its pairs back, and return the SUMS of each leaf over all rows."""
+        if self.rows.shape[0]:
+            self.leaf_of_row = &leaves.leaf_of_row[0]
+        # With room between the threads, which must share no cache line.
+        sums = np.zeros((self.n_threads, leaves.n_leaves + 8, 2), np.int64)
+        self.sums_by_thread = sums.view(SUMS)[..., 0]
+        self.run(sum_task)
+        self.originals = None
+        return sums.sum(axis=0)[:leaves.n_leaves].view(SUMS)[:, 0]
+
+    cdef void run(self, Task task):
+        cdef Py_ssize_t n_chunks = self.chunk_start.shape[0] - 1
+        run_work(task, <void*>self, n_chunks, 2 * self.rows.shape[0], self.n_threads)
+
+    cdef void mark(self, Py_ssize_t chunk) noexcept nogil:
+        cdef const row_t* rows = &self.rows[chunk * CHUNK_ROWS]
+        cdef uint8_t* is_drawn = &self.is_drawn[0]
+        cdef Py_ssize_t i, n = min(<Py_ssize_t>CHUNK_ROWS, self.rows.shape[0] - chunk * CHUNK_ROWS)
+        cdef Py_ssize_t first = rows[0], span = rows[n - 1] + 1 - first, n_drawn = 0
+        cdef const row_t* numbers = &self.row_numbers[first]
+        mark_drawn(&self.pairs[first, 0], numbers, span, self.odds, is_drawn + first)
+        for i in range(n):
+            n_drawn += is_drawn[rows[i]]
+        self.chunk_start[chunk + 1] = n_drawn
+
+    cdef void scale(self, Py_ssize_t chunk) noexcept nogil:
+        cdef const row_t* row = &self.rows[chunk * CHUNK_ROWS]
+        cdef const uint8_t* is_drawn = &self.is_drawn[0]
+        cdef Py_ssize_t i = 0, first = self.chunk_start[chunk]
+        cdef Py_ssize_t n = self.chunk_start[chunk + 1] - first
+        if n == 0:
+            return
+        cdef row_t* sample = &self.sample[first]
+        cdef double* originals = &self.originals[first, 0]
+        cdef double* pairs = &self.pairs[0, 0]
+        cdef Odds odds = self.odds
+        cdef double* pair
+        cdef double weight
+        while i < n:  # each row is written and only some are kept, which needs no branch
+            sample[i] = row[0]
+            i += is_drawn[row[0]]
+            row += 1
+        for i in range(n):
+            pair = pairs + 2 * <Py_ssize_t>sample[i]
+            originals[2 * i], originals[2 * i + 1] = pair[0], pair[1]
+            weight = 1 / min(1.0, chance_of(pair, odds))
+            pair[0] *= weight
+            pair[1] *= weight
+
+    cdef void sum(self, Py_ssize_t chunk, Sums* sums) noexcept nogil:
+        cdef double* pairs = &self.pairs[0, 0]
+        cdef const row_t* rows = &self.rows[0]
+        cdef const uint32_t* leaf_of_row = self.leaf_of_row
+        cdef Units units = self.units
+        cdef Py_ssize_t i, row
+        for i in range(self.chunk_start[chunk], self.chunk_start[chunk + 1]):
+            row = self.sample[i]
+            pairs[2 * row], pairs[2 * row + 1] = self.originals[i, 0], self.originals[i, 1]
+        for i in range(chunk * CHUNK_ROWS, min((chunk + 1) * CHUNK_ROWS, self.rows.shape[0])):
+            row = rows[i]
+            sums[leaf_of_row[row]] = plus(sums[leaf_of_row[row]], to_sums(pairs + 2 * row, units))
+
+
+cdef double rate(double n_rows, double size) noexcept nogil:
+    """Rounded to 8 bits, since the last bits of `size` depend on which process has which rows."""
+    cdef int exponent
+    cdef double mantissa = frexp(n_rows / max(1.01 * size, 1e-290), &exponent)
+    return ldexp(round(256 * mantissa), exponent - 8)
+
+
+cdef void mark_task(void* sampler, Py_ssize_t chunk, int thread) noexcept nogil:
+    (<Sampler>sampler).mark(chunk)
+
+
+cdef void scale_task(void* sampler, Py_ssize_t chunk, int thread) noexcept nogil:
+    (<Sampler>sampler).scale(chunk)
+
+
+cdef void sum_task(void* sampler, Py_ssize_t chunk, int thread) noexcept nogil:
+    (<Sampler>sampler).sum(chunk, &(<Sampler>sampler).sums_by_thread[thread, 0])
