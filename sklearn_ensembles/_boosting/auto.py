@@ -39,13 +39,13 @@ PATIENCE_OF_FOLDS = 2 / 3
 STEPS_TO_DOUBLE_RATE = 20
 MOST_STEPS, MOST_RISING_STEPS = 200, 70  # rounds times the first rate; both add up to about 200
 
-# A plain model chooses its splits on a sample if the table has both so many rows and cells.
+# With both so many rows and so many cells, splits are chosen on a sample to save time.
 LEAST_ROWS_TO_SAMPLE, LEAST_CELLS_TO_SAMPLE = 15_000, 3_000_000
 # A sample has this many times the rows that a leaf must have, since they are counted in it.
 SAMPLE_ROWS_PER_LEAF_ROW = 40
 
 SHARP: Settings = {"splitter": "best", "max_leaf_nodes": 31, "max_features": None}
-SMOOTH: Settings = {"splitter": "random", "max_leaf_nodes": 16, "split_subsample": 1.0}
+SMOOTH: Settings = {"splitter": "random", "max_leaf_nodes": 16}
 MOST_LEAVES = 127
 
 CHOSEN = (
@@ -105,11 +105,9 @@ def chosen_settings(config: TreeBoostingConfig) -> Settings:
 
 def plain_config(given: TreeBoostingConfig, n_rows: int, like: Signature) -> TreeBoostingConfig:
     """For one model whose rounds the user sets or stops."""
-    n_cells = n_rows * (like.schema.width if like.schema else 0)
-    is_large = n_rows >= LEAST_ROWS_TO_SAMPLE and n_cells >= LEAST_CELLS_TO_SAMPLE
     defaults = {
         "learning_rate": 0.1,
-        "split_subsample": _sampled_share(n_rows) if is_large else 1.0,
+        "split_subsample": _sampled_share(n_rows) if _is_large(n_rows, like) else 1.0,
         "min_samples_leaf": min(max(n_rows // 40, 1), 20),
         # Each of many classes has little hessian, and unchecked steps make it overconfident.
         "l2_regularization": 1.0 if _count_class_scores(like) > 1 else 0.0,
@@ -130,7 +128,7 @@ def unvalidated_config(
 def default_rate(n_rows: int, like: Signature) -> float:
     """With many classes or labels each round is dear."""
     by_classes = np.clip(_count_class_scores(like) / 5, 1, 4) ** 0.5
-    return round(float(np.clip(0.075 * (n_rows / 4000) ** 0.3, 0.075, 0.125) * by_classes), 3)
+    return round(float(np.clip(0.065 * (n_rows / 4000) ** 0.3, 0.065, 0.12) * by_classes), 3)
 
 
 def candidate_configs(
@@ -150,8 +148,6 @@ def candidate_configs(
         given = replace(given, rate_rise=rate / STEPS_TO_DOUBLE_RATE)
     defaults = {
         "learning_rate": rate,
-        # The best of all thresholds overfits. On a sample, the other rows set its leaves right.
-        "split_subsample": _sampled_share(n_rows),
         "l2_regularization": penalty,
         "max_features": 0.5,
         "min_samples_leaf": min(max(n_rows // 40, 1), leaf_rows),
@@ -165,6 +161,11 @@ def candidate_configs(
     wide = min(size.n_informative // 1000, MOST_LEAVES)
     if wide > 1.5 * SHARP["max_leaf_nodes"]:
         shapes.insert(0, {"splitter": "best", "max_leaf_nodes": wide, "min_samples_leaf": 20})
+    for shape in shapes:
+        # The best of all thresholds overfits. On a sample, the other rows set its leaves right.
+        splitter = shape["splitter"] if is_auto(given.splitter) else given.splitter
+        is_sampled = splitter == "best" or _is_large(n_rows, like)
+        shape["split_subsample"] = _sampled_share(n_rows) if is_sampled else 1.0
     first, *others = (_fill(given, defaults | shape, n_rows) for shape in shapes)
     return [first, *(one for one in others if chosen_settings(one) != chosen_settings(first))]
 
@@ -208,6 +209,11 @@ def default_splits(data: Dataset, seed: int) -> list[Split]:
 def _count_class_scores(like: Signature) -> int:
     """The raw scores of its classes or labels."""
     return sum(len(classes) if len(classes) > 2 else 1 for classes in like.classes_by_output)
+
+
+def _is_large(n_rows: int, like: Signature) -> bool:
+    n_cells = n_rows * (like.schema.width if like.schema else 0)
+    return n_rows >= LEAST_ROWS_TO_SAMPLE and n_cells >= LEAST_CELLS_TO_SAMPLE
 
 
 def _sampled_share(n_rows: int) -> float:

@@ -32,7 +32,7 @@ from .scores import predicted_rows
 from .search import Trial, choose_settings
 
 # Quantiles gain less from small steps than a mean does.
-CENTRE_RATE_FACTOR, LEAST_PROGRESS = 2.0, 4e-3
+CENTRE_RATE_FACTOR, LEAST_PROGRESS = 2.3, 4e-3
 SPREAD_RATE, SPREAD_LEAVES, MOST_SPREAD_ROUNDS, LEAST_SPREAD_FOLDS = 0.2, 6, 500, 4
 # A leaf of the spread needs so many rows, and so many beyond its outermost quantile.
 LEAST_LEAF_ROWS, LEAST_TAIL_ROWS = 50, 2.5

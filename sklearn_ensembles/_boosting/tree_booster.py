@@ -228,7 +228,7 @@ class BinnedScores:
             rows = self.sampler.draw(gradient_pairs, rows, sizes, seed)
         self.builder.start_tree(Gradients(gradient_pairs, rows, self._n_threads, sizes))
 
-    def sum_all_rows(self) -> Array:
+    def sum_all_rows(self) -> Ints:
         """By leaf, for a tree that was grown on a sample."""
         assert self.sampler is not None
         return self.sampler.sum_all_rows(self.leaves)

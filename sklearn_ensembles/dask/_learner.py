@@ -176,7 +176,7 @@ class ClusterRows:
         tree = Grown(*self._grower.grow(seed))
         self._post(Shard.follow, tree.rules)
         if self._is_sampled:
-            tree = Grown(*self._grower.refit(self._add_exact(Shard.sum_all_rows).view(SUMS)))
+            tree = Grown(*self._grower.refit(self._add_exact(Shard.sum_all_rows)))
         if tree.has_ties:
             tree = tree.pruned(0.0)
             self._post(Shard.follow, tree.rules)

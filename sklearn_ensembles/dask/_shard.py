@@ -115,7 +115,7 @@ class Shard:
         self._rows.leaves.follow(rules)
 
     def sum_all_rows(self) -> Ints:
-        return self._rows.sum_all_rows().view(np.int64)
+        return self._rows.sum_all_rows()
 
     def leaf_weights(self) -> Floats | float:
         if self._exact_weight is None:

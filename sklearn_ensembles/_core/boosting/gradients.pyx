@@ -3,7 +3,6 @@
 import numpy as np
 
 from libc.math cimport fabs, isfinite
-from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
 from ..common cimport divide_up, plus, scale_to_fit
@@ -105,14 +104,28 @@ cdef class Gradients:
         (<Sums*>&self.chunk_totals[chunk, 0])[0] = total
 
 
+cdef inline Sums to_sums(const double* pair, Units units) noexcept nogil:
+    # At least one step, so that no set of rows has a hessian of zero to divide by.
+    cdef int64_t hessian = max(1, <int64_t>(pair[1] * units.hessian_scale + 0.5))
+    return Sums(<int64_t>(pair[0] * units.gradient_scale), hessian << units.row_bits | 1)
+
+
 cdef void measure_task(void* context, Py_ssize_t chunk, int thread) noexcept nogil:
     cdef const Measurement* job = <Measurement*>context
-    cdef double gradient_size = 0, hessian_size = 0
-    cdef Py_ssize_t i
-    for i in range(chunk * CHUNK_ROWS, min((chunk + 1) * CHUNK_ROWS, job.n_rows)):
-        gradient_size += fabs(job.pairs[2 * <Py_ssize_t>job.rows[i]])
-        hessian_size += fabs(job.pairs[2 * <Py_ssize_t>job.rows[i] + 1])
-    job.sizes[2 * chunk], job.sizes[2 * chunk + 1] = gradient_size, hessian_size
+    cdef double[4] sizes = [0, 0, 0, 0]  # two chains of additions take half the time of one
+    cdef Py_ssize_t i = chunk * CHUNK_ROWS, end = min(i + CHUNK_ROWS, job.n_rows)
+    while i + 1 < end:
+        add_sizes(sizes, job.pairs + 2 * <Py_ssize_t>job.rows[i])
+        add_sizes(sizes + 2, job.pairs + 2 * <Py_ssize_t>job.rows[i + 1])
+        i += 2
+    if i < end:
+        add_sizes(sizes, job.pairs + 2 * <Py_ssize_t>job.rows[i])
+    job.sizes[2 * chunk], job.sizes[2 * chunk + 1] = sizes[0] + sizes[2], sizes[1] + sizes[3]
+
+
+cdef inline void add_sizes(double* sizes, const double* pair) noexcept nogil:
+    sizes[0] += fabs(pair[0])
+    sizes[1] += fabs(pair[1])
 
 
 cdef void convert_task(void* gradients, Py_ssize_t chunk, int thread) noexcept nogil:

@@ -113,14 +113,14 @@ cdef class Grower:
             self.grow_from_root(seed)
         return self.export()
 
-    def refit(self, const Sums[:] leaf_sums):
+    def refit(self, const int64_t[:, ::1] leaf_sums):
         """What `grow` returns, with the last tree's steps, gains and rows from these sums."""
         cdef Node* node
         cdef Search* search
         cdef Py_ssize_t i
         cdef double gain
         for i in range(2 * self.n_splits + 1):
-            self.tree[i].search.total = leaf_sums[self.tree[i].leaf]
+            self.tree[i].search.total = (<Sums*>&leaf_sums[self.tree[i].leaf, 0])[0]
         for i in reversed(range(self.n_splits)):
             node = self.tree[2 * i + 1].parent
             search = &node.search

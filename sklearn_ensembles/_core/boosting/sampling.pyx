@@ -11,19 +11,33 @@ import numpy as np
 from libc.math cimport frexp, ldexp, round
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
-from ..common cimport Sums, Units, divide_up, plus, row_t
+from ..common cimport Units, divide_up, row_t
+from ..memory cimport Arena
 from ..threads cimport Task, run_work
 from ..vector.simd cimport Odds, chance_of, mark_drawn
-from .gradients cimport to_sums, units_for
+from .gradients cimport units_for
 from .leaf_index cimport LeafIndex
 
-from .gradients import SUMS
+
+cdef extern from "accumulate.h" nogil:
+    ctypedef struct SumsVector:
+        pass
+    SumsVector round_pair(const double*, double gradient_scale, double hessian_scale)
+    void add_sums(void*, SumsVector)
+
 
 cdef enum:
     CHUNK_ROWS = 8192
 
 # The share of the sample that goes by gradients. The rest keeps the hessians of well-fitted rows.
 cdef double BY_GRADIENT = 0.8
+
+
+cdef struct Tally:
+    int64_t gradient
+    int64_t hessian
+    int64_t n_rows
+    int64_t padding  # keeps the next one aligned
 
 
 cdef class Sampler:
@@ -43,7 +57,8 @@ cdef class Sampler:
     cdef row_t[::1] sample
     cdef double[:, ::1] originals  # the sample's pairs
     cdef const uint32_t* leaf_of_row
-    cdef Sums[:, ::1] sums_by_thread
+    cdef Tally* tallies  # per thread and leaf
+    cdef Py_ssize_t stride  # between two threads' tallies
 
     def __init__(self, double n_wanted, row_numbers, int n_threads):
         self.n_wanted, self.row_numbers, self.n_threads = n_wanted, row_numbers, n_threads
@@ -68,15 +83,26 @@ cdef class Sampler:
         return self.sample.base
 
     def sum_all_rows(self, LeafIndex leaves):
-        """Give the sample its pairs back, and return the SUMS of each leaf over all rows."""
+        """Give the sample its pairs back, and return the Sums of each leaf over all rows."""
         if self.rows.shape[0]:
             self.leaf_of_row = &leaves.leaf_of_row[0]
         # With room between the threads, which must share no cache line.
-        sums = np.zeros((self.n_threads, leaves.n_leaves + 8, 2), np.int64)
-        self.sums_by_thread = sums.view(SUMS)[..., 0]
+        self.stride = leaves.n_leaves + 2
+        cdef Arena arena = Arena()
+        self.tallies = <Tally*>arena.allocate(self.n_threads * self.stride, sizeof(Tally))
         self.run(sum_task)
         self.originals = None
-        return sums.sum(axis=0)[:leaves.n_leaves].view(SUMS)[:, 0]
+        cdef int64_t[:, ::1] sums = np.zeros((leaves.n_leaves, 2), np.int64)
+        cdef Py_ssize_t thread, leaf
+        cdef Tally tally
+        for thread in range(self.n_threads):
+            for leaf in range(leaves.n_leaves):
+                tally = self.tallies[thread * self.stride + leaf]
+                sums[leaf, 0] += tally.gradient
+                # A step more for each row, so that no leaf has a hessian of zero to divide by.
+                tally.hessian += tally.n_rows
+                sums[leaf, 1] += tally.hessian << self.units.row_bits | tally.n_rows
+        return sums.base
 
     cdef void run(self, Task task):
         cdef Py_ssize_t n_chunks = self.chunk_start.shape[0] - 1
@@ -117,18 +143,22 @@ cdef class Sampler:
             pair[0] *= weight
             pair[1] *= weight
 
-    cdef void sum(self, Py_ssize_t chunk, Sums* sums) noexcept nogil:
+    cdef void sum(self, Py_ssize_t chunk, int thread) noexcept nogil:
         cdef double* pairs = &self.pairs[0, 0]
         cdef const row_t* rows = &self.rows[0]
         cdef const uint32_t* leaf_of_row = self.leaf_of_row
         cdef Units units = self.units
+        cdef Tally* tallies = self.tallies + thread * self.stride
+        cdef Tally* tally
         cdef Py_ssize_t i, row
         for i in range(self.chunk_start[chunk], self.chunk_start[chunk + 1]):
             row = self.sample[i]
             pairs[2 * row], pairs[2 * row + 1] = self.originals[i, 0], self.originals[i, 1]
         for i in range(chunk * CHUNK_ROWS, min((chunk + 1) * CHUNK_ROWS, self.rows.shape[0])):
             row = rows[i]
-            sums[leaf_of_row[row]] = plus(sums[leaf_of_row[row]], to_sums(pairs + 2 * row, units))
+            tally = tallies + leaf_of_row[row]
+            add_sums(tally, round_pair(pairs + 2 * row, units.gradient_scale, units.hessian_scale))
+            tally.n_rows += 1
 
 
 cdef double rate(double n_rows, double size) noexcept nogil:
@@ -147,4 +177,4 @@ cdef void scale_task(void* sampler, Py_ssize_t chunk, int thread) noexcept nogil
 
 
 cdef void sum_task(void* sampler, Py_ssize_t chunk, int thread) noexcept nogil:
-    (<Sampler>sampler).sum(chunk, &(<Sampler>sampler).sums_by_thread[thread, 0])
+    (<Sampler>sampler).sum(chunk, thread)

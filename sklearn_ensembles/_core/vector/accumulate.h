@@ -16,6 +16,14 @@ static inline SumsVector load_sums(const void *from) {
     return sums;
 }
 
+/* Rounds a gradient and hessian, scaled to below 2^51: they land in the mantissa of 1.5 * 2^52. */
+static inline SumsVector round_pair(const double *pair, double gradient_scale,
+                                    double hessian_scale) {
+    typedef double Pair __attribute__((vector_size(16)));
+    const Pair offset = {0x1.8p52, 0x1.8p52}, scales = {gradient_scale, hessian_scale};
+    return (SumsVector)((Pair)load_sums(pair) * scales + offset) - (SumsVector)offset;
+}
+
 /* Adds 8 rows to one feature's histogram. Shifting their bins out of a word spares 7 loads. */
 static inline void add_eight(void *histogram, const uint8_t *bins, const SumsVector *sums) {
     uint64_t word;
