@@ -4,6 +4,7 @@ from typing import Self
 
 import numpy as np
 
+from .._core.boosting.losses import add_up
 from .._core.boosting.sharing import project
 from .._core.draws import derive_seed
 from .._core.types import Floats, Ints
@@ -63,7 +64,8 @@ class Scores:
             self.gradient_pairs *= self._gradient_scale[:, None, None]
         (validation,) = self.validate(by_output=False)
         if not self._is_sampled:
-            return Total(self._losses.sum(), len(self._losses)), Total(), validation
+            in_bag = Total(add_up(self._losses, self._n_threads), len(self._losses))
+            return in_bag, Total(), validation
         return self._total(self.in_bag), self._total(self.out_of_bag), validation
 
     def along(self, direction: Floats, renew: bool) -> Floats:

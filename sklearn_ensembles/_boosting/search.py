@@ -228,10 +228,11 @@ def choose_settings(
 
     units = given.objective.hessian_units(data.filled_targets, data.weight)
     shapes = list(map(entry, candidate_configs(given, size, data, units)))
-    while True:
-        best, *others = sorted(shapes, key=loss)
+    best = shapes[0]
+    while len(shapes) > 1:
+        best, second, *_ = sorted(shapes, key=loss)
         has_more = sample is data and len(sample_splits) < len(splits) and not progress.is_stopped
-        if not (has_more and others and _is_in_doubt(best[1], others[0][1])):
+        if not (has_more and _is_in_doubt(best[1], second[1])):
             break
         sample_splits = splits[: len(sample_splits) + COMPARED_FOLDS]
         record.clear()

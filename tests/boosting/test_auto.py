@@ -17,16 +17,22 @@ from sklearn.model_selection import (
 )
 
 from sklearn_ensembles import GradientBoostingClassifier, GradientBoostingRegressor
-from sklearn_ensembles._boosting import auto
+from sklearn_ensembles._boosting import auto, search
 
 
 def rows_per_tree(model):
     return [tree.tree_.n_node_samples[0] for tree in model.estimators_[0]]
 
 
+def without_rate(settings):
+    """A model reports its mean rate, and a candidate its first."""
+    return {name: value for name, value in settings.items() if name != "learning_rate"}.items()
+
+
 def test_the_model_and_its_stages_are_the_mean_of_the_fold_models(coarse):
     (X, y), splits = coarse, list(KFold(3).split(coarse[0]))
-    settings = {"subsample": 1.0, "max_features": None, "splitter": "best", "max_leaf_nodes": 6}
+    settings = {"max_features": None, "splitter": "best", "max_leaf_nodes": 6}
+    settings |= {"split_subsample": 1.0, "learning_rate": 0.05}
     model = GradientBoostingRegressor(cv=splits, **settings).fit(X, y)
     plain = GradientBoostingRegressor(n_estimators=model.n_estimators_, **model.settings_)
     stages = np.array(
@@ -46,8 +52,48 @@ def test_the_candidate_of_least_held_out_loss_is_chosen(rng):
     for y, splitter in [(np.floor(7 * X[:, 0]) % 2, "best"), (X.sum(axis=1) ** 2, "random")]:
         model = GradientBoostingRegressor(random_state=0).fit(X, y + rng.normal(0, 0.1, 1500))
         best = min(model.candidates_, key=lambda candidate: candidate["held_out_loss"])
-        assert model.settings_.items() <= best.items()
+        assert without_rate(model.settings_) <= best.items()
         assert model.settings_["splitter"] == splitter
+
+
+def test_the_rate_rises_in_a_long_fit_and_its_mean_is_reported(rng):
+    X = rng.random((2000, 3))
+    y = np.sin(9 * X[:, 0]) * X[:, 1] + X[:, 2]
+    model = GradientBoostingRegressor(random_state=0).fit(X, y)
+    stages = np.array(list(model.staged_predict(X[:50])))
+    last_trees = sum(tree.predict(X[:50]) for tree in model.estimators_[-1]) / model.n_folds_
+    last_rate = np.median((stages[-1] - stages[-2]) / last_trees)
+
+    first_rate = model.candidates_[0]["learning_rate"]
+    assert last_rate > 2 * first_rate
+    assert model.settings_["learning_rate"] == pytest.approx((first_rate + last_rate) / 2, abs=2e-3)
+    one = GradientBoostingRegressor(n_estimators=model.n_estimators_, **model.settings_)
+    with_mean = one.fit(X, y).train_score_[-1]
+    assert with_mean < one.set_params(learning_rate=first_rate).fit(X, y).train_score_[-1] / 2
+    assert model.set_params(learning_rate=0.3).fit(X, y).settings_["learning_rate"] == 0.3
+
+
+def test_candidates_are_compared_on_more_folds_while_a_wrong_choice_could_cost_much(
+    monkeypatch, rng
+):
+    compared, run = [], search.Trial.run
+
+    def noting(trial, splits, title, *others, **options):
+        compared.extend([len(splits)] * (title == "Candidate 1"))
+        run(trial, splits, title, *others, **options)
+
+    monkeypatch.setattr(search.Trial, "run", noting)
+    X = rng.random((1500, 3))
+    steps = np.floor(7 * X[:, 0]) % 2 + rng.normal(0, 0.1, 1500)
+    GradientBoostingRegressor(random_state=0).fit(X, steps)
+    assert compared == [2]
+    monkeypatch.setattr(search, "MOST_COST_OF_DOUBT", 0)
+    compared.clear()
+    model = GradientBoostingRegressor(random_state=0).fit(X, X[:, 0] + rng.normal(size=1500))
+    assert compared == [2, 4, 6]
+    best = min(candidate["held_out_loss"] for candidate in model.candidates_)
+    assert len(model.candidates_) == 2
+    assert best == pytest.approx(model.validation_score_[-1])
 
 
 def test_what_the_user_sets_is_kept(coarse):
@@ -78,12 +124,12 @@ def test_many_rows_get_one_model(monkeypatch, coarse):
     assert rows_per_tree(model) == [500]  # and not those of the sample that chose its settings
     best = min(model.candidates_, key=lambda candidate: candidate["held_out_loss"])
     assert len(model.candidates_) == 2
-    assert model.settings_.items() <= best.items()
+    assert without_rate(model.settings_) <= best.items()
 
 
 @pytest.mark.parametrize("rare", [0.5, 0.01, 0.0005])
 def test_no_rule_jumps_when_the_rows_grow_by_a_hundredth(rare):
-    like = SimpleNamespace(classes_by_output=[], n_outputs=1)
+    like = SimpleNamespace(classes_by_output=[], n_outputs=1, schema=None)
     given = GradientBoostingRegressor()._config(like, None)
 
     def rules(n_rows):

@@ -47,7 +47,8 @@ def test_the_default_fit_chooses_its_settings_by_the_scorer(coarse):
         model = GradientBoostingRegressor(scoring=scorer, random_state=0).fit(*coarse)
         best = max(model.candidates_, key=lambda candidate: candidate["held_out_score"])
         assert len(model.candidates_) > 1
-        assert model.settings_.items() < best.items()
+        first_rate = {"learning_rate": best["learning_rate"]}  # `settings_` has the mean rate
+        assert (model.settings_ | first_rate).items() < best.items()
         return model
 
     assert chosen(-1).n_estimators_ == 1

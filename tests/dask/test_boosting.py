@@ -93,6 +93,8 @@ def test_the_trees_are_the_local_ones_at_any_number_of_workers(client, n_workers
         (Regressor(monotonic_cst={"count": 1}, interaction_cst="pairwise"), y),
         (Regressor(categorical_features=["count"]), pd.DataFrame({"a": y, "b": y**2})),
         (Regressor(min_samples_leaf=N_ROWS), y),
+        (Regressor(split_subsample=0.3, subsample=0.8), y),
+        (Classifier(split_subsample=0.3, shared_trees=True), LABELS),
     ],
     ids=lambda case: repr(case)[20:70] if hasattr(case, "fit") else "",
 )
@@ -114,10 +116,12 @@ def test_arrays_may_be_chunked_by_column_and_unlike_each_other(client):
     assert_same_model(model, local_twin(model).fit(NUMBERS, y))
 
 
-def test_a_worker_may_hold_only_empty_or_weightless_partitions(client):
+@pytest.mark.parametrize("split_subsample", [1.0, 0.5])
+def test_a_worker_may_hold_only_empty_or_weightless_partitions(client, split_subsample):
     weight = WEIGHT.where(WEIGHT.index >= 50, 0)
     wild = X.assign(town=X["town"].where(weight > 0, "Atlantis"))
-    model, cuts = Regressor(subsample=0.7, **QUICK), [0, 0, 0, 50, 900, 2000, 2000]
+    model = Regressor(subsample=0.7, split_subsample=split_subsample, **QUICK)
+    cuts = [0, 0, 0, 50, 900, 2000, 2000]
     assert_fits_as_locally(client, model, wild, y, weight, n_workers=3, cuts=cuts)
 
 

@@ -113,3 +113,15 @@ def test_up_to_sixteen_threads_give_the_same_bits_while_fits_compete(family, rng
         first, *others = pool.map(predictions, [1, 3, 7, 16])
     for other in others:
         assert_array_equal(other, first)
+
+
+@pytest.mark.parametrize("settings", [{"learning_rate": 0.3}, {"n_estimators": 5}])
+def test_candidates_folds_and_nodes_ahead_give_the_same_bits(settings, rng, monkeypatch):
+    monkeypatch.setattr(environment, "count_cores", lambda: 16)
+    X, y = mixed_table(rng, 12_000)
+    model = GradientBoostingRegressor(split_subsample=0.5, random_state=0, **settings)
+
+    first, *others = (model.set_params(n_jobs=n).fit(X, y).predict(X) for n in (1, 2, 4, 16))
+
+    for other in others:
+        assert_array_equal(other, first)

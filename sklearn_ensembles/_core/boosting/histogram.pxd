@@ -1,8 +1,10 @@
 from ..binning.binned cimport BinnedMatrix
 from ..common cimport Sums
 from ..memory cimport Arena
+from .accumulation cimport Piece
 from .partition cimport Partition
 from .source cimport HistogramSource, Request
+from .splitting cimport MAX_SEARCHES
 
 
 cdef class HistogramBuilder(HistogramSource):
@@ -17,7 +19,7 @@ cdef class HistogramBuilder(HistogramSource):
 
     # The requests that were prepared last
     cdef const Request* requests
-    cdef Py_ssize_t n_shares  # that each one's rows were added in; 0 leaves that to fill()
+    cdef Piece* shares  # their rows, as far as those are added before fill()
+    cdef Py_ssize_t[MAX_SEARCHES + 1] first_share  # per request; one more closes the last
 
-    cdef Py_ssize_t shares_for(self, const Request* request) noexcept nogil
-    cdef void add_share(self, const Request* request, Py_ssize_t share) noexcept nogil
+    cdef Py_ssize_t count_shares(self, const Request* request, Py_ssize_t most_rows) noexcept nogil

@@ -5,16 +5,16 @@ import numpy as np
 from libc.stdint cimport int64_t
 
 from ..binning.binned cimport SparseMatrix
-from ..common cimport Rule, minus, plus
+from ..common cimport Rule, divide_up, minus, plus
 from ..threads cimport run_tasks, threads_for
-from .accumulation cimport Piece, accumulate
+from .accumulation cimport accumulate
 from .gradients cimport Gradients
 from .partition cimport Span
 
 from .gradients import SUMS
 
 cdef enum:
-    # Threads share a node by rows if each gets this many, and too few features otherwise.
+    # Threads share a node by rows if it has more than this, and too few features for them.
     SHARE_ROWS = 4096
     FEATURES_PER_THREAD = 56
     # A histogram that is larger leaves the cache, and costs several times as much to keep.
@@ -31,6 +31,7 @@ cdef class HistogramBuilder(HistogramSource):
             self.cells_per_row = (<SparseMatrix>matrix).row_slots.shape[0] / <double>matrix.n_rows
         self.arena = Arena()
         self.spares = <Sums*>self.arena.allocate((n_threads - 1) * self.n_slots, sizeof(Sums))
+        self.shares = <Piece*>self.arena.allocate(n_threads + MAX_SEARCHES, sizeof(Piece))
 
     def start_tree(self, Gradients gradients):
         self.gradients, self.by_row = gradients, gradients.by_row
@@ -59,29 +60,45 @@ cdef class HistogramBuilder(HistogramSource):
         return 0
 
     cdef Py_ssize_t prepare(self, const Request* requests, Py_ssize_t n_requests) except -1 nogil:
-        """A node that threads share by rows goes alone; runs of others go together."""
-        cdef Py_ssize_t n = 1
-        self.requests, self.n_shares = requests, self.shares_for(requests)
-        while n < n_requests and self.n_shares <= 1 and self.shares_for(requests + n) <= 1:
-            n += 1
-        cdef int n_threads = self.n_shares
-        if self.n_shares <= 1:
-            n_threads = threads_for(n * self.n_slots, self.n_threads)
-        run_tasks(share_task, <void*>self, n * self.n_shares, n_threads)
-        return n
+        """Add the rows of large nodes, in shares of a thread's part of them all."""
+        cdef Py_ssize_t i, share, n_shares, start, end, n_rows = 0
+        cdef Piece* piece = self.shares
+        cdef Sums* spare = self.spares
+        cdef Span span
+        for i in range(n_requests):
+            n_rows += self.partition.leaves[requests[i].part].n_rows
+        cdef double time = n_requests * self.n_slots + n_rows * self.cells_per_row
+        cdef int n_threads = threads_for(time, self.n_threads)
+        cdef Py_ssize_t most_rows = max(<Py_ssize_t>SHARE_ROWS, divide_up(n_rows, n_threads))
+        for i in range(n_requests):
+            span = self.partition.leaves[requests[i].part]
+            n_shares = self.count_shares(&requests[i], most_rows)
+            for share in range(n_shares):
+                start, end = span.n_rows * share // n_shares, span.n_rows * (share + 1) // n_shares
+                piece[0] = Piece(span.rows + start, end - start, 0, self.bins.n_features, spare)
+                if share == 0:
+                    piece.histogram = requests[i].histogram
+                else:
+                    spare += self.n_slots
+                piece += 1
+            self.first_share[i + 1] = piece - self.shares
+        self.requests = requests
+        run_tasks(share_task, <void*>self, piece - self.shares, n_threads)
+        return n_requests
 
     cdef void fill(
         self, const Request* request, Py_ssize_t first, Py_ssize_t end, Sums* histogram
     ) noexcept nogil:
         cdef Span span = self.partition.leaves[request.part]
         cdef Piece piece = Piece(span.rows, span.n_rows, first, end, histogram)
+        cdef const Py_ssize_t* shares = &self.first_share[request - self.requests]
         cdef Py_ssize_t share, slot
         cdef const Sums* spare
-        if self.n_shares == 0:
+        if shares[0] == shares[1]:
             accumulate(self.matrix, piece, self.by_row)
         first, end = self.bins.offset[first], self.bins.offset[end]
-        for share in range(1, self.n_shares):
-            spare = self.spares + (share - 1) * self.n_slots
+        for share in range(shares[0] + 1, shares[1]):
+            spare = self.shares[share].histogram
             for slot in range(first, end):
                 histogram[slot] = plus(histogram[slot], spare[slot])
         if self.matrix.is_sparse:
@@ -95,35 +112,19 @@ cdef class HistogramBuilder(HistogramSource):
         cdef double cost = self.n_slots * (4 if self.n_slots > CACHED_SLOTS else 1)
         return self.matrix.is_sparse or n_rows * self.cells_per_row > cost
 
-    cdef Py_ssize_t shares_for(self, const Request* request) noexcept nogil:
-        cdef Py_ssize_t n_rows = self.partition.leaves[request.part].n_rows
-        cdef Py_ssize_t n_shares = min(n_rows // SHARE_ROWS, self.n_threads)
-        n_shares = threads_for(self.time_to_fill(n_rows), n_shares) if n_shares > 1 else n_shares
+    cdef Py_ssize_t count_shares(self, const Request* request, Py_ssize_t most_rows) noexcept nogil:
+        """With 0, fill() adds its rows, to a few features at a time."""
+        cdef Py_ssize_t n_shares = divide_up(self.partition.leaves[request.part].n_rows, most_rows)
         if self.matrix.is_sparse:  # its rows cannot be read a few features at a time
             return max(n_shares, 1)
         if self.bins.n_features >= FEATURES_PER_THREAD * self.n_threads:
             return 0
         return n_shares if n_shares > 1 and request.histogram != NULL else 0
 
-    cdef void add_share(self, const Request* request, Py_ssize_t share) noexcept nogil:
-        cdef Span span = self.partition.leaves[request.part]
-        cdef Py_ssize_t start = span.n_rows * share // self.n_shares
-        cdef Piece piece = Piece(
-            span.rows + start,
-            span.n_rows * (share + 1) // self.n_shares - start,
-            0,
-            self.bins.n_features,
-            request.histogram,
-        )
-        if share > 0:
-            piece.histogram = self.spares + (share - 1) * self.n_slots
-        accumulate(self.matrix, piece, self.by_row)
-
 
 cdef void share_task(void* builder, Py_ssize_t index, int thread) noexcept nogil:
-    cdef Py_ssize_t n_shares = (<HistogramBuilder>builder).n_shares
-    cdef const Request* request = (<HistogramBuilder>builder).requests + index // n_shares
-    (<HistogramBuilder>builder).add_share(request, index % n_shares)
+    cdef Piece share = (<HistogramBuilder>builder).shares[index]
+    accumulate((<HistogramBuilder>builder).matrix, share, (<HistogramBuilder>builder).by_row)
 
 
 cdef void fill_task(void* builder, Py_ssize_t block, int thread) noexcept nogil:

@@ -18,7 +18,7 @@ cdef extern from "accumulate.h":
 
 cdef enum:
     CACHE_LINE = 64
-    TASK_ROWS = 8192
+    TASK_ROWS = 4096
 
 
 cdef struct Addition:

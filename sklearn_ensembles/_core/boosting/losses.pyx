@@ -1,9 +1,12 @@
 """The built-in losses with their first and second derivatives."""
 
+import numpy as np
+
 from libc.math cimport fabs
 
 from ..common cimport divide_up
 from ..interrupts cimport run_long_work
+from ..threads cimport run_work
 from ..vector.simd cimport exp_in_place, log_in_place, logistic
 
 cdef enum:
@@ -44,6 +47,12 @@ cdef struct Evaluation:
     double* pairs  # NULL if only the losses are wanted
 
 
+cdef struct Addition:
+    const double* values
+    Py_ssize_t n_values
+    double* totals  # per task
+
+
 def evaluate(
     Kernel kernel,
     const double[::1] parameters,
@@ -73,6 +82,36 @@ def evaluate(
     job.pairs = NULL if pairs is None else &pairs[0, 0, 0]
     cdef double time = (1.0 if kernel == SQUARED else 5.0) * job.n_rows * job.n_scores
     run_long_work(evaluate_task, &job, divide_up(job.n_rows, TASK_ROWS), time, n_threads)
+
+
+def add_up(const double[::1] values, int n_threads):
+    """In an order that does not depend on the threads."""
+    cdef double[::1] totals = np.empty(divide_up(values.shape[0], TASK_ROWS))
+    if values.shape[0] == 0:
+        return 0.0
+    cdef Addition job = Addition(&values[0], values.shape[0], &totals[0])
+    run_work(add_task, &job, totals.shape[0], job.n_values / 2, n_threads)
+    return total_of(job.totals, totals.shape[0])
+
+
+cdef void add_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
+    cdef const Addition* job = <Addition*>context
+    cdef Py_ssize_t n = min(<Py_ssize_t>TASK_ROWS, job.n_values - task * TASK_ROWS)
+    job.totals[task] = total_of(job.values + task * TASK_ROWS, n)
+
+
+cdef double total_of(const double* values, Py_ssize_t n) noexcept nogil:
+    cdef double[8] totals = [0, 0, 0, 0, 0, 0, 0, 0]  # side by side, so that no add waits
+    cdef double total = 0
+    cdef Py_ssize_t i, lane
+    for i in range(n // 8):
+        for lane in range(8):
+            totals[lane] += values[8 * i + lane]
+    for i in range(n & ~7, n):
+        total += values[i]
+    for lane in range(8):
+        total += totals[lane]
+    return total
 
 
 cdef void evaluate_task(void* context, Py_ssize_t task, int thread) noexcept nogil:

@@ -32,5 +32,7 @@ cdef class Partition:
     cdef Chunk* chunks
 
     cdef void apply(self, const Rule* rules, Py_ssize_t n_rules) noexcept nogil
-    cdef Py_ssize_t cut_into_chunks(self, const Rule* rules, Py_ssize_t n_rules) noexcept nogil
+    cdef Py_ssize_t cut_into_chunks(
+        self, const Rule* rules, Py_ssize_t n_rules, Py_ssize_t size
+    ) noexcept nogil
     cdef Chunk* assign_places(self, Chunk* first, const Rule* rule) noexcept nogil

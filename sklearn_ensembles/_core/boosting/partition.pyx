@@ -42,25 +42,27 @@ cdef class Partition:
         one buffer    | chunk 0       | chunk 1       |    each chunk is marked and counted,
         the other     | left 0 left 1 |right 0 right 1|    and then copied to its places
         """
-        cdef Py_ssize_t i, n_rows = 0, n_chunks = self.cut_into_chunks(rules, n_rules)
+        cdef Py_ssize_t i, n_rows = 0
         cdef Chunk* chunk = self.chunks
         for i in range(n_rules):
             n_rows += self.leaves[rules[i].leaf].n_rows
         cdef int n_threads = threads_for(3 * n_rows, self.n_threads)
+        cdef Py_ssize_t size = min(divide_up(n_rows, n_threads), <Py_ssize_t>CHUNK_ROWS)
+        cdef Py_ssize_t n_chunks = self.cut_into_chunks(rules, n_rules, size)
         run_tasks(mark_task, <void*>self, n_chunks, n_threads)
         for i in range(n_rules):
             chunk = self.assign_places(chunk, &rules[i])
         run_tasks(move_task, self.chunks, n_chunks, n_threads)
 
-    cdef Py_ssize_t cut_into_chunks(self, const Rule* rules, Py_ssize_t n_rules) noexcept nogil:
-        cdef Py_ssize_t i, start, size
+    cdef Py_ssize_t cut_into_chunks(
+        self, const Rule* rules, Py_ssize_t n_rules, Py_ssize_t size
+    ) noexcept nogil:
+        cdef Py_ssize_t i, start
         cdef Chunk* chunk = self.chunks
         cdef uint16_t* flags = self.flags
         cdef Span leaf
         for i in range(n_rules):
             leaf, start = self.leaves[rules[i].leaf], 0
-            size = divide_up(leaf.n_rows, 1 if n_rules > 1 else self.n_threads)
-            size = min(size, <Py_ssize_t>CHUNK_ROWS)
             while start < leaf.n_rows:
                 chunk.rule, chunk.goes_right = &rules[i], flags + start
                 chunk.span = Span(leaf.rows + start, min(size, leaf.n_rows - start))

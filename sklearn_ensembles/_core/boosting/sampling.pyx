@@ -27,7 +27,7 @@ cdef extern from "accumulate.h" nogil:
 
 
 cdef enum:
-    CHUNK_ROWS = 8192
+    CHUNK_ROWS = 4096
 
 # The share of the sample that goes by gradients. The rest keeps the hessians of well-fitted rows.
 cdef double BY_GRADIENT = 0.8
