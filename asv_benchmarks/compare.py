@@ -99,6 +99,8 @@ def accuracy():
         "LightGBM's / CatBoost's",
         "Our fit, s",
         "CatBoost's fit, s",
+        "Our predict, ms",
+        "CatBoost's predict, ms",
     )
     results = []
     for collection, name, target, dropped in TABLES:
@@ -121,7 +123,12 @@ def accuracy():
             else root_mean_squared_error(y_test, model.predict(X_test))
             for model in models
         ]
-        results.append([losses[0] / losses[2], losses[1] / losses[2], times[0], times[2]])
+        batch, method = (
+            X.sample(100_000, replace=True),
+            "predict_proba" if has_classes else "predict",
+        )
+        predict = [1e3 * seconds(getattr(model, method), batch, repeats=3) for model in models[::2]]
+        results.append([losses[0] / losses[2], losses[1] / losses[2], *times[::2], *predict])
         line(name, *results[-1])
     line("Geometric mean", *np.exp(np.log(results).mean(axis=0)))
 

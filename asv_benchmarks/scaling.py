@@ -72,13 +72,14 @@ class TimedExecutor:
 
 def work_over_critical_path(model, table):
     """With the tasks of 64 threads. It ignores the GIL, memory and the cost of starting tasks."""
+    work = seconds(model.set_params(n_jobs=1).fit, *table)
     before = record_tasks(True) + TimedExecutor.off_critical_path
     with (
         patch.object(environment, "count_cores", lambda: 64),
         patch.object(parallel, "ThreadPoolExecutor", TimedExecutor),
     ):
-        work = seconds(model.set_params(n_jobs=64).fit, *table)
-    return work / (work - (record_tasks(False) + TimedExecutor.off_critical_path - before))
+        in_turn = seconds(model.set_params(n_jobs=64).fit, *table)
+    return work / (in_turn - (record_tasks(False) + TimedExecutor.off_critical_path - before))
 
 
 def threads():

@@ -10,6 +10,7 @@ from estimators import mixed_table, quick, scores
 from numpy.testing import assert_array_equal
 from threadpoolctl import threadpool_limits
 
+from sklearn_ensembles import GradientBoostingRegressor
 from sklearn_ensembles._runtime import environment
 from sklearn_ensembles._runtime.environment import count_threads
 
