@@ -12,7 +12,7 @@ from .._core.deep.absolute import AbsoluteError
 from .._core.deep.criteria import Criterion, Impurity, ManySums, SingleSum
 from .._core.deep.grower import DeepGrower
 from .._core.deep.searching import Searcher
-from .._core.deep.tallies import class_weights
+from .._core.deep.tallies import class_weights, means_and_variances
 from .._core.draws import derive_seed
 from .._core.types import Array, Floats, Ints, sum_by
 from .._data.binning import BinnedData
@@ -219,19 +219,16 @@ def describe_numbers(
     """The mean or median of each output."""
     leaf, leaf_weight = leaves.of_row, sum_by(leaves.of_row, weight)
     values, impurity = np.empty((leaves.n_leaves, len(targets))), np.zeros(leaves.n_leaves)
+    error: Array
     for output, y in enumerate(targets):
         if criterion == "absolute_error":
             centre = quantiles(y, weight, leaves, 0.5)
-            errors = abs(y - centre[leaf])
+            error = np.bincount(leaf, weight * abs(y - centre[leaf])) / leaf_weight
         else:
-            # From one of the leaf's own values, so that equal values give exactly that value.
-            centre = np.empty(leaves.n_leaves)
-            centre[leaf] = y
-            centre += np.bincount(leaf, weight * (y - centre[leaf])) / leaf_weight
-            if criterion == "poisson":  # very uneven weights can round a tiny mean down to zero
-                centre = np.where(centre > 0, centre, np.bincount(leaf, weight * y) / leaf_weight)
-            mean = centre[leaf]
-            errors = xlogy(y, y) - xlogy(y, mean) if criterion == "poisson" else (y - mean) ** 2
+            centre, error = means_and_variances(leaf, y, weight, leaf_weight)
+        if criterion == "poisson":  # very uneven weights can round a tiny mean down to zero
+            centre = np.where(centre > 0, centre, np.bincount(leaf, weight * y) / leaf_weight)
+            error = np.bincount(leaf, weight * (xlogy(y, y) - xlogy(y, centre[leaf]))) / leaf_weight
         values[:, output] = centre
-        impurity += np.bincount(leaf, weight * errors) / leaf_weight
+        impurity += error
     return Description(values, impurity / len(targets), leaf_weight)

@@ -1,4 +1,4 @@
-from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
 
 from ..common cimport Rule, row_t
 from ..memory cimport Arena
@@ -33,6 +33,9 @@ cdef class BinnedMatrix:
     cdef bint cache_rows(self, const row_t* rows, Py_ssize_t n) noexcept nogil
     cdef void mark_right(
         self, const Rule* rule, const row_t* rows, Py_ssize_t n, uint16_t* out
+    ) noexcept nogil
+    cdef void gather_four(
+        self, const int32_t* features, const row_t* rows, Py_ssize_t n, uint16_t* out
     ) noexcept nogil
 
 

@@ -5,18 +5,16 @@ import numpy as np
 from ..common cimport divide_up, has_category
 from ..interrupts cimport look_for_signals, run_long_tasks
 from ..threads cimport threads_for
+from ..vector.simd cimport CACHE_LINE_BYTES, fetch
 from .columns cimport first_at_least
 from .thresholds cimport between, category_bin, find_bins
 
 
-cdef extern from "accumulate.h":
-    void prefetch_for_later(const void*) noexcept nogil
-
-
 cdef enum:
-    CACHE_LINE = 64
     BLOCK_ROWS = 512
     CACHED_CELLS = 131072
+    # Rows that are read for several features at once are worth keeping in a larger cache.
+    SHARED_CELLS = 393216
 
 
 cdef class Bins:
@@ -83,6 +81,24 @@ cdef class BinnedMatrix:
             for i in range(n):
                 out[i] = <uint16_t>(out[i] - shift) > limit
 
+    cdef void gather_four(
+        self, const int32_t* features, const row_t* rows, Py_ssize_t n, uint16_t* out
+    ) noexcept nogil:
+        """Write four features' bins side by side, row after row."""
+        cdef uint16_t[4][BLOCK_ROWS] bins
+        cdef const uint16_t* columns[4]
+        cdef Py_ssize_t k, block, start, size
+        for block in range(divide_up(n, BLOCK_ROWS)):
+            start = block * BLOCK_ROWS
+            size = min(<Py_ssize_t>BLOCK_ROWS, n - start)
+            for k in range(4):
+                if k > 0 and features[k] == features[k - 1]:
+                    columns[k] = columns[k - 1]
+                else:
+                    columns[k] = bins[k]
+                    self.gather(features[k], rows + start, size, bins[k])
+            interleave(columns[0], columns[1], columns[2], columns[3], size, out + 4 * start)
+
     def to_array(self):
         """All bins as an (n_rows, n_features) array."""
         cdef row_t[::1] rows = np.arange(self.n_rows, dtype=np.uint32)
@@ -130,13 +146,24 @@ cdef class DenseMatrix(BinnedMatrix):
         else:
             take(first, stride, rows, n, out)
 
+    cdef void gather_four(
+        self, const int32_t* features, const row_t* rows, Py_ssize_t n, uint16_t* out
+    ) noexcept nogil:
+        cdef uint8_t* cells = self.by_feature
+        cdef Py_ssize_t feature_stride = self.n_rows, row_stride = 1
+        if n * self.bins.n_features <= SHARED_CELLS and n * 8 < rows[n - 1] - rows[0]:
+            cells, feature_stride, row_stride = self.by_row, 1, self.row_stride
+        if self.is_wide:
+            take_four(<uint16_t*>cells, features, feature_stride, row_stride, rows, n, out)
+        else:
+            take_four(cells, features, feature_stride, row_stride, rows, n, out)
+
     cdef bint cache_rows(self, const row_t* rows, Py_ssize_t n) noexcept nogil:
-        cdef Py_ssize_t i, line, row_bytes = self.row_stride << self.is_wide
-        if n * self.bins.n_features > CACHED_CELLS:
+        cdef Py_ssize_t i, row_bytes = self.row_stride << self.is_wide
+        if n * self.bins.n_features > SHARED_CELLS:
             return False
-        for i in range(n if row_bytes > CACHE_LINE else 0):
-            for line in range(divide_up(row_bytes, CACHE_LINE)):
-                prefetch_for_later(self.by_row + rows[i] * row_bytes + line * CACHE_LINE)
+        for i in range(n if row_bytes > CACHE_LINE_BYTES else 0):
+            fetch(self.by_row + rows[i] * row_bytes, row_bytes)
         return True
 
 
@@ -151,6 +178,37 @@ cdef inline void take(
         return
     for i in range(n):
         out[i] = bins[rows[i] * stride]
+
+
+cdef inline void take_four(
+    const bin_t* cells,
+    const int32_t* features,
+    Py_ssize_t feature_stride,
+    Py_ssize_t row_stride,
+    const row_t* rows,
+    Py_ssize_t n,
+    uint16_t* out,
+) noexcept nogil:
+    cdef const bin_t* columns[4]
+    cdef Py_ssize_t i, k, cell
+    for k in range(4):
+        columns[k] = cells + features[k] * feature_stride
+    if row_stride == 1 and rows[n - 1] - rows[0] == n - 1:  # consecutive, as in a root
+        i = rows[0]
+        interleave(columns[0] + i, columns[1] + i, columns[2] + i, columns[3] + i, n, out)
+        return
+    for i in range(n):
+        cell = rows[i] * row_stride
+        for k in range(4):
+            out[4 * i + k] = columns[k][cell]
+
+
+cdef inline void interleave(
+    const bin_t* a, const bin_t* b, const bin_t* c, const bin_t* d, Py_ssize_t n, uint16_t* out
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        out[4 * i], out[4 * i + 1], out[4 * i + 2], out[4 * i + 3] = a[i], b[i], c[i], d[i]
 
 
 cdef void fill_block(void* matrix, Py_ssize_t block, int thread) noexcept nogil:

@@ -9,6 +9,16 @@ from libc.string cimport memcpy, memset
 
 from ..common cimport hessian_of, minus, plus
 from ..memory cimport Arena
+from ..vector.simd cimport (
+    TALLIED_LANES,
+    NodeClasses,
+    NodeSums,
+    Term,
+    score_sorted_classes,
+    score_sorted_sums,
+    score_tallied_classes,
+    score_tallied_sums,
+)
 
 # A sum this much smaller than what it was subtracted from is rounding, and stands for zero.
 cdef double NEGLIGIBLE = 1e-13
@@ -37,6 +47,17 @@ cdef class Criterion:
     cdef double gain_unit(self) noexcept nogil:
         return 1
 
+    # A criterion that `scores_lanes` gives the same gains in the ways below, to the bit.
+
+    cdef void score_sorted(self, Lanes* lanes) noexcept nogil:
+        """Score the cut after each key."""
+
+    cdef void tally(self, Lanes* lanes, Py_ssize_t start, Py_ssize_t n) noexcept nogil:
+        """Add `n` of the node's rows, whose bins the lanes hold, to the table."""
+
+    cdef void score_tallied(self, Lanes* lanes) noexcept nogil:
+        """Score the cut after each bin, and clear the table."""
+
 
 cdef class SingleSum(Criterion):
     """Squared error of one output, which for 0 and 1 is half the Gini impurity."""
@@ -44,7 +65,7 @@ cdef class SingleSum(Criterion):
     cdef double factor
 
     def __init__(self, double factor):
-        self.factor = factor
+        self.factor, self.scores_lanes, self.lines_per_bin = factor, True, 2
 
     cdef void score_cuts(
         self, const Group* groups, Py_ssize_t n_groups, double* gains
@@ -66,6 +87,31 @@ cdef class SingleSum(Criterion):
         cdef double target_unit = self.units.hessian_scale / self.units.gradient_scale
         return self.factor * target_unit / self.units.gradient_scale
 
+    cdef void score_sorted(self, Lanes* lanes) noexcept nogil:
+        cdef NodeSums node = self.describe_node()
+        score_sorted_sums(lanes, &node)
+
+    cdef void tally(self, Lanes* lanes, Py_ssize_t start, Py_ssize_t n) noexcept nogil:
+        cdef Sums* table = <Sums*>lanes.table
+        cdef const Sums* sums = self.node.sums + start
+        cdef const uint16_t* bins = lanes.bins[0][0]
+        cdef Sums row
+        cdef Py_ssize_t i, lane, cell
+        for i in range(n):
+            row = sums[i]
+            for lane in range(TALLIED_LANES):
+                cell = <Py_ssize_t>bins[i * TALLIED_LANES + lane] * TALLIED_LANES + lane
+                table[cell] = plus(table[cell], row)
+
+    cdef void score_tallied(self, Lanes* lanes) noexcept nogil:
+        cdef NodeSums node = self.describe_node()
+        score_tallied_sums(lanes, &node)
+
+    cdef inline NodeSums describe_node(self) noexcept nogil:
+        cdef int row_bits = self.units.row_bits
+        cdef double weight = hessian_of(self.node.total, row_bits)
+        return NodeSums(self.node.sums, row_bits, weight, self.node.total.gradient / weight)
+
 
 cpdef enum Impurity:
     GINI, ENTROPY, SQUARED_ERROR, POISSON
@@ -83,34 +129,35 @@ cdef class ManySums(Criterion):
     cdef Py_ssize_t n_outputs, n_slots
     cdef Arena arena  # owns the pointers below
 
-    # The node in hand. Rows have one slot and value per output.
+    # The node in hand. Rows have one term per output.
     cdef Py_ssize_t width
     cdef int32_t* local_slot  # per slot of y
-    cdef int32_t* slots
-    cdef double* values
+    cdef Term* terms
     cdef double* total
 
     # The feature in hand
     cdef int64_t* line_of_bin  # where its line of `table` starts
     cdef double* table  # a line of `width` sums per group
-    cdef double* scratch  # two lines
+    cdef double* scratch  # four lines
 
     def __init__(
         self, Impurity impurity, const double[:, ::1] y, Py_ssize_t n_slots, Py_ssize_t n_bins
     ):
         self.impurity, self.y, self.n_outputs, self.n_slots = impurity, y, y.shape[0], n_slots
+        self.scores_lanes = impurity == GINI and self.n_outputs == 1
+        self.lines_per_bin = n_slots
         self.arena = Arena()
         self.local_slot = <int32_t*>self.arena.allocate(n_slots, sizeof(int32_t))
-        self.slots = <int32_t*>self.arena.allocate(y.size, sizeof(int32_t))
-        self.values = <double*>self.arena.allocate(y.size, sizeof(double))
+        self.terms = <Term*>self.arena.allocate(y.size, sizeof(Term))
         self.total = <double*>self.arena.allocate(n_slots, sizeof(double))
         self.line_of_bin = <int64_t*>self.arena.allocate(n_bins, sizeof(int64_t))
         self.table = <double*>self.arena.allocate(n_bins * n_slots, sizeof(double))
-        self.scratch = <double*>self.arena.allocate(2 * n_slots, sizeof(double))
+        self.scratch = <double*>self.arena.allocate(4 * n_slots, sizeof(double))
 
     cdef void start_node(self, const NodeRows* node) noexcept nogil:
         cdef bint has_classes = self.impurity == GINI or self.impurity == ENTROPY
-        cdef Py_ssize_t output, i, cell, slot
+        cdef Py_ssize_t output, i, slot
+        cdef Term* term = self.terms
         cdef double origin
         self.node, self.width = node, 0
         memset(self.local_slot, -1, self.n_slots * sizeof(int32_t))
@@ -118,22 +165,21 @@ cdef class ManySums(Criterion):
             # Squared error is the same from any origin; a near one keeps its digits.
             origin = self.y[output, node.rows[0]] if self.impurity == SQUARED_ERROR else 0
             for i in range(node.n):
-                cell = output * node.n + i
                 slot = <Py_ssize_t>self.y[output, node.rows[i]] if has_classes else output
                 if self.local_slot[slot] < 0:
                     self.local_slot[slot], self.total[self.width] = self.width, 0
                     self.width += 1
-                self.slots[cell] = self.local_slot[slot]
-                self.values[cell] = self.weight_of(node.sums[i])
+                term.slot, term.value = self.local_slot[slot], self.weight_of(node.sums[i])
                 if not has_classes:
-                    self.values[cell] *= self.y[output, node.rows[i]] - origin
-                self.total[self.slots[cell]] += self.values[cell]
+                    term.value *= self.y[output, node.rows[i]] - origin
+                self.total[term.slot] += term.value
+                term += 1
+        self.lines_per_bin = self.width
 
     cdef void start_feature(self, Grouper grouper) noexcept nogil:
         cdef Py_ssize_t i, output, row, slot, width = self.width
         cdef const uint16_t* bins = grouper.bins
-        cdef const int32_t* slots
-        cdef const double* values
+        cdef const Term* terms
         cdef double* table = self.table
         cdef int64_t* line_of_bin = self.line_of_bin
         cdef double* rest = self.scratch
@@ -141,14 +187,14 @@ cdef class ManySums(Criterion):
         for i in range(grouper.n_groups):
             line_of_bin[grouper.groups[i].bin] = i * width
         for output in range(self.n_outputs):
-            slots, values = self.slots + output * self.node.n, self.values + output * self.node.n
+            terms = self.terms + output * self.node.n
             if grouper.skipped_bin < 0:
                 for i in range(grouper.n_entries):
-                    table[line_of_bin[bins[i]] + slots[i]] += values[i]
+                    table[line_of_bin[bins[i]] + terms[i].slot] += terms[i].value
                 continue
             for i in range(grouper.n_entries):
                 row = grouper.entry_rows[i]
-                table[line_of_bin[bins[i]] + slots[row]] += values[row]
+                table[line_of_bin[bins[i]] + terms[row].slot] += terms[row].value
         if grouper.skipped_bin >= 0:  # its group gets all that the entries leave
             memcpy(rest, self.total, width * sizeof(double))
             for i in range(grouper.n_groups):
@@ -229,6 +275,34 @@ cdef class ManySums(Criterion):
 
     cdef double gain_unit(self) noexcept nogil:
         return 1 / (self.n_outputs * (M_LN2 if self.impurity == ENTROPY else 1.0))
+
+    cdef void score_sorted(self, Lanes* lanes) noexcept nogil:
+        cdef NodeClasses node = self.describe_node()
+        score_sorted_classes(lanes, &node)
+
+    cdef void tally(self, Lanes* lanes, Py_ssize_t start, Py_ssize_t n) noexcept nogil:
+        cdef const Sums* sums = self.node.sums + start
+        cdef const Term* terms = self.terms + start
+        cdef const uint16_t* bins = lanes.bins[0][0]
+        cdef int64_t* table = lanes.table
+        cdef int64_t* own
+        cdef int64_t packed
+        cdef Py_ssize_t i, lane, stride = self.width * TALLIED_LANES
+        for i in range(n):
+            own, packed = table + terms[i].slot * TALLIED_LANES, sums[i].hessian_and_rows
+            for lane in range(TALLIED_LANES):
+                own[bins[i * TALLIED_LANES + lane] * stride + lane] += packed
+
+    cdef void score_tallied(self, Lanes* lanes) noexcept nogil:
+        cdef NodeClasses node = self.describe_node()
+        score_tallied_classes(lanes, &node)
+
+    cdef inline NodeClasses describe_node(self) noexcept nogil:
+        cdef double weight = self.weight_of(self.node.total)
+        return NodeClasses(
+            self.terms, self.total, self.scratch, self.width, self.units.row_bits, weight,
+            self.weight_unit
+        )
 
 
 cdef inline double dot(const double* a, const double* b, Py_ssize_t n) noexcept nogil:

@@ -1,4 +1,4 @@
-from libc.stdint cimport int8_t, int64_t, uint64_t
+from libc.stdint cimport int8_t, int32_t, int64_t, uint64_t
 
 from ..binning.binned cimport Bins
 from ..common cimport Bounds, Rule, Sums, Units
@@ -9,8 +9,8 @@ from .grouping cimport Group, Grouper, NodeRows
 
 cdef struct Choice:
     double gain  # in the criterion's unit; negative if there is no split
-    Sums left
-    double threshold
+    int32_t n_left  # rows
+    int32_t first_right_bin  # of a numeric feature; the missing bin if only that goes right
     Rule rule
 
 
@@ -36,6 +36,7 @@ cdef class Searcher:
     cdef void start_node(self, const NodeRows* node, Bounds bounds) noexcept nogil
     cdef void search(self, Py_ssize_t feature, uint64_t seed, Choice* best) noexcept nogil
     cdef void search_thresholds(self, Py_ssize_t feature, Choice* best) noexcept nogil
+    cdef void set_threshold(self, int32_t below, int32_t above, Choice* best) noexcept nogil
     cdef void search_categories(
         self, Py_ssize_t feature, uint64_t seed, Choice* best
     ) noexcept nogil
@@ -49,3 +50,8 @@ cdef class Searcher:
 cdef inline bint beats(double gain, double best) noexcept nogil:
     """By more than rounding, so that rescaling y or the weights does not change the tree."""
     return gain >= 0 and gain > best * (1 + 1e-9)
+
+
+cdef inline bint ties(double gain, double top) noexcept nogil:
+    """Whether `top` fails to beat a gain; never if that is NaN."""
+    return gain * (1 + 1e-9) >= top

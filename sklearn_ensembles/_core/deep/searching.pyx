@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from libc.math cimport INFINITY, fabs
+from libc.math cimport fabs
 from libc.string cimport memset
 
 from ..binning.binned cimport BinnedMatrix
-from ..binning.thresholds cimport between
 from ..common cimport (
     CATEGORY_BINS,
     CATEGORY_SET_BYTES,
@@ -70,9 +69,8 @@ cdef class Searcher:
     cdef void search_thresholds(self, Py_ssize_t feature, Choice* best) noexcept nogil:
         cdef Group* groups = self.grouper.groups
         cdef bint has_missing = groups[0].bin == MISSING_BIN
-        cdef Py_ssize_t other, last, offset = self.bins.offset[feature]
-        cdef Py_ssize_t n_cuts = self.grouper.n_groups - 1
-        cdef int below, above
+        cdef Py_ssize_t other, last, n_cuts = self.grouper.n_groups - 1
+        cdef int32_t below, above
         if has_missing:  # try it last, and then first
             groups[self.grouper.n_groups] = groups[0]
             last = self.best_cut(feature, groups + 1, 0, n_cuts, best)
@@ -87,17 +85,16 @@ cdef class Searcher:
                 return
 
         below, above = groups[last].bin, groups[last + 1].bin
-        if above == MISSING_BIN:
-            best.rule.last_left_bin = self.bins.offset[feature + 1] - offset - 1
-            best.threshold = INFINITY
-            return
-        if self.n_random_thresholds:
+        if self.n_random_thresholds and above != MISSING_BIN:
             below = self.grouper.random_thresholds[below - 1]
             above = below + 1
-        best.rule.last_left_bin = below
-        best.threshold = between(
-            self.bins.cuts[offset + below, 0], self.bins.cuts[offset + above - 1, 1]
-        )
+        self.set_threshold(below, above, best)
+
+    cdef void set_threshold(self, int32_t below, int32_t above, Choice* best) noexcept nogil:
+        """Between two bins that hold rows of the node."""
+        cdef const int64_t* offset = &self.bins.offset[best.rule.feature]
+        best.rule.last_left_bin = offset[1] - offset[0] - 1 if above == MISSING_BIN else below
+        best.first_right_bin = above
 
     cdef void search_categories(
         self, Py_ssize_t feature, uint64_t seed, Choice* best
@@ -121,12 +118,14 @@ cdef class Searcher:
                 last = j
         if last < 0:
             return
-        cdef Sums missing = Sums(0, 0)
+        cdef Sums left = Sums(0, 0), missing = Sums(0, 0)
         for i in range(n_groups):
+            if i <= last:
+                left = plus(left, groups[i].sums)
             if groups[i].bin == MISSING_BIN:
                 best.rule.missing_left, missing = i <= last, groups[i].sums
         cdef bint unseen_left = unseen_go_left(
-            best.left, self.node.total, missing, best.rule.missing_left, self.row_bits
+            left, self.node.total, missing, best.rule.missing_left, self.row_bits
         )
         memset(best.rule.right_categories, 0, CATEGORY_SET_BYTES)
         for i in range(last + 1 if unseen_left else 0, n_groups if unseen_left else last + 1):
@@ -134,7 +133,6 @@ cdef class Searcher:
         if not unseen_left:
             for i in range(CATEGORY_SET_BYTES):
                 best.rule.right_categories[i] ^= 0xFF
-        best.threshold = 0
 
     cdef Py_ssize_t best_cut(
         self, Py_ssize_t feature, const Group* groups, Py_ssize_t first, Py_ssize_t end,
@@ -154,12 +152,12 @@ cdef class Searcher:
         if not beats(top, best.gain):
             return -1
 
-        best.gain, best.left, best.rule.feature = top, Sums(0, 0), feature
+        best.gain, best.n_left, best.rule.feature = top, 0, feature
         for last in range(end):
-            best.left = plus(best.left, groups[last].sums)
+            best.n_left += rows_of(groups[last].sums, self.row_bits)
             if last >= first and not beats(top, gains[last]):
                 break
-        best.rule.missing_left = 2 * rows_of(best.left, self.row_bits) >= self.node.n
+        best.rule.missing_left = 2 * <Py_ssize_t>best.n_left >= self.node.n
         return last
 
     cdef void forbid_cuts(self, const Group* groups, int direction) noexcept nogil:

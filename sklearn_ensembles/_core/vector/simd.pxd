@@ -18,6 +18,49 @@ cdef extern from "descend.h":
     void append_walk(Walks*, int32_t node, int32_t row, int32_t slot, bint counts) noexcept nogil
 
 
+cdef extern from "fetch.h":
+    enum: CACHE_LINE_BYTES
+
+    void fetch(const void* start, Py_ssize_t n_bytes) noexcept nogil
+
+
+cdef extern from "lanes.h":
+    enum: SORTED_LANES
+    enum: TALLIED_LANES
+
+    ctypedef struct Lanes:
+        Py_ssize_t n_rows
+        Py_ssize_t min_rows
+        int n_lanes
+        uint32_t missing_last[SORTED_LANES]
+        uint16_t (*bins[2])[4]
+        uint32_t (*keys)[SORTED_LANES]
+        Py_ssize_t n_bins
+        int64_t* table
+        uint32_t (*left_rows)[TALLIED_LANES]
+        double (*gains[2])[4]
+        double top[SORTED_LANES]
+
+    ctypedef struct Term:
+        double value
+        int64_t slot
+
+    ctypedef struct NodeSums:
+        const void* sums
+        int row_bits
+        double weight
+        double mean
+
+    ctypedef struct NodeClasses:
+        const Term* terms
+        const double* total
+        void* left
+        Py_ssize_t n_classes
+        int row_bits
+        double weight
+        double weight_unit
+
+
 cdef extern from "replay.h":
     enum: REPLAY_ROWS
 
@@ -55,6 +98,12 @@ cdef void separate(
 cdef void descend(
     const WalkNode* nodes, const float* values, Walks* active, Walks* stopped
 ) noexcept nogil
+cdef bint has_lanes() noexcept nogil
+cdef void sort_lanes(const Lanes* lanes) noexcept nogil
+cdef void score_sorted_sums(Lanes* lanes, const NodeSums* node) noexcept nogil
+cdef void score_sorted_classes(Lanes* lanes, const NodeClasses* node) noexcept nogil
+cdef void score_tallied_sums(Lanes* lanes, const NodeSums* node) noexcept nogil
+cdef void score_tallied_classes(Lanes* lanes, const NodeClasses* node) noexcept nogil
 cdef void exp_in_place(double* values, Py_ssize_t n) noexcept nogil
 cdef void log_in_place(double* values, Py_ssize_t n) noexcept nogil
 cdef void replay(

@@ -14,6 +14,17 @@ cdef extern from "elementary.h" nogil:
     void log_portable(double*, Py_ssize_t)
     void log_avx2(double*, Py_ssize_t)
 
+cdef extern from "sort.h" nogil:
+    void sort_lanes_avx2(const Lanes*)
+
+cdef extern from "score_sorted.h" nogil:
+    void score_sorted_sums_avx2(Lanes*, NodeSums)
+    void score_sorted_classes_avx2(Lanes*, NodeClasses)
+
+cdef extern from "score_tallied.h" nogil:
+    void score_tallied_sums_avx2(Lanes*, NodeSums)
+    void score_tallied_classes_avx2(Lanes*, NodeClasses)
+
 cdef extern from "replay.h" nogil:
     void replay_portable(const ReplayStep*, Py_ssize_t, const uint8_t*, const uint8_t*, uint8_t*)
     void replay_avx2(const ReplayStep*, Py_ssize_t, const uint8_t*, const uint8_t*, uint8_t*)
@@ -73,6 +84,31 @@ cdef void descend(
         descend_avx2(nodes, values, active, stopped)
     else:
         descend_portable(nodes, values, active, stopped)
+
+
+cdef bint has_lanes() noexcept nogil:
+    """Whether the kernels that take Lanes may be called."""
+    return use_avx2
+
+
+cdef void sort_lanes(const Lanes* lanes) noexcept nogil:
+    sort_lanes_avx2(lanes)
+
+
+cdef void score_sorted_sums(Lanes* lanes, const NodeSums* node) noexcept nogil:
+    score_sorted_sums_avx2(lanes, node[0])
+
+
+cdef void score_sorted_classes(Lanes* lanes, const NodeClasses* node) noexcept nogil:
+    score_sorted_classes_avx2(lanes, node[0])
+
+
+cdef void score_tallied_sums(Lanes* lanes, const NodeSums* node) noexcept nogil:
+    score_tallied_sums_avx2(lanes, node[0])
+
+
+cdef void score_tallied_classes(Lanes* lanes, const NodeClasses* node) noexcept nogil:
+    score_tallied_classes_avx2(lanes, node[0])
 
 
 cdef void exp_in_place(double* values, Py_ssize_t n) noexcept nogil:
