@@ -72,6 +72,15 @@ def test_runs_of_trees_with_one_output_give_the_bits_of_the_reference(width, var
     assert_array_equal(scores_of(model, X, 2), reference.predict(model, X))
 
 
+@pytest.mark.parametrize("n_rows", [3, 127, 129, 1023, 5000])
+def test_walks_that_are_seldom_undecided_give_the_bits_of_the_reference(n_rows, variant, rng):
+    """Those go down several levels at a time."""
+    model, X = random_model(rng, 600, n_trees=5, width=3), rng.random((n_rows, 3))
+    trees = replace(model.trees, split_feature=model.trees.split_feature % 2)
+    model, X[::50] = replace(model, trees=trees), random_rows(rng, len(X[::50]))
+    assert_array_equal(scores_of(model, X), reference.predict(model, X))
+
+
 def test_stages_and_leaves_add_up_to_the_scores(seeded):
     model, X = random_model(seeded, 20), random_rows(seeded, 50)
     scores = model.baseline_scores(50)

@@ -51,8 +51,10 @@ cdef inline void deliver(
     const leaf_t* leaves,
 ) noexcept nogil:
     """Write out the leaves that one tree found for a block of rows, or add their values."""
-    cdef Py_ssize_t _, i, width = engine.leaf_value.shape[1]
+    cdef Py_ssize_t pair, i, width = engine.leaf_value.shape[1], n_rows = job.n_rows
     cdef const double* values
+    cdef const double* leaf
+    cdef double first, second
     cdef double* scores
     cdef int32_t* out
     if job.leaves != NULL:
@@ -62,8 +64,15 @@ cdef inline void deliver(
         return
     values = &engine.leaf_value[engine.tree_start[tree] + tree, 0]
     scores = job.scores + engine.tree_output[tree] * job.n_rows + start
-    for _ in range(width):
+    # Two outputs at a time, which mostly share a cache line.
+    for pair in range(width // 2):
+        for i in range(n):
+            leaf = values + leaves[i] * width + 2 * pair
+            first, second = leaf[0], leaf[1]
+            scores[i] += first
+            scores[n_rows + i] += second
+        scores += 2 * n_rows
+    if width % 2:
+        values += width - 1
         for i in range(n):
             scores[i] += values[leaves[i] * width]
-        scores += job.n_rows
-        values += 1

@@ -8,24 +8,31 @@ import numpy as np
 
 from libc.math cimport NAN, isnan
 from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.string cimport memset
 
 from ..binning.columns cimport Columns
 from ..binning.thresholds cimport category_bin
 from ..common cimport divide_up, has_category
 from ..memory cimport Arena
-from ..vector.simd cimport WALKS, WalkNode, Walks, append_walk, descend
+from ..vector.simd cimport CACHE_LINE_BYTES, WALKS, WalkNode, Walks, append_walk, descend, fetch
 from .engine cimport Engine, Job, deliver
 
 
 cdef enum:
     BLOCK_VALUES = 1048576
+    # Fewer rows than this walk several trees together.
+    FEWEST_WALKS = 1024
+    # Between two looks at which walks have stopped.
+    LEVELS = 5
 
 
 # Rows that are being predicted.
 cdef struct Block:
     const Job* job
     Py_ssize_t start
+    Py_ssize_t n_rows
     float* values  # (n_rows, n_used)
+    int32_t* leaves  # (n_trees, n_rows), for the trees that are walked together
 
 
 cdef class Walker(Engine):
@@ -76,25 +83,40 @@ cdef class Walker(Engine):
                 top[split_leaf[first + k]] = first + k
 
     cdef Py_ssize_t block_rows(self, Py_ssize_t n_rows, int n_threads) noexcept:
-        cdef Py_ssize_t most = max(BLOCK_VALUES // (self.used.shape[0] + 1), 32)
+        cdef Py_ssize_t most = max(BLOCK_VALUES // (self.used.shape[0] + 2), 32)
         return divide_up(n_rows, n_threads * divide_up(n_rows, n_threads * most))
 
     cdef Py_ssize_t scratch_bytes(self, Py_ssize_t block_rows) noexcept:
-        return block_rows * self.used.shape[0] * sizeof(float)
+        return (block_rows * (self.used.shape[0] + 1) + FEWEST_WALKS) * sizeof(float)
 
     cdef void run_block(
         self, const Job* job, Py_ssize_t start, Py_ssize_t n, char* scratch
     ) noexcept nogil:
         """Tree by tree, so that each stays in cache for the whole block."""
-        cdef Block block = Block(job, start, <float*>scratch)
-        cdef Py_ssize_t part, row, end, first = job.first_tree, n_trees = max(1, WALKS // n)
+        cdef float* values = <float*>scratch
+        cdef Block block = Block(job, start, n, values, <int32_t*>(values + n * self.used.shape[0]))
+        cdef Py_ssize_t tree, end, first = job.first_tree
+        cdef Py_ssize_t leaf_bytes = self.leaf_value.shape[1] * sizeof(double)
         self.read_rows(&block, n)
         while first < job.end_tree:
-            end = min(first + n_trees, job.end_tree)
-            for part in range(divide_up(n, WALKS)):
-                row = part * WALKS
-                self.walk(&block, first, end, row, min(<Py_ssize_t>WALKS, n - row))
+            end = min(first + divide_up(FEWEST_WALKS, n), job.end_tree)
+            self.fetch_per_split(self.nodes + self.tree_start[first], sizeof(WalkNode), first, n)
+            self.walk(&block, first, end)
+            for tree in range(first, end):
+                if job.scores != NULL:
+                    self.fetch_per_split(
+                        &self.leaf_value[self.tree_start[tree] + tree, 0], leaf_bytes, tree, n
+                    )
+                deliver(self, job, tree, start, n, block.leaves + (tree - first) * n)
             first = end
+
+    cdef inline void fetch_per_split(
+        self, const void* start, Py_ssize_t size, Py_ssize_t tree, Py_ssize_t n_rows
+    ) noexcept nogil:
+        """If the rows will reach most of a tree's array anyway, it comes far sooner in order."""
+        cdef Py_ssize_t n_bytes = size * (self.tree_start[tree + 1] - self.tree_start[tree])
+        if n_bytes < n_rows * CACHE_LINE_BYTES:
+            fetch(start, n_bytes)
 
     cdef void read_rows(self, const Block* block, Py_ssize_t n) noexcept nogil:
         """Row by row, so that a walk reads few cache lines."""
@@ -109,39 +131,54 @@ cdef class Walker(Engine):
                 for i in range(size):
                     block.values[(row + i) * width + feature] = <float>column[i]
 
-    cdef void walk(
-        self,
-        const Block* block,
-        Py_ssize_t first_tree,
-        Py_ssize_t end_tree,
-        Py_ssize_t first_row,
-        Py_ssize_t n,
-    ) noexcept nogil:
-        """Up to WALKS pairs of a row and a tree, side by side."""
+    cdef void walk(self, const Block* block, Py_ssize_t tree, Py_ssize_t end_tree) noexcept nogil:
+        """Up to WALKS pairs of a row and a tree side by side. As some end, others start."""
         cdef Walks active, stopped
-        cdef int32_t[WALKS] leaves
-        cdef Py_ssize_t tree, i, slot = 0
-        cdef int32_t node
-        cdef bint has_splits
+        cdef Py_ssize_t n, n_undecided, row = 0, slot = 0
+        cdef int n_levels = LEVELS
         active.n = 0
-        for tree in range(first_tree, end_tree):
-            node = self.tree_start[tree]
-            has_splits = node < self.tree_start[tree + 1]
-            for i in range(n):
-                leaves[slot] = 0
-                append_walk(&active, node, (first_row + i) * self.used.shape[0], slot, has_splits)
-                slot += 1
-        while active.n > 0:
-            descend(self.nodes, block.values, &active, &stopped)
-            for i in range(stopped.n):
-                node = stopped.node[i]
-                if node >= 0:
-                    node = self.nodes[node].children[self.goes_right(block, node, stopped.row[i])]
-                    append_walk(&active, node, stopped.row[i], stopped.slot[i], node >= 0)
-                leaves[stopped.slot[i]] = ~node
-        for tree in range(first_tree, end_tree):
-            i = (tree - first_tree) * n
-            deliver(self, block.job, tree, block.start + first_row, n, &leaves[i])
+        while tree < end_tree or active.n > 0:
+            while tree < end_tree and active.n < WALKS:
+                n = min(WALKS - active.n, block.n_rows - row)
+                self.start_walks(block, tree, row, slot, n, &active)
+                row, slot = row + n, slot + n
+                if row == block.n_rows:
+                    tree, row = tree + 1, 0
+            if active.n > 0:
+                descend(self.nodes, block.values, n_levels, &active, &stopped)
+                n_undecided = self.settle(block, &stopped, &active)
+                # Among categories and missing values, most levels would be spent waiting.
+                n_levels = 1 if 8 * n_undecided > n_levels * active.n else LEVELS
+
+    cdef inline void start_walks(
+        self, const Block* block, Py_ssize_t tree, int32_t row, int32_t slot, int n, Walks* active
+    ) noexcept nogil:
+        cdef int32_t root = self.tree_start[tree], width = self.used.shape[0]
+        cdef Py_ssize_t i, first = active.n
+        if root == self.tree_start[tree + 1]:  # a tree without splits
+            memset(block.leaves + slot, 0, n * sizeof(int32_t))
+            return
+        for i in range(first, first + n):
+            active.node[i], active.row[i], active.slot[i] = root, row * width, slot
+            row += 1
+            slot += 1
+        active.n += n
+
+    cdef inline Py_ssize_t settle(
+        self, const Block* block, const Walks* stopped, Walks* active
+    ) noexcept nogil:
+        """Note the leaves, decide for the other walks, and return the number of those."""
+        cdef int32_t* leaves = block.leaves
+        cdef int32_t node
+        cdef Py_ssize_t i, n_undecided = 0
+        for i in range(stopped.n):
+            node = stopped.node[i]
+            if node >= 0:
+                node = self.nodes[node].children[self.goes_right(block, node, stopped.row[i])]
+                append_walk(active, node, stopped.row[i], stopped.slot[i], node >= 0)
+                n_undecided += 1
+            leaves[stopped.slot[i]] = ~node
+        return n_undecided
 
     cdef inline bint goes_right(
         self, const Block* block, Py_ssize_t split, Py_ssize_t row_start

@@ -96,7 +96,7 @@ cdef void separate(
     uint32_t* right,
 ) noexcept nogil
 cdef void descend(
-    const WalkNode* nodes, const float* values, Walks* active, Walks* stopped
+    const WalkNode* nodes, const float* values, int n_levels, Walks* active, Walks* stopped
 ) noexcept nogil
 cdef bint has_lanes() noexcept nogil
 cdef void sort_lanes(const Lanes* lanes) noexcept nogil

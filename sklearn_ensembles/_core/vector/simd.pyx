@@ -5,8 +5,8 @@ cdef extern from "instruction_sets.h":
     bint cpu_has_avx2() noexcept nogil
 
 cdef extern from "descend.h" nogil:
-    void descend_portable(const WalkNode*, const float*, Walks*, Walks*)
-    void descend_avx2(const WalkNode*, const float*, Walks*, Walks*)
+    void descend_portable(const WalkNode*, const float*, int, Walks*, Walks*)
+    void descend_avx2(const WalkNode*, const float*, int, Walks*, Walks*)
 
 cdef extern from "elementary.h" nogil:
     void exp_portable(double*, Py_ssize_t)
@@ -78,12 +78,12 @@ cdef void separate(
 
 
 cdef void descend(
-    const WalkNode* nodes, const float* values, Walks* active, Walks* stopped
+    const WalkNode* nodes, const float* values, int n_levels, Walks* active, Walks* stopped
 ) noexcept nogil:
     if use_avx2:
-        descend_avx2(nodes, values, active, stopped)
+        descend_avx2(nodes, values, n_levels, active, stopped)
     else:
-        descend_portable(nodes, values, active, stopped)
+        descend_portable(nodes, values, n_levels, active, stopped)
 
 
 cdef bint has_lanes() noexcept nogil:
