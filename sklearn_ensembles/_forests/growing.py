@@ -3,6 +3,7 @@
 import math
 import threading
 from collections.abc import Callable, Generator
+from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, NamedTuple
@@ -15,7 +16,7 @@ from .._core.types import Floats, Ints
 from .._data.binning import BinnedData
 from .._data.dataset import Dataset
 from .._data.features import Features
-from .._model.trees import Trees
+from .._model.trees import Trees, TreeStore
 from .._runtime.environment import count_threads
 from .._runtime.parallel import Broadcast, map_on_threads, should_use_cluster
 from .._runtime.records import narrowed
@@ -50,9 +51,9 @@ class ForestGrower:
     def grow_all(self, n_jobs: int | None) -> Generator[ForestTree, None, None]:
         """The trees in order, as they are done."""
         if should_use_cluster(n_jobs):
-            return self._on_cluster()
+            return self._stored(self._on_cluster())
         n_threads = count_threads(n_jobs)
-        return self._on_threads(self.bin(n_threads), n_threads)
+        return self._stored(self._on_threads(self.bin(n_threads), n_threads))
 
     def bin(self, n_threads: int) -> BinnedData:
         return BinnedData(self.data, self.config.max_bins, self.samples.seed, n_threads)
@@ -73,6 +74,13 @@ class ForestGrower:
         grown, leaves = builder.grow(weight, seed)
         features = builder.binned.features
         return ForestTree(features, grown, narrowed(leaves) if self.keeps_leaves else None)
+
+    def _stored(
+        self, trees: Generator[ForestTree, None, None]
+    ) -> Generator[ForestTree, None, None]:
+        store = TreeStore(len(self.samples.trees))
+        with closing(trees):
+            yield from (one._replace(tree=store.add(one.tree)) for one in trees)
 
     def _on_threads(self, binned: BinnedData, n_threads: int) -> Generator[ForestTree, None, None]:
         of_thread, is_over = threading.local(), threading.Event()

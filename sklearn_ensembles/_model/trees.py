@@ -19,6 +19,10 @@ from .._runtime.records import ArrayTypes, all_below, are_offsets, load_arrays, 
 CATEGORY_SET_BYTES = 32
 # The prediction engines number the splits of all trees in 32 bits.
 MAX_SPLITS = 2**31 - 1
+# A store expects trees of up to this many times the size of its first.
+ROOM_PER_TREE = 1.2
+# A fit that is meant to be stopped early may ask for any number of trees.
+MOST_RESERVED_TREES = 1000
 
 TREE_ARRAYS: ArrayTypes = {
     "tree_start": (np.int64, 1),
@@ -80,7 +84,7 @@ class Trees:
     def join(cls, parts: Sequence["Trees"]) -> Self:
         _check_size(sum(len(part.split_leaf) for part in parts))
         arrays: dict[str, Array] = {
-            name: np.concatenate([getattr(part, name) for part in parts], dtype=dtype)
+            name: _joined([getattr(part, name) for part in parts], dtype)
             for name, (dtype, _) in TREE_ARRAYS.items()
             if name != "tree_start"
         }
@@ -188,6 +192,43 @@ class Trees:
         for name, array in vars(self).items():
             if (kind := name.partition("_")[0]) in kinds:
                 yield name, kind, array
+
+
+class TreeStore:
+    """Keeps trees one after another as they are grown, so that joining them copies nothing.
+
+    It reserves room by the size of the first tree. Pages that no tree reaches take no memory.
+    """
+
+    def __init__(self, n_trees: int) -> None:
+        self._n_to_come = n_trees
+        self._room: dict[str, Array] = {}
+
+    def add(self, tree: Trees) -> Trees:
+        """The same tree, with its arrays in the store."""
+        arrays = {name: self._add(name, array) for name, array in vars(tree).items()}
+        self._n_to_come -= 1
+        return Trees(**arrays)
+
+    def _add(self, name: str, array: Array) -> Array:
+        room, n = self._room.get(name), len(array)
+        if room is None or len(room) < n:
+            n_more = min(self._n_to_come - 1, MOST_RESERVED_TREES)
+            room = np.empty((n + int(ROOM_PER_TREE * n * n_more), *array.shape[1:]), array.dtype)
+        room[:n], self._room[name] = array, room[n:]
+        return room[:n]
+
+
+def _joined(parts: list[Array], dtype: Any) -> Array:
+    """A view, if they lie one after another from the start of one array."""
+    whole, n = parts[0].base, 0
+    if not isinstance(whole, np.ndarray) or whole.dtype != dtype or not whole.flags.c_contiguous:
+        return np.concatenate(parts, dtype=dtype)
+    for part in parts:
+        if whole[n : n + len(part)].__array_interface__ != part.__array_interface__:
+            return np.concatenate(parts, dtype=dtype)
+        n += len(part)
+    return whole[:n]
 
 
 def _check_size(n_splits: int) -> None:
