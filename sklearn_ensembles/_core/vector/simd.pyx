@@ -5,8 +5,8 @@ cdef extern from "instruction_sets.h":
     bint cpu_has_avx2() noexcept nogil
 
 cdef extern from "descend.h" nogil:
-    void descend_portable(const WalkNode*, const float*, Walks*, Walks*)
-    void descend_avx2(const WalkNode*, const float*, Walks*, Walks*)
+    void descend_portable(const WalkNode*, const float*, int, Walks*, Walks*)
+    void descend_avx2(const WalkNode*, const float*, int, Walks*, Walks*)
 
 cdef extern from "drawing.h" nogil:
     void mark_drawn_portable(const double*, const uint32_t*, Py_ssize_t, Odds, uint8_t*)
@@ -19,6 +19,17 @@ cdef extern from "elementary.h" nogil:
     void exp_avx2(double*, Py_ssize_t)
     void log_portable(double*, Py_ssize_t)
     void log_avx2(double*, Py_ssize_t)
+
+cdef extern from "sort.h" nogil:
+    void sort_lanes_avx2(const Lanes*)
+
+cdef extern from "score_sorted.h" nogil:
+    void score_sorted_sums_avx2(Lanes*, NodeSums)
+    void score_sorted_classes_avx2(Lanes*, NodeClasses)
+
+cdef extern from "score_tallied.h" nogil:
+    void score_tallied_sums_avx2(Lanes*, NodeSums)
+    void score_tallied_classes_avx2(Lanes*, NodeClasses)
 
 cdef extern from "replay.h" nogil:
     void replay_portable(const ReplayStep*, Py_ssize_t, const uint8_t*, const uint8_t*, uint8_t*)
@@ -73,12 +84,37 @@ cdef void separate(
 
 
 cdef void descend(
-    const WalkNode* nodes, const float* values, Walks* active, Walks* stopped
+    const WalkNode* nodes, const float* values, int n_levels, Walks* active, Walks* stopped
 ) noexcept nogil:
     if use_avx2:
-        descend_avx2(nodes, values, active, stopped)
+        descend_avx2(nodes, values, n_levels, active, stopped)
     else:
-        descend_portable(nodes, values, active, stopped)
+        descend_portable(nodes, values, n_levels, active, stopped)
+
+
+cdef bint has_lanes() noexcept nogil:
+    """Whether the kernels that take Lanes may be called."""
+    return use_avx2
+
+
+cdef void sort_lanes(const Lanes* lanes) noexcept nogil:
+    sort_lanes_avx2(lanes)
+
+
+cdef void score_sorted_sums(Lanes* lanes, const NodeSums* node) noexcept nogil:
+    score_sorted_sums_avx2(lanes, node[0])
+
+
+cdef void score_sorted_classes(Lanes* lanes, const NodeClasses* node) noexcept nogil:
+    score_sorted_classes_avx2(lanes, node[0])
+
+
+cdef void score_tallied_sums(Lanes* lanes, const NodeSums* node) noexcept nogil:
+    score_tallied_sums_avx2(lanes, node[0])
+
+
+cdef void score_tallied_classes(Lanes* lanes, const NodeClasses* node) noexcept nogil:
+    score_tallied_classes_avx2(lanes, node[0])
 
 
 cdef void mark_drawn(
