@@ -1,9 +1,17 @@
+import signal
+
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 
 from sklearn_ensembles._core.vector import simd
+
+
+@pytest.fixture(autouse=True, scope="session")
+def hears_ctrl_c():
+    """A shell's background job ignores it, and the tests that send it would wait for ever."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ from .._data.dataset import Dataset, Signature
 from .._data.held_out import Split
 from .._runtime.parameters import is_auto
 from .._runtime.stopping import EarlyStopping, default_patience
-from .config import BoostingConfig, Draws, TreeBoostingConfig
+from .config import LEAST_SAMPLE_ROWS, BoostingConfig, Draws, TreeBoostingConfig
 from .stopping import Stopping
 
 Settings = dict[str, Any]
@@ -32,12 +32,13 @@ LEAST_SAMPLED_ROWS, LEAST_SAMPLED_INFORMATIVE = 50_000, 5_000
 # separable rows it would fall for ever.
 LEAST_CLASS_PROGRESS = 1e-4
 
-# Of the patience of one model, since the mean loss of several folds is smoother.
-PATIENCE_OF_FOLDS = 2 / 3
+# Of the usual patience. The loss of several folds, or of one large one, has little noise.
+PATIENCE_SHARE = 2 / 3
 # The rate doubles over this many rounds times the first rate. A fit that runs so long has little
 # noise to fear, and small steps would only cost time.
 STEPS_TO_DOUBLE_RATE = 20
-MOST_STEPS, MOST_RISING_STEPS = 200, 70  # rounds times the first rate; both add up to about 200
+# The most rounds times the first rate. A rate that rises gets as far in fewer rounds.
+MOST_STEPS, MOST_RISING_STEPS = 200, 70
 
 # With both so many rows and so many cells, splits are chosen on a sample to save time.
 LEAST_ROWS_TO_SAMPLE, LEAST_CELLS_TO_SAMPLE = 15_000, 3_000_000
@@ -185,7 +186,7 @@ def scaled_down(
 
 
 def search_patience(config: BoostingConfig) -> int:
-    return round(PATIENCE_OF_FOLDS * default_patience(config.learning_rate))
+    return round(PATIENCE_SHARE * default_patience(config.learning_rate))
 
 
 def stopping_rule(config: BoostingConfig, like: Signature, first_losses: list[float]) -> Stopping:
@@ -228,7 +229,7 @@ def _least_sampled_share(config: TreeBoostingConfig, n_rows: int) -> float:
     leaf, split = (
         resolve_rows(rows, n_rows) for rows in (config.min_samples_leaf, config.min_samples_split)
     )
-    least_rows = SAMPLE_ROWS_PER_LEAF_ROW * max(leaf, split / 2, 5)
+    least_rows = max(SAMPLE_ROWS_PER_LEAF_ROW * max(leaf, split / 2), LEAST_SAMPLE_ROWS)
     share = round(least_rows / (config.subsample * n_rows), 2)
     return share if share <= 0.5 else 1.0
 

@@ -31,6 +31,8 @@ from ..losses._objective import Objective
 # With fewer, a tree per class is as accurate.
 FEWEST_CLASSES_TO_SHARE = 4
 HIGHEST_RISING_RATE = 0.35
+# The sums of a smaller sample stray so far from those of all rows that they could overflow.
+LEAST_SAMPLE_ROWS = 200
 # From held-out rows to the function that scores their raw scores. Higher is better.
 Scorer = Callable[[Dataset], Callable[[Floats], float]]
 
@@ -149,7 +151,8 @@ class TreeBoostingConfig(BoostingConfig):
         """For the rows with these numbers, out of so many."""
         if self.split_subsample == 1:
             return None
-        return Sampler(self.split_subsample * self.subsample * n_rows, row_numbers, self.n_threads)
+        n_wanted = max(self.split_subsample * self.subsample * n_rows, LEAST_SAMPLE_ROWS)
+        return Sampler(n_wanted, row_numbers, self.n_threads)
 
     def make_grower(
         self,

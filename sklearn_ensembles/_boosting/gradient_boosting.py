@@ -193,7 +193,8 @@ class GradientBoostingClassifier(StagedClassifier, BaseGradientBoosting):
         How rows are held out. A number gives that many folds, which spread the classes and keep
         groups or related rows together. ``n_iter_no_change`` uses the last split.
     learning_rate : float or "auto", default="auto"
-        Each tree's step is multiplied by this. Plain: 0.1.
+        Each tree's step is multiplied by this. In a search, ``"auto"`` rises from round to round.
+        Plain: 0.1.
     max_features : int, float, "sqrt", "log2", None or "auto", default="auto"
         How many columns each node tries, or what share. If none of them gives a split, it tries
         the others. Plain: all.
@@ -275,7 +276,8 @@ class GradientBoostingClassifier(StagedClassifier, BaseGradientBoosting):
     classes_, n_classes_ : ndarray and int
         The sorted classes, and their number. For several labels, both have an entry for each.
     settings_ : dict
-        The values that the parameters of the trees had in place of ``"auto"``.
+        The values that the parameters of the trees had in place of ``"auto"``. A learning rate
+        that rose is given as its mean.
     candidates_ : list of dict
         After a search: the settings that were tried, each with its ``held_out_loss``, or its
         ``held_out_score``.
@@ -412,7 +414,8 @@ class GradientBoostingRegressor(BoostingRegressor, BaseGradientBoosting):
         How rows are held out. A number gives that many folds, which spread the classes and keep
         groups or related rows together. ``n_iter_no_change`` uses the last split.
     learning_rate : float or "auto", default="auto"
-        Each tree's step is multiplied by this. Plain: 0.1.
+        Each tree's step is multiplied by this. In a search, ``"auto"`` rises from round to round.
+        Plain: 0.1.
     max_features : int, float, "sqrt", "log2", None or "auto", default="auto"
         How many columns each node tries, or what share. If none of them gives a split, it tries
         the others. Plain: all.
@@ -492,7 +495,8 @@ class GradientBoostingRegressor(BoostingRegressor, BaseGradientBoosting):
     Attributes
     ----------
     settings_ : dict
-        The values that the parameters of the trees had in place of ``"auto"``.
+        The values that the parameters of the trees had in place of ``"auto"``. A learning rate
+        that rose is given as its mean.
     candidates_ : list of dict
         After a search: the settings that were tried, each with its ``held_out_loss``, or its
         ``held_out_score``.

@@ -29,7 +29,8 @@ from .auto import default_rate
 from .booster import BoostingResult, Watcher
 from .config import Draws, TreeBoostingConfig
 from .scores import predicted_rows
-from .search import Trial, choose_settings
+from .search import choose_settings
+from .trial import Trial
 
 # Quantiles gain less from small steps than a mean does.
 CENTRE_RATE_FACTOR, LEAST_PROGRESS = 2.3, 4e-3

@@ -119,7 +119,8 @@ def _weights(ensemble: Any, n_members: int) -> Floats:
         if hasattr(ensemble, name):
             return np.asarray(getattr(ensemble, name), np.float64)[:n_members]
     if hasattr(ensemble, "settings_"):  # gradient boosting
-        return np.full(n_members, ensemble.settings_["learning_rate"] / ensemble.n_folds_)
+        model = ensemble._fitted_model()
+        return model.shrinkage.repeat(model.trees_per_round)
     has_no_vote = isinstance(ensemble, MemberEnsemble) or hasattr(ensemble, "final_estimator_")
     return np.full(n_members, np.nan if has_no_vote else 1 / n_members)
 

@@ -79,7 +79,7 @@ def test_candidates_are_compared_on_more_folds_while_a_wrong_choice_could_cost_m
     compared, run = [], search.Trial.run
 
     def noting(trial, splits, title, *others, **options):
-        compared.extend([len(splits)] * (title == "Candidate 1"))
+        compared.extend([len(splits)] * title.startswith("Candidate 1"))
         run(trial, splits, title, *others, **options)
 
     monkeypatch.setattr(search.Trial, "run", noting)

@@ -83,3 +83,22 @@ def test_only_a_large_table_is_sampled_and_only_as_far_as_the_limits_keep_their_
     monkeypatch.setattr(auto, "LEAST_ROWS_TO_SAMPLE", 6000)
     monkeypatch.setattr(auto, "LEAST_CELLS_TO_SAMPLE", 30_000)
     assert model.fit(*table).settings_["split_subsample"] == share
+
+
+def test_a_split_that_ties_on_the_sample_is_judged_on_all_rows(table, rng):
+    X = table[0][:3000]
+    y = (X[:, 0] > 0) ^ (rng.random(3000) < 0.03)
+    model = sampled(GradientBoostingClassifier, learning_rate=1.0, max_leaf_nodes=100)
+    leaf = model.set_params(min_samples_leaf=5).fit(X, y).apply(X)[:, 0, 0]
+
+    share = y.mean()
+    steps = (np.bincount(leaf, y)[leaf] / np.bincount(leaf)[leaf] - share) / (share * (1 - share))
+    assert_allclose(model.decision_function(X), np.log(share / (1 - share)) + steps, atol=1e-6)
+
+
+@pytest.mark.parametrize("split_subsample", [1e-9, 0.3])
+def test_a_few_heavy_rows_are_not_the_whole_sample(split_subsample, table):
+    X, weight = table[0], np.where(np.arange(6000) < 10, 1e7, 1)
+    model = sampled(n_estimators=60, split_subsample=split_subsample).fit(X, X[:, 0], weight)
+    assert model.score(X, X[:, 0], weight) > 0.9
+    assert model.score(X, X[:, 0]) > 0.5

@@ -126,7 +126,7 @@ cdef class Grower:
             search = &node.search
             search.total = plus(node.children[0].search.total, node.children[1].search.total)
             gain = self.finder.gain(search, node.children[0].search.total)
-            search.best.gain = max(gain, DBL_MIN) if search.best.gain else 0  # 0 marks a tie
+            search.best.gain = gain if gain >= 0 else DBL_MIN  # 0 would mean equal steps
         return self.export()
 
     cdef int grow_from_root(self, uint64_t seed) except -1 nogil:

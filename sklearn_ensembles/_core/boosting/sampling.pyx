@@ -1,8 +1,8 @@
 """Draws the rows that a tree of a large table is grown on.
 
-A row's chance follows its shares of the absolute gradients and of the hessians, and its pair is
-divided by that chance. Every histogram then estimates that of all rows
-without bias, and rows with a large error are always in it. See Ibragimov and Gusev (2019),
+A row's chance grows with its shares of the absolute gradients and of the hessians, and its pair is
+divided by that chance. Every histogram then estimates that of all rows without bias, and rows with
+a large error are always in it. See Ibragimov and Gusev (2019),
 "Minimal Variance Sampling in Stochastic Gradient Boosting".
 """
 
@@ -29,11 +29,11 @@ cdef extern from "accumulate.h" nogil:
 cdef enum:
     CHUNK_ROWS = 4096
 
-# The share of the sample that goes by gradients. The rest keeps the hessians of well-fitted rows.
-cdef double BY_GRADIENT = 0.8
+# The shares of the sample. The last is drawn evenly, or a few heavy rows could be all of it.
+cdef double BY_GRADIENT = 0.55, BY_HESSIAN = 0.15, BY_NUMBER = 0.3
 
 
-cdef struct Tally:
+cdef struct LeafSums:
     int64_t gradient
     int64_t hessian
     int64_t n_rows
@@ -57,8 +57,8 @@ cdef class Sampler:
     cdef row_t[::1] sample
     cdef double[:, ::1] originals  # the sample's pairs
     cdef const uint32_t* leaf_of_row
-    cdef Tally* tallies  # per thread and leaf
-    cdef Py_ssize_t stride  # between two threads' tallies
+    cdef LeafSums* leaf_sums  # per thread and leaf
+    cdef Py_ssize_t stride  # between two threads' leaf_sums
 
     def __init__(self, double n_wanted, row_numbers, int n_threads):
         self.n_wanted, self.row_numbers, self.n_threads = n_wanted, row_numbers, n_threads
@@ -70,7 +70,8 @@ cdef class Sampler:
         self.pairs, self.rows, self.units = pairs, rows, units_for(sizes)
         self.odds = Odds(
             rate(BY_GRADIENT * self.n_wanted, sizes[0]),
-            rate((1 - BY_GRADIENT) * self.n_wanted, sizes[1]),
+            rate(BY_HESSIAN * self.n_wanted, sizes[1]),
+            rate(BY_NUMBER * self.n_wanted, sizes[2]),
             seed,
         )
         self.chunk_start = np.zeros(n_chunks + 1, np.int64)
@@ -89,19 +90,19 @@ cdef class Sampler:
         # With room between the threads, which must share no cache line.
         self.stride = leaves.n_leaves + 2
         cdef Arena arena = Arena()
-        self.tallies = <Tally*>arena.allocate(self.n_threads * self.stride, sizeof(Tally))
+        self.leaf_sums = <LeafSums*>arena.allocate(self.n_threads * self.stride, sizeof(LeafSums))
         self.run(sum_task)
         self.originals = None
         cdef int64_t[:, ::1] sums = np.zeros((leaves.n_leaves, 2), np.int64)
         cdef Py_ssize_t thread, leaf
-        cdef Tally tally
+        cdef LeafSums own
         for thread in range(self.n_threads):
             for leaf in range(leaves.n_leaves):
-                tally = self.tallies[thread * self.stride + leaf]
-                sums[leaf, 0] += tally.gradient
+                own = self.leaf_sums[thread * self.stride + leaf]
+                sums[leaf, 0] += own.gradient
                 # A step more for each row, so that no leaf has a hessian of zero to divide by.
-                tally.hessian += tally.n_rows
-                sums[leaf, 1] += tally.hessian << self.units.row_bits | tally.n_rows
+                own.hessian += own.n_rows
+                sums[leaf, 1] += own.hessian << self.units.row_bits | own.n_rows
         return sums.base
 
     cdef void run(self, Task task):
@@ -148,17 +149,17 @@ cdef class Sampler:
         cdef const row_t* rows = &self.rows[0]
         cdef const uint32_t* leaf_of_row = self.leaf_of_row
         cdef Units units = self.units
-        cdef Tally* tallies = self.tallies + thread * self.stride
-        cdef Tally* tally
+        cdef LeafSums* leaf_sums = self.leaf_sums + thread * self.stride
+        cdef LeafSums* own
         cdef Py_ssize_t i, row
         for i in range(self.chunk_start[chunk], self.chunk_start[chunk + 1]):
             row = self.sample[i]
             pairs[2 * row], pairs[2 * row + 1] = self.originals[i, 0], self.originals[i, 1]
         for i in range(chunk * CHUNK_ROWS, min((chunk + 1) * CHUNK_ROWS, self.rows.shape[0])):
             row = rows[i]
-            tally = tallies + leaf_of_row[row]
-            add_sums(tally, round_pair(pairs + 2 * row, units.gradient_scale, units.hessian_scale))
-            tally.n_rows += 1
+            own = leaf_sums + leaf_of_row[row]
+            add_sums(own, round_pair(pairs + 2 * row, units.gradient_scale, units.hessian_scale))
+            own.n_rows += 1
 
 
 cdef double rate(double n_rows, double size) noexcept nogil:

@@ -85,6 +85,9 @@ cdef class SplitFinder:
     cdef double gain(self, const Search* search, Sums left) noexcept nogil:
         cdef double score = score_of(&self.objective, left, search.bounds)
         score += score_of(&self.objective, minus(search.total, left), search.bounds)
+        cdef double own_score = score_of(&self.objective, search.total, search.bounds)
+        if fabs(score - own_score) <= LEAST_GAIN * fabs(own_score):
+            return 0
         return gain_of(&self.objective, search, score)
 
     cdef void begin(self, Search* search, Py_ssize_t place) noexcept nogil:

@@ -8,13 +8,13 @@
 #include "instruction_sets.h"
 
 typedef struct {
-    double gradient_rate, hessian_rate;
+    double gradient_rate, hessian_rate, least;
     uint64_t seed;
 } Odds;
 
 /* Of a row with this gradient and hessian. From 1 on it is certain. */
 ALWAYS_INLINE double chance_of(const double *pair, Odds odds) {
-    return fabs(pair[0]) * odds.gradient_rate + fabs(pair[1]) * odds.hessian_rate;
+    return fabs(pair[0]) * odds.gradient_rate + fabs(pair[1]) * odds.hessian_rate + odds.least;
 }
 
 /* In (0, 1). It mixes as MurmurHash3 ends, since vectors cannot multiply 64 bits. */

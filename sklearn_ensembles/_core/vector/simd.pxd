@@ -22,6 +22,7 @@ cdef extern from "drawing.h":
     ctypedef struct Odds:
         double gradient_rate
         double hessian_rate
+        double least
         uint64_t seed
 
     double chance_of(const double* pair, Odds) noexcept nogil

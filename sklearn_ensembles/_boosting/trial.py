@@ -1,0 +1,173 @@
+"""Boosts one candidate on several folds side by side."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import count
+
+import numpy as np
+
+from .._core.draws import derive_seed
+from .._core.types import Ints
+from .._data.dataset import Dataset, signature_of
+from .._data.held_out import Split
+from .._data.target_encoding import with_pairs
+from .._model.tree_models import BoostedTrees
+from .._model.tree_sum import TreeSum
+from .._runtime.parallel import map_on_threads
+from ..losses._objective import Rows
+from .auto import (
+    search_patience,
+    stopping_rule,
+)
+from .booster import Booster, BoostingResult, Watcher, boost, take_rounds
+from .config import Draws, TreeBoostingConfig
+from .scores import predicted_rows, rows_of
+from .stopping import RoundLosses, best_so_far, scored
+from .tree_booster import TreeBooster
+
+# Small trees gain little from threads, so folds up to this size get a thread each.
+MOST_ROWS_SIDE_BY_SIDE = 100_000
+# Each fold copies its rows to bin them, so only those of a small table start at once.
+MOST_CELLS_AT_ONCE = 2_000_000
+# Folds advance this many trees at a time, so that starting threads costs little.
+TREES_PER_STEP = 24
+# A scorer costs as much as several rounds, so it is called this often within the patience.
+SCORINGS_PER_PATIENCE = 5
+
+
+class Trial:
+    """One candidate on some of the splits."""
+
+    def __init__(self, config: TreeBoostingConfig, data: Dataset, n_folds: int) -> None:
+        """It will have at most `n_folds`, which share the threads."""
+        is_small = len(data) <= MOST_ROWS_SIDE_BY_SIDE
+        self.n_side_by_side = min(n_folds, config.n_threads) if is_small else 1
+        self.config, self.data = config, with_pairs(data) if config.has_pairs else data
+        self.folds: list[TreeBooster] = []
+        self.history: list[RoundLosses] = []  # the folds' mean, up to the best round
+        self._splits: list[Split] = []
+
+    @property
+    def loss(self) -> float:
+        """For outputs that stop apart it is a geometric mean, so that units do not matter."""
+        least = best_so_far(self.history)[-1]
+        return least[0] if len(least) == 1 else np.exp(np.log(least + 1e-300).mean())
+
+    @property
+    def is_scored(self) -> bool:
+        return self.config.scorer is not None
+
+    def held_out(self) -> Rows:
+        """The `held_out_rows`, with the raw scores of their fold at the best round."""
+        folds = zip(self.folds, self._splits, strict=True)
+        raw = [
+            predicted_rows(fold.result(self.history), self.data.take(split.test)).raw
+            for fold, split in folds
+        ]
+        return rows_of(self.data.take(self.held_out_rows()), self.config.objective, np.hstack(raw))
+
+    def run(
+        self,
+        splits: list[Split],
+        title: str,
+        watcher: Watcher,
+        result_of: Callable[[list[RoundLosses]], BoostingResult] | None = None,
+        ahead: Sequence[TreeBooster] = (),
+    ) -> None:
+        """Folds that have run before go on from where they are, unless a scorer needs them all.
+
+        The folds `ahead`, which will be needed later, keep pace on the threads that are spare.
+        """
+        if self.is_scored:
+            self.folds, self._splits = [], []
+        self.start_folds(splits)
+        stopping = stopping_rule(self.config, self.data, self._first_losses)
+        interval = search_patience(self.config) // SCORINGS_PER_PATIENCE
+        step = interval if self.is_scored else TREES_PER_STEP // self.folds[0].members_per_round
+        # Never ahead of someone who watches, and who can then time the rounds.
+        step = 1 if watcher.progress.is_watched else max(1, step)
+        rounds = self._mean_losses(step, ahead)
+        if self.config.scorer is not None:
+            score = self.config.scorer(self.data.take(self.held_out_rows()))
+            held_out = [fold.validation_raw for fold in self.folds]
+            rounds = scored(rounds, lambda: score(np.hstack(held_out)), interval)
+        numbers = range(self.config.n_estimators)
+        self.history = take_rounds(
+            rounds, numbers, title, watcher, stopping, result_of, self.is_scored
+        )
+
+    def finish(
+        self, splits: list[Split], are_folds: bool, watcher: Watcher, is_final: bool = True
+    ) -> BoostingResult:
+        """Boost it on all splits, and give the model of all rows."""
+        progress = watcher.progress
+        if are_folds:
+            if not progress.is_stopped:
+                title = "Boosting" if len(splits) == 1 else f"Boosting {len(splits)} folds"
+                self.run(splits, title, watcher, self.average if is_final else None)
+            return self.average(self.history)
+
+        # Folds that leave out the latest rows, or have an init each, only find the settings.
+        if not progress.is_stopped:
+            self.run(splits, "Counting rounds", watcher)
+        if progress.is_stopped:
+            return self.folds[-1].result(self.folds[-1].history[: len(self.history)])
+        config = replace(self.config, n_estimators=len(self.history))
+        result = boost(TreeBooster.local(config, self.data, None), watcher, is_final=is_final)
+        history = [
+            own._replace(validation=on_folds.validation, criteria=on_folds.criteria)
+            for own, on_folds in zip(result.history, self.history, strict=False)
+        ]
+        return replace(result, history=history).with_outputs_stopped()
+
+    def average(self, history: list[RoundLosses]) -> BoostingResult:
+        """One model for the mean of the folds' raw scores, with its trees ordered by round."""
+        folds, n_rounds, data = self.folds, len(history), self.data
+        baseline = np.mean([fold.start.baseline for fold in folds], axis=0)
+        parts = [fold.first_rounds(n_rounds) for fold in folds]
+        total = TreeSum.of(data.table_schema.width, parts, baseline)
+        by_round = np.arange(len(total.trees)).reshape(len(folds), n_rounds, -1).swapaxes(0, 1)
+        trees = total.trees.take(by_round.ravel(), total.features)
+        model = BoostedTrees(
+            **signature_of(data),
+            link=self.config.objective.link,
+            sum=replace(total, trees=replace(trees, leaf_value=trees.leaf_value / len(folds))),
+            init=folds[0].start.init,
+            shrinkage=self.config.rates(n_rounds) / len(folds),
+            offset=self.config.offset,
+        )
+        return BoostingResult(model, history, self.config, len(folds)).with_outputs_stopped()
+
+    def held_out_rows(self) -> Ints:
+        return np.concatenate([split.test for split in self._splits])
+
+    def start_folds(self, splits: list[Split]) -> None:
+        """Those that are not there yet."""
+        n_threads = self.config.n_threads // self.n_side_by_side
+
+        def start(number: int) -> TreeBooster:
+            seed = derive_seed(derive_seed(self.config.seed, Draws.FOLDS), number)
+            config = replace(self.config, seed=seed, n_threads=n_threads)
+            train, held_out = map(self.data.take, splits[number])
+            return TreeBooster.local(config, train, held_out)
+
+        n_cells = len(self.data) * self.data.table_schema.width
+        # An init estimator expects the caller's thread, with its scikit-learn settings.
+        is_light = n_cells <= MOST_CELLS_AT_ONCE and self.config.init is None
+        numbers = range(len(self.folds), len(splits))
+        started = map_on_threads(start, numbers, self.n_side_by_side if is_light else 1)
+        self.folds, self._splits = [*self.folds, *started], splits
+        if not self.folds[0].history:
+            self._first_losses = self.folds[0].criteria()
+
+    def _mean_losses(self, step: int, ahead: Sequence[TreeBooster]) -> Iterator[RoundLosses]:
+        """After each round. The folds take the first round, and then so many at a time."""
+        weight, boosters = self.data.weight, [*self.folds, *ahead]
+        sizes = [len(test) if weight is None else weight[test].sum() for _, test in self._splits]
+        for end in count(1, step):
+            behind = [booster for booster in boosters if len(booster.history) < end]
+            advance = partial(Booster.advance_to, n_rounds=end)
+            list(map_on_threads(advance, behind, min(self.n_side_by_side, len(behind) or 1)))
+            by_fold = [fold.history[max(0, end - step) : end] for fold in self.folds]
+            yield from RoundLosses.means(by_fold, sizes)
