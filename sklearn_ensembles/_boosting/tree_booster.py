@@ -34,8 +34,6 @@ from .scores import Scores, find_start, residuals_to_encode
 
 # A leaf that is sure of a class takes small steps, instead of ever larger scores.
 LEAST_HESSIAN = 1e-3
-# So many nodes are expanded at once, since one small node would leave the other threads idle.
-NODES_PER_THREAD = 2
 
 
 class Grown(NamedTuple):
@@ -283,8 +281,8 @@ class LocalRows(BinnedScores):
         sampler = config.make_sampler(len(train), scores.in_bag)
         super().__init__(scores, binned.matrix, held_out, max_parts, sampler, n_threads)
         schema, column = train.table_schema, self.features.column
-        nodes_ahead = 1 if n_threads == 1 else NODES_PER_THREAD * n_threads
-        self._grower = config.make_grower(self.builder, schema, column, len(train), nodes_ahead)
+        # A node per thread is expanded at once, since one small node would leave the others idle.
+        self._grower = config.make_grower(self.builder, schema, column, len(train), n_threads)
 
     def grow(self, output: int, seed: int) -> Grown:
         return self._grow(output, self.scores.gradient_pairs[output], seed)

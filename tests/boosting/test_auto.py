@@ -18,6 +18,7 @@ from sklearn.model_selection import (
 
 from sklearn_ensembles import GradientBoostingClassifier, GradientBoostingRegressor
 from sklearn_ensembles._boosting import auto, search
+from sklearn_ensembles.inspection import member_report
 
 
 def rows_per_tree(model):
@@ -66,6 +67,8 @@ def test_the_rate_rises_in_a_long_fit_and_its_mean_is_reported(rng):
 
     first_rate = model.candidates_[0]["learning_rate"]
     assert last_rate > 2 * first_rate
+    weights = member_report(model, X[:50], y[:50])["weight"]
+    assert_allclose(weights[[0, -2]] * model.n_folds_, [first_rate, last_rate])
     assert model.settings_["learning_rate"] == pytest.approx((first_rate + last_rate) / 2, abs=2e-3)
     one = GradientBoostingRegressor(n_estimators=model.n_estimators_, **model.settings_)
     with_mean = one.fit(X, y).train_score_[-1]

@@ -19,6 +19,7 @@ from sklearn_ensembles import (
     GradientBoostingRegressor,
     ModelBoostingRegressor,
 )
+from sklearn_ensembles._boosting import search
 
 X, QUANTITY = make_friedman1(200, noise=1, random_state=0)
 y = (np.median(QUANTITY) < QUANTITY).astype(int)
@@ -84,6 +85,19 @@ def test_a_stop_among_the_candidates_keeps_what_has_been_fitted(settings, n_fold
     assert (recorder.count("trial round"), recorder.count("round")) == (20, 0)
     assert (model.n_folds_, len(model.candidates_)) == (n_folds, 1)
     assert pickle.loads(pickle.dumps(model)).score(X, QUANTITY) > 0.3
+
+
+def test_a_stop_on_further_folds_keeps_the_comparison_before_it(monkeypatch):
+    monkeypatch.setattr(search, "_is_in_doubt", lambda *trials: False)
+    counter = Recorder()
+    model = GradientBoostingRegressor(random_state=0).set_callbacks(counter).fit(X, QUANTITY)
+    compared = model.candidates_
+
+    monkeypatch.setattr(search, "_is_in_doubt", lambda *trials: True)
+    model.set_callbacks(Recorder("trial round", counter.count("trial round") + 2)).fit(X, QUANTITY)
+
+    assert (model.candidates_, model.n_folds_) == (compared, 2)
+    assert model.validation_score_[-1] == min(one["held_out_loss"] for one in compared)
 
 
 def test_a_perfect_member_is_the_last_round_that_callbacks_hear_of():

@@ -53,6 +53,7 @@ cdef class SplitPass:
         cdef Py_ssize_t first = n_features * block // self.n_blocks
         cdef Py_ssize_t end = n_features * (block + 1) // self.n_blocks
         cdef Py_ssize_t slot, first_slot = self.source.bins.offset[first]
+        cdef Py_ssize_t end_slot = self.source.bins.offset[end]
         cdef Sums* histogram = request.histogram
         if histogram == NULL:
             histogram = self.scratch + thread * self.source.n_slots - first_slot
@@ -61,7 +62,7 @@ cdef class SplitPass:
         if use.search != NULL:
             self.finder.search_block(use.search, histogram, first, end, thread)
         if use.parent != NULL:
-            for slot in range(first_slot, self.source.bins.offset[end]):
+            for slot in range(first_slot, end_slot):
                 use.parent[slot] = minus(use.parent[slot], histogram[slot])
             self.finder.search_block(use.sibling_search, use.parent, first, end, thread)
 

@@ -7,7 +7,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
 from ..binning.columns cimport Columns
 from ..binning.thresholds cimport category_bin, find_bins
 from ..memory cimport Arena
-from ..vector.simd cimport REPLAY_ROWS, ReplayStep, replay
+from ..vector.simd cimport REPLAY_ROWS, ReplayStep, ThresholdTable, count_below, fill_table, replay
 from .engine cimport Engine, Job, deliver
 
 
@@ -25,6 +25,8 @@ cdef extern from "add_leaves.h" nogil:
 cdef enum:
     # With the missing bin and the bin above the last threshold, these fill a byte.
     PLANE_THRESHOLDS = 254
+    # With fewer, a binary search is as quick as a table.
+    FEWEST_TABLE_THRESHOLDS = 8
 
 MAX_SPLITS_PER_TREE = 255
 
@@ -42,6 +44,7 @@ cdef class Replayer(Engine):
     cdef const uint8_t[::1] is_categorical  # per feature
     cdef Arena arena
     cdef ReplayStep* steps  # one per split
+    cdef ThresholdTable** tables  # per plane, or NULL
 
     def __init__(self, trees, features):
         super().__init__(trees, features)
@@ -49,6 +52,7 @@ cdef class Replayer(Engine):
         self.arena = Arena()
         self.steps = <ReplayStep*>self.arena.allocate(len(trees.split_leaf), sizeof(ReplayStep))
         self.assign_planes(trees)
+        self.make_tables()
 
     cdef assign_planes(self, trees):
         cdef const int32_t[::1] feature = trees.split_feature, leaf = trees.split_leaf
@@ -81,6 +85,18 @@ cdef class Replayer(Engine):
         self.thresholds = np.array(thresholds, np.float64)
         self.plane_start = np.array([*plane_start, len(thresholds)], np.int64)
         self.plane_feature = np.array(plane_feature, np.int32)
+
+    cdef make_tables(self):
+        cdef const int64_t[::1] sizes = np.diff(self.plane_start)
+        cdef Py_ssize_t plane, n_tables = np.sum(sizes.base >= FEWEST_TABLE_THRESHOLDS)
+        cdef ThresholdTable* table
+        table = <ThresholdTable*>self.arena.allocate(n_tables, sizeof(ThresholdTable))
+        self.tables = <ThresholdTable**>self.arena.allocate(sizes.shape[0], sizeof(table))
+        for plane in range(sizes.shape[0]):
+            if sizes[plane] >= FEWEST_TABLE_THRESHOLDS:
+                fill_table(table, &self.thresholds[self.plane_start[plane]], sizes[plane])
+                self.tables[plane] = table
+                table += 1
 
     cdef Py_ssize_t block_rows(self, Py_ssize_t n_rows, int n_threads) noexcept:
         return REPLAY_ROWS
@@ -133,7 +149,7 @@ cdef class Replayer(Engine):
     ) noexcept nogil:
         cdef double[REPLAY_ROWS] values
         cdef uint16_t[REPLAY_ROWS] bins
-        cdef Py_ssize_t plane, first, i, feature = -1
+        cdef Py_ssize_t plane, first, end, i, feature = -1
         for plane in range(self.plane_feature.shape[0]):
             if self.plane_feature[plane] != feature:
                 feature = self.plane_feature[plane]
@@ -142,10 +158,9 @@ cdef class Replayer(Engine):
                 for i in range(n):
                     planes[i] = <uint8_t>category_bin(values[i])
             else:
-                first = self.plane_start[plane]
-                find_bins(
-                    &self.thresholds[first], self.plane_start[plane + 1] - first, values, n, bins
-                )
+                first, end = self.plane_start[plane], self.plane_start[plane + 1]
+                if not (self.tables[plane] and count_below(self.tables[plane], values, n, bins)):
+                    find_bins(&self.thresholds[first], end - first, values, n, bins)
                 for i in range(n):
                     planes[i], planes[REPLAY_ROWS + i] = bins[i] + 128, bins[i] + 127
             planes += 2 * REPLAY_ROWS

@@ -1,6 +1,13 @@
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 
+cdef extern from "count_below.h":
+    ctypedef struct ThresholdTable:
+        pass
+
+    void fill_table(ThresholdTable*, const double* thresholds, Py_ssize_t n) noexcept nogil
+
+
 cdef extern from "descend.h":
     enum: WALKS
 
@@ -107,6 +114,9 @@ cdef void separate(
 ) noexcept nogil
 cdef void descend(
     const WalkNode* nodes, const float* values, int n_levels, Walks* active, Walks* stopped
+) noexcept nogil
+cdef bint count_below(
+    const ThresholdTable* table, const double* values, Py_ssize_t n, uint16_t* bins
 ) noexcept nogil
 cdef void mark_drawn(
     const double* pairs, const uint32_t* rows, Py_ssize_t n, Odds odds, uint8_t* is_drawn

@@ -4,6 +4,9 @@
 cdef extern from "instruction_sets.h":
     bint cpu_has_avx2() noexcept nogil
 
+cdef extern from "count_below.h" nogil:
+    void count_below_avx2(const ThresholdTable*, const double*, Py_ssize_t, uint16_t*)
+
 cdef extern from "descend.h" nogil:
     void descend_portable(const WalkNode*, const float*, int, Walks*, Walks*)
     void descend_avx2(const WalkNode*, const float*, int, Walks*, Walks*)
@@ -115,6 +118,15 @@ cdef void score_tallied_sums(Lanes* lanes, const NodeSums* node) noexcept nogil:
 
 cdef void score_tallied_classes(Lanes* lanes, const NodeClasses* node) noexcept nogil:
     score_tallied_classes_avx2(lanes, node[0])
+
+
+cdef bint count_below(
+    const ThresholdTable* table, const double* values, Py_ssize_t n, uint16_t* bins
+) noexcept nogil:
+    """False if that is left to the caller."""
+    if use_avx2:
+        count_below_avx2(table, values, n, bins)
+    return use_avx2
 
 
 cdef void mark_drawn(
