@@ -37,10 +37,10 @@ PATIENCE_SHARE = 2 / 3
 # The rate doubles over this many rounds times the first rate. A fit that runs so long has little
 # noise to fear, and small steps would only cost time.
 STEPS_TO_DOUBLE_RATE = 20
-# The most rounds times the first rate. A rate that rises gets as far in fewer rounds.
-MOST_STEPS, MOST_RISING_STEPS = 200, 70
+MOST_STEPS = 200  # the sum of the rates of all rounds
 
-# With both so many rows and so many cells, splits are chosen on a sample to save time.
+USUAL_SAMPLED_SHARE = 0.4
+# With both so many rows and so many cells, a plain model chooses splits on a sample to save time.
 LEAST_ROWS_TO_SAMPLE, LEAST_CELLS_TO_SAMPLE = 15_000, 3_000_000
 # A sample has this many times the rows that a leaf must have, since they are counted in it.
 SAMPLE_ROWS_PER_LEAF_ROW = 40
@@ -81,6 +81,11 @@ class Size(NamedTuple):
         return max(1, round(MOST_FOLDS * min(1, MOST_ROWS_FOR_ALL_FOLDS / self.n_rows) ** 1.5))
 
     @property
+    def averaging(self) -> float:
+        """From 0 for one fold to 1 for all. Their mean evens out noise that harms one model."""
+        return (self.n_folds - 1) / (MOST_FOLDS - 1)
+
+    @property
     def held_out_fraction(self) -> float:
         """Of each fold: a sixth up to 90,000 rows, and a twentieth of a million."""
         return min(1 / MOST_FOLDS, 50 / self.n_informative**0.5)
@@ -108,7 +113,7 @@ def plain_config(given: TreeBoostingConfig, n_rows: int, like: Signature) -> Tre
     """For one model whose rounds the user sets or stops."""
     defaults = {
         "learning_rate": 0.1,
-        "split_subsample": _sampled_share(n_rows) if _is_large(n_rows, like) else 1.0,
+        "split_subsample": _plain_sampled_share(n_rows, like),
         "min_samples_leaf": min(max(n_rows // 40, 1), 20),
         # Each of many classes has little hessian, and unchecked steps make it overconfident.
         "l2_regularization": 1.0 if _count_class_scores(like) > 1 else 0.0,
@@ -146,7 +151,7 @@ def candidate_configs(
     leaf_rows = 20 if given.objective.needs_line_search else 5  # a quantile needs more than a mean
     rate = default_rate(n_rows, like)
     if is_auto(given.learning_rate):
-        given = replace(given, rate_rise=rate / STEPS_TO_DOUBLE_RATE)
+        given = replace(given, rate_rise=size.averaging * rate / STEPS_TO_DOUBLE_RATE)
     defaults = {
         "learning_rate": rate,
         "l2_regularization": penalty,
@@ -165,8 +170,8 @@ def candidate_configs(
     for shape in shapes:
         # The best of all thresholds overfits. On a sample, the other rows set its leaves right.
         splitter = shape["splitter"] if is_auto(given.splitter) else given.splitter
-        is_sampled = splitter == "best" or _is_large(n_rows, like)
-        shape["split_subsample"] = _sampled_share(n_rows) if is_sampled else 1.0
+        gains = splitter == "best" and not given.objective.side_columns  # not ranking or survival
+        shape["split_subsample"] = round(1 - gains * size.averaging * (1 - USUAL_SAMPLED_SHARE), 2)
     first, *others = (_fill(given, defaults | shape, n_rows) for shape in shapes)
     return [first, *(one for one in others if chosen_settings(one) != chosen_settings(first))]
 
@@ -180,8 +185,7 @@ def scaled_down(
             config, max_leaf_nodes=max(2, round(fraction**0.5 * config.max_leaf_nodes))
         )
     if is_auto(given.learning_rate):
-        rate = config.learning_rate / fraction**0.25
-        config = replace(config, learning_rate=rate, rate_rise=rate / STEPS_TO_DOUBLE_RATE)
+        config = replace(config, learning_rate=config.learning_rate / fraction**0.25)
     return config
 
 
@@ -212,14 +216,12 @@ def _count_class_scores(like: Signature) -> int:
     return sum(len(classes) if len(classes) > 2 else 1 for classes in like.classes_by_output)
 
 
-def _is_large(n_rows: int, like: Signature) -> bool:
+def _plain_sampled_share(n_rows: int, like: Signature) -> float:
+    """For a large table, the usual one up to 40,000 rows, and 0.25 from 420,000."""
     n_cells = n_rows * (like.schema.width if like.schema else 0)
-    return n_rows >= LEAST_ROWS_TO_SAMPLE and n_cells >= LEAST_CELLS_TO_SAMPLE
-
-
-def _sampled_share(n_rows: int) -> float:
-    """0.4 up to 40,000 rows, and 0.25 from 420,000."""
-    return round(float(np.clip(0.4 * (40_000 / n_rows) ** 0.2, 0.25, 0.4)), 2)
+    if n_rows < LEAST_ROWS_TO_SAMPLE or n_cells < LEAST_CELLS_TO_SAMPLE:
+        return 1.0
+    return round(max(USUAL_SAMPLED_SHARE * min(40_000 / n_rows, 1) ** 0.2, 0.25), 2)
 
 
 def _least_sampled_share(config: TreeBoostingConfig, n_rows: int) -> float:
@@ -245,5 +247,7 @@ def _fill(given: TreeBoostingConfig, defaults: Settings, n_rows: int) -> TreeBoo
         config = replace(config, split_subsample=share)
     if not is_auto(config.n_estimators):
         return config
-    steps = min(max(n_rows, 20), MOST_RISING_STEPS if config.rate_rise else MOST_STEPS)
-    return replace(config, n_estimators=round(steps / min(max(config.learning_rate, 0.01), 1)))
+    n_even = min(max(n_rows, 20), MOST_STEPS) / min(max(config.learning_rate, 0.01), 1)
+    # So many rounds at the rising rate go as far as those at an even one.
+    n_rounds = 2 * n_even / (1 + (1 + 2 * config.rate_rise * n_even) ** 0.5)
+    return replace(config, n_estimators=round(n_rounds))

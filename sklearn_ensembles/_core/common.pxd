@@ -1,7 +1,8 @@
 """Types that the stages of growing a tree hand to each other."""
 
 from libc.math cimport frexp, ldexp
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy
 
 ctypedef uint32_t row_t
 
@@ -93,3 +94,12 @@ cdef inline double scale_to_fit(double size, int bits) noexcept nogil:
     cdef int exponent
     frexp(size, &exponent)
     return ldexp(1, bits - max(exponent, -900))
+
+
+cdef inline double without_low_bits(double value, int n_bits) noexcept nogil:
+    """Rounded to the nearest."""
+    cdef uint64_t bits
+    memcpy(&bits, &value, sizeof(double))
+    bits = (bits + (<uint64_t>1 << (n_bits - 1))) >> n_bits << n_bits
+    memcpy(&value, &bits, sizeof(double))
+    return value

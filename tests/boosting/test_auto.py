@@ -132,7 +132,7 @@ def test_many_rows_get_one_model(monkeypatch, coarse):
 
 @pytest.mark.parametrize("rare", [0.5, 0.01, 0.0005])
 def test_no_rule_jumps_when_the_rows_grow_by_a_hundredth(rare):
-    like = SimpleNamespace(classes_by_output=[], n_outputs=1, schema=None)
+    like = SimpleNamespace(classes_by_output=[], n_outputs=1)
     given = GradientBoostingRegressor()._config(like, None)
 
     def rules(n_rows):

@@ -8,10 +8,9 @@ a large error are always in it. See Ibragimov and Gusev (2019),
 
 import numpy as np
 
-from libc.math cimport frexp, ldexp, round
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
-from ..common cimport Units, divide_up, row_t
+from ..common cimport Units, divide_up, row_t, without_low_bits
 from ..memory cimport Arena
 from ..threads cimport Task, run_work
 from ..vector.simd cimport Odds, chance_of, mark_drawn
@@ -28,6 +27,8 @@ cdef extern from "accumulate.h" nogil:
 
 cdef enum:
     CHUNK_ROWS = 4096
+    # A weight keeps 8 bits, since the last ones depend on which process has which rows.
+    WEIGHT_NOISE_BITS = 44
 
 # The shares of the sample. The last is drawn evenly, or a few heavy rows could be all of it.
 cdef double BY_GRADIENT = 0.55, BY_HESSIAN = 0.15, BY_NUMBER = 0.3
@@ -140,7 +141,7 @@ cdef class Sampler:
         for i in range(n):
             pair = pairs + 2 * <Py_ssize_t>sample[i]
             originals[2 * i], originals[2 * i + 1] = pair[0], pair[1]
-            weight = 1 / min(1.0, chance_of(pair, odds))
+            weight = without_low_bits(1 / min(1.0, chance_of(pair, odds)), WEIGHT_NOISE_BITS)
             pair[0] *= weight
             pair[1] *= weight
 
@@ -163,10 +164,7 @@ cdef class Sampler:
 
 
 cdef double rate(double n_rows, double size) noexcept nogil:
-    """Rounded to 8 bits, since the last bits of `size` depend on which process has which rows."""
-    cdef int exponent
-    cdef double mantissa = frexp(n_rows / max(1.01 * size, 1e-290), &exponent)
-    return ldexp(round(256 * mantissa), exponent - 8)
+    return n_rows / max(1.01 * size, 1e-290)  # 1.01 keeps equal rows off a tie in the rounding
 
 
 cdef void mark_task(void* sampler, Py_ssize_t chunk, int thread) noexcept nogil:

@@ -8,7 +8,7 @@ G**2 / (H + l2) without l1 and bounds. The best split has the highest score over
 import numpy as np
 
 from libc.math cimport INFINITY, copysign, fabs
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 from ..common cimport (
     CATEGORY_BINS,
@@ -20,6 +20,7 @@ from ..common cimport (
     plus,
     rows_of,
     unseen_go_left,
+    without_low_bits,
 )
 from ..draws cimport draw, draw_below
 from ..vector.simd cimport SCAN_STEP, ScanLimits, skip_cuts
@@ -395,8 +396,4 @@ cdef double gain_of(const Objective* objective, const Search* search, double sco
 
 
 cdef inline double rounded(double value) noexcept nogil:
-    cdef uint64_t bits
-    memcpy(&bits, &value, sizeof(double))
-    bits = (bits + (1 << (TIE_BITS - 1))) >> TIE_BITS << TIE_BITS
-    memcpy(&value, &bits, sizeof(double))
-    return value
+    return without_low_bits(value, TIE_BITS)
