@@ -26,11 +26,14 @@ cdef class Partition:
     cdef readonly Py_ssize_t n_leaves
     cdef Py_ssize_t max_leaves
     cdef Arena arena  # owns the pointers below
-    cdef row_t* buffers  # two of n_rows each; a split moves a leaf's rows to the other one
     cdef Span* leaves
-    cdef uint16_t* flags
     cdef Chunk* chunks
+    cdef Arena row_arena  # owns those below, which have room for `capacity` rows
+    cdef Py_ssize_t capacity
+    cdef row_t* buffers  # two; a split moves a leaf's rows to the other one
+    cdef uint16_t* flags
 
+    cdef int make_room(self, Py_ssize_t n_rows) except -1
     cdef void apply(self, const Rule* rules, Py_ssize_t n_rules) noexcept nogil
     cdef Py_ssize_t cut_into_chunks(
         self, const Rule* rules, Py_ssize_t n_rules, Py_ssize_t size

@@ -14,15 +14,16 @@ cdef class Partition:
     def __init__(self, BinnedMatrix matrix, Py_ssize_t max_leaves, int n_threads):
         self.matrix, self.max_leaves, self.n_threads = matrix, max_leaves, n_threads
         self.arena = Arena()
-        self.buffers = <row_t*>self.arena.allocate(2 * matrix.n_rows + 1, sizeof(row_t))
         self.leaves = <Span*>self.arena.allocate(max_leaves, sizeof(Span))
-        self.flags = <uint16_t*>self.arena.allocate(matrix.n_rows, sizeof(uint16_t))
         self.chunks = <Chunk*>self.arena.allocate(
             matrix.n_rows // CHUNK_ROWS + 2 * max_leaves + n_threads, sizeof(Chunk)
         )
 
     def reset(self, const row_t[::1] rows):
         """Start a tree, with these ascending rows in its only leaf."""
+        if self.row_arena is None or rows.shape[0] > self.capacity:
+            # With some to spare, since the next sample may be larger.
+            self.make_room(min(rows.shape[0] + rows.shape[0] // 8, self.matrix.n_rows))
         if rows.shape[0] > 0:
             memcpy(self.buffers, &rows[0], rows.shape[0] * sizeof(row_t))
         self.n_leaves, self.leaves[0] = 1, Span(self.buffers, rows.shape[0])
@@ -35,6 +36,13 @@ cdef class Partition:
         with nogil:
             for i in range(rules.shape[0]):
                 self.apply(&rules[i], 1)
+
+    cdef int make_room(self, Py_ssize_t n_rows) except -1:
+        self.row_arena, self.capacity = Arena(), 0
+        self.buffers = <row_t*>self.row_arena.allocate(2 * n_rows + 1, sizeof(row_t))
+        self.flags = <uint16_t*>self.row_arena.allocate(n_rows, sizeof(uint16_t))
+        self.capacity = n_rows
+        return 0
 
     cdef void apply(self, const Rule* rules, Py_ssize_t n_rules) noexcept nogil:
         """Split several leaves, keeping the order of the rows on either side.
@@ -75,7 +83,7 @@ cdef class Partition:
     cdef Chunk* assign_places(self, Chunk* first, const Rule* rule) noexcept nogil:
         """For the chunks of one rule. Returns the first chunk of the next."""
         cdef Span* leaf = &self.leaves[rule.leaf]
-        cdef Py_ssize_t size = self.matrix.n_rows
+        cdef Py_ssize_t size = self.capacity
         cdef Chunk* chunk = first
         leaf.rows += size if leaf.rows < self.buffers + size else -size
         cdef row_t* place = leaf.rows
