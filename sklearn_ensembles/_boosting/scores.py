@@ -27,7 +27,7 @@ class Scores:
             self._held_out_objective = config.objective.for_rows(validation)
         self._gradient_scale = config.gradient_scale
         n_scores, n_rows = train.raw.shape
-        self._losses, self.gradient_pairs = np.empty(n_rows), np.empty((n_scores, n_rows, 2))
+        self.losses, self.gradient_pairs = np.empty(n_rows), np.empty((n_scores, n_rows, 2))
         self.in_bag: Ints = np.arange(n_rows, dtype=np.uint32)
         self.out_of_bag: Ints = np.empty(0, np.uint32)
         self._is_sampled, self._lacks_targets = False, bool(np.isnan(train.y).any())
@@ -42,7 +42,7 @@ class Scores:
         return cls(config, starting_rows(config.objective, start, train), held_out)
 
     def draw_sample(self, fraction: float, seed: int) -> Total:
-        return self.use_sample(*self.objective.draw_sample(len(self._losses), fraction, seed))
+        return self.use_sample(*self.objective.draw_sample(len(self.losses), fraction, seed))
 
     def use_sample(self, in_bag: Ints, out_of_bag: Ints) -> Total:
         """Returns the total out of bag, as of the last evaluation."""
@@ -59,19 +59,19 @@ class Scores:
         return np.flatnonzero(is_used).astype(np.uint32), np.flatnonzero(~is_used).astype(np.uint32)
 
     def evaluate(self) -> tuple[Total, Total, Total]:
-        self.objective.evaluate(self.train, self._losses, self.gradient_pairs, self._n_threads)
+        self.objective.evaluate(self.train, self.losses, self.gradient_pairs, self._n_threads)
         if self._gradient_scale is not None:
             self.gradient_pairs *= self._gradient_scale[:, None, None]
         (validation,) = self.validate(by_output=False)
         if not self._is_sampled:
-            in_bag = Total(add_up(self._losses, self._n_threads), len(self._losses))
+            in_bag = Total(add_up(self.losses, self._n_threads), len(self.losses))
             return in_bag, Total(), validation
         return self._total(self.in_bag), self._total(self.out_of_bag), validation
 
     def along(self, direction: Floats, renew: bool) -> Floats:
         """The gradients for a step of all raw scores. `renew` says that those have changed."""
         if renew:
-            self.objective.evaluate(self.train, self._losses, self.gradient_pairs, self._n_threads)
+            self.objective.evaluate(self.train, self.losses, self.gradient_pairs, self._n_threads)
         return project(self.gradient_pairs, direction, self._n_threads)
 
     def validate(self, by_output: bool) -> list[Total]:
@@ -85,7 +85,7 @@ class Scores:
     def _total(self, rows: Ints) -> Total:
         weight = self.train.weight
         total_weight = len(rows) if weight is None else weight.take(rows).sum()
-        return Total(self._losses.take(rows).sum(), total_weight)
+        return Total(self.losses.take(rows).sum(), total_weight)
 
 
 def rows_of(data: Dataset, objective: Objective, raw: Floats) -> Rows:

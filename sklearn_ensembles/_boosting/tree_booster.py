@@ -225,7 +225,8 @@ class BinnedScores:
         rows = self.in_bag = scores.in_bag if output is None else scores.sample_of(output)[0]
         sizes = measure(gradient_pairs, rows, self._n_threads) if sizes is None else sizes
         if self.sampler is not None:
-            rows = self.sampler.draw(gradient_pairs, rows, sizes, seed)
+            # The rows' losses are not read again before they are renewed.
+            rows = self.sampler.draw(gradient_pairs, rows, sizes, seed, scores.losses)
         self.builder.start_tree(Gradients(gradient_pairs, rows, self._n_threads, sizes))
 
     def sum_all_rows(self) -> Ints:

@@ -65,8 +65,11 @@ cdef class Sampler:
         self.n_wanted, self.row_numbers, self.n_threads = n_wanted, row_numbers, n_threads
         self.is_drawn = np.empty(len(row_numbers), np.uint8)
 
-    def draw(self, double[:, ::1] pairs, const row_t[::1] rows, sizes, uint64_t seed):
-        """Returns some of `rows`, whose pairs it scales in place. `sizes` is from `measure`."""
+    def draw(self, double[:, ::1] pairs, const row_t[::1] rows, sizes, uint64_t seed, spare):
+        """Returns some of `rows`, whose pairs it scales in place. `sizes` is from `measure`.
+
+        It may overwrite the floats of `spare`, until `sum_all_rows`.
+        """
         cdef Py_ssize_t chunk, n_chunks = divide_up(rows.shape[0], CHUNK_ROWS)
         self.pairs, self.rows, self.units = pairs, rows, units_for(sizes)
         self.odds = Odds(
@@ -79,8 +82,9 @@ cdef class Sampler:
         self.run(mark_task)
         for chunk in range(n_chunks):
             self.chunk_start[chunk + 1] += self.chunk_start[chunk]
-        self.sample = np.empty(self.chunk_start[n_chunks], np.uint32)
-        self.originals = np.empty((self.chunk_start[n_chunks], 2))
+        cdef Py_ssize_t n = self.chunk_start[n_chunks]
+        self.sample = np.empty(n, np.uint32)
+        self.originals = (spare[:2 * n] if len(spare) >= 2 * n else np.empty(2 * n)).reshape(n, 2)
         self.run(scale_task)
         return self.sample.base
 

@@ -16,7 +16,8 @@ def pairs(rng):
 
 def draw(pairs, seed, rows=ALL_ROWS, n_threads=1):
     scaled, sizes = pairs.copy(), measure(pairs, rows, 1)
-    sample = Sampler(len(rows) / 4, ALL_ROWS, n_threads).draw(scaled, rows, sizes, seed)
+    sampler = Sampler(len(rows) / 4, ALL_ROWS, n_threads)
+    sample = sampler.draw(scaled, rows, sizes, seed, np.empty(0))
     return sample, scaled[sample]
 
 
