@@ -16,10 +16,7 @@ from .._model.tree_models import BoostedTrees
 from .._model.tree_sum import TreeSum
 from .._runtime.parallel import map_on_threads
 from ..losses._objective import Rows
-from .auto import (
-    search_patience,
-    stopping_rule,
-)
+from .auto import search_patience, stopping_rule
 from .booster import Booster, BoostingResult, Watcher, boost, take_rounds
 from .config import Draws, TreeBoostingConfig
 from .scores import predicted_rows, rows_of

@@ -1,4 +1,4 @@
-"""Draws the rows that a tree of a large table is grown on.
+"""Draws the rows on which a tree's splits are chosen.
 
 A row's chance grows with its shares of the absolute gradients and of the hessians, and its pair is
 divided by that chance. Every histogram then estimates that of all rows without bias, and rows with
@@ -59,7 +59,7 @@ cdef class Sampler:
     cdef double[:, ::1] originals  # the sample's pairs
     cdef const uint32_t* leaf_of_row
     cdef LeafSums* leaf_sums  # per thread and leaf
-    cdef Py_ssize_t stride  # between two threads' leaf_sums
+    cdef Py_ssize_t stride  # between two threads' sums
 
     def __init__(self, double n_wanted, row_numbers, int n_threads):
         self.n_wanted, self.row_numbers, self.n_threads = n_wanted, row_numbers, n_threads
