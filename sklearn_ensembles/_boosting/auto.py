@@ -190,7 +190,8 @@ def scaled_down(
 
 
 def search_patience(config: BoostingConfig) -> int:
-    return round(PATIENCE_SHARE * default_patience(config.learning_rate))
+    share = 1 if config.scorer else PATIENCE_SHARE  # a score such as F1 is noisy, and slow to start
+    return round(share * default_patience(config.learning_rate))
 
 
 def stopping_rule(config: BoostingConfig, like: Signature, first_losses: list[float]) -> Stopping:
