@@ -40,7 +40,7 @@ class Encoding:
     origin: float = 0.0  # times are seconds from this one, which keeps their fractions precise
     is_ordered: bool = False
     added_from: list[int] = field(default_factory=list)  # the first code of each warm start
-    is_literal: bool = False  # from format version 1, where an unknown value counts as missing
+    is_literal: bool = False  # imported, or from format 1: an unknown value counts as missing
 
     @property
     def is_categorical(self) -> bool:

@@ -1,0 +1,1 @@
+"""Fitted models of LightGBM, XGBoost and scikit-learn, as our own."""
