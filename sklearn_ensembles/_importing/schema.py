@@ -132,7 +132,7 @@ class ImportedSchema(Schema, saved_as="imported_schema"):
             return values if encoding is None else self._encode_codes(values, j)
         if has_category_dtype or kind_of(column) != "numbers" or not encoding.levels:
             return encoding.apply(column, name)
-        return self._encode_positions(NUMBERS.apply(column, name), j, table.names is not None)
+        return self._encode_positions(NUMBERS.apply(column, name), j, table.matrix is None)
 
     def _raw_column(self, table: RawTable, j: int) -> RawColumn:
         if not (self.library == "XGBoost" and sparse.issparse(table.matrix)):

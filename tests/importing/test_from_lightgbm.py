@@ -159,6 +159,7 @@ def test_an_array_holds_the_codes_of_a_frames_categories():
     ours = import_model(theirs := regressor().fit(X, y))
     codes = X.assign(city=X["city"].cat.codes, store=X["store"].cat.codes).replace(-1, np.nan)
     assert_same(ours, theirs, codes.to_numpy())
+    assert_allclose(shap_values(ours, codes.to_numpy()).values, shap_values(ours, X).values)
     with pytest.raises(ValueError, match=r"'store' holds 30, .* from 0 to 4"):
         ours.predict([[0.5, 1, 3, 30]])
     with pytest.raises(ValueError, match=r"'store' had a category dtype .* plain numbers"):
