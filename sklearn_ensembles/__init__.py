@@ -7,6 +7,7 @@ from ._boosting.ranker import GradientBoostingRanker
 from ._boosting.survival import GradientBoostingSurvival
 from ._forests.extra_trees import ExtraTreesClassifier, ExtraTreesRegressor
 from ._forests.random_forest import RandomForestClassifier, RandomForestRegressor
+from ._importing.estimators import import_model
 from ._meta.bagging.estimators import BaggingClassifier, BaggingRegressor
 from ._meta.cascades.cascade import CascadeClassifier
 from ._meta.cascades.chain import OneVsRestCascadeClassifier
@@ -45,6 +46,7 @@ __all__ = [
     "StackingRegressor",
     "VotingClassifier",
     "VotingRegressor",
+    "import_model",
 ]
 
 # Pickles name a class by its module. This one stays, wherever the code moves.

@@ -7,6 +7,7 @@ from sklearn.base import is_classifier, is_outlier_detector
 
 import sklearn_ensembles
 
+CLASSES = [name for name in sklearn_ensembles.__all__ if name != "import_model"]
 FAMILIES = ["GradientBoosting", "DecisionTree", "RandomForest", "ExtraTrees", "AdaBoost"]
 WITHOUT_Y = ["IsolationForest", "RandomTreesEmbedding"]  # their kind is ""
 

@@ -5,6 +5,7 @@ from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
+from estimators import CLASSES
 
 import sklearn_ensembles
 
@@ -25,7 +26,7 @@ LAYERS = [
     {"_estimator"},
     {"_trees"},
     {"_adaboost", "_boosting", "_forests", "_random_trees"},
-    {"_meta"},
+    {"_importing", "_meta"},
     {"dask", "export", "inspection"},
 ]
 LEVEL = {part: level for level, parts in enumerate(LAYERS) for part in parts}
@@ -66,7 +67,7 @@ def test_the_imports_of_cython_are_read():
     assert ["sklearn_ensembles", "_core", "boosting", "split_pass", "SplitPass"] in found
 
 
-@pytest.mark.parametrize("name", sklearn_ensembles.__all__)
+@pytest.mark.parametrize("name", CLASSES)
 def test_an_editor_shows_the_docstring_that_help_does(name):
     estimator = getattr(sklearn_ensembles, name)
     module = ast.parse(Path(inspect.getfile(estimator.__init__)).read_text(encoding="utf-8"))

@@ -6,6 +6,7 @@ import joblib
 import numpy as np
 import pytest
 import skops.io
+from estimators import CLASSES
 from sklearn.base import clone, is_classifier
 from sums import TARGETS, awkward_table, new_rows, shallow
 
@@ -63,12 +64,12 @@ def through_a_memory_map(model, path):
 def through_skops(model, path):
     """Only our public classes need trust, so a file stays loadable when private code moves."""
     skops.io.dump(model, path)
-    ours = [f"sklearn_ensembles.{name}" for name in se.__all__]
+    ours = [f"sklearn_ensembles.{name}" for name in CLASSES]
     return skops.io.load(path, trusted=[*ours, "sklearn.utils._bunch.Bunch", "numpy.clip"])
 
 
 @pytest.mark.parametrize("round_trip", [through_joblib, through_a_memory_map, through_skops])
-@pytest.mark.parametrize("name", se.__all__)
+@pytest.mark.parametrize("name", CLASSES)
 def test_a_loaded_model_predicts_the_same_bits(name, round_trip, tmp_path):
     model, X = fitted(name), new_rows()[:20]
     loaded = round_trip(model, tmp_path / "model")
@@ -82,9 +83,7 @@ def test_a_loaded_model_predicts_the_same_bits(name, round_trip, tmp_path):
 
 
 @pytest.mark.parametrize("round_trip", [through_a_memory_map, through_skops])
-@pytest.mark.parametrize(
-    "name", [name for name in se.__all__ if hasattr(small(name), "warm_start")]
-)
+@pytest.mark.parametrize("name", [name for name in CLASSES if hasattr(small(name), "warm_start")])
 def test_a_loaded_model_can_be_fitted_further(name, round_trip, tmp_path):
     X = (rows := training_rows(fitted(name)))["X"]
     loaded, twin = round_trip(fitted(name), tmp_path / "model"), small(name).fit(**rows)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from estimators import scores
+from estimators import CLASSES, scores
 from numpy.testing import assert_allclose, assert_array_equal
 from onnxruntime import InferenceSession, SessionOptions
 from saved_records import assert_as_recorded, new_rows, observe, predict, training_arguments
@@ -16,7 +16,6 @@ from sklearn.base import clone, is_classifier, is_outlier_detector
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import estimator_html_repr
 
-import sklearn_ensembles
 from sklearn_ensembles._model.saving import FORMAT_VERSION
 from sklearn_ensembles.export import onnx_inputs, to_onnx
 
@@ -68,7 +67,7 @@ def test_the_current_format_has_a_model_of_every_class():
         for path, record in RECORDS.items()
         if path.parents[1].name == f"format_{FORMAT_VERSION}" and record["is_fitted"]
     }
-    assert set(sklearn_ensembles.__all__) <= saved
+    assert set(CLASSES) <= saved
 
 
 def test_every_model_of_a_release_has_its_record():

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from estimators import CLASSES
 from sklearn.base import clone
 from sklearn.naive_bayes import GaussianNB
 
@@ -13,7 +14,7 @@ import sklearn_ensembles as se
 from sklearn_ensembles._model.saving import FORMAT_VERSION
 
 FOLDER = Path(__file__).parents[1] / "saved_models"
-every_class = pytest.mark.parametrize("name", se.__all__)
+every_class = pytest.mark.parametrize("name", CLASSES)
 
 
 def unfitted(name):

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from estimators import CLASSES
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.callback import ScoringMonitor
@@ -45,7 +46,7 @@ families = pytest.mark.parametrize(
 
 
 def test_every_ensemble_takes_verbose_and_callbacks():
-    for name in set(sklearn_ensembles.__all__) - {
+    for name in set(CLASSES) - {
         "DecisionTreeClassifier",
         "DecisionTreeRegressor",
     }:
