@@ -122,12 +122,11 @@ def exported_outputs(ours, X):
     return np.hstack(found[1:]) if hasattr(ours, "predict_proba") else found[0]
 
 
-def assert_works_as_ours(ours, X, exports=True):
+def assert_works_as_ours(ours, X):
     """Saving, ONNX, SHAP values and the tree views."""
     expected = outputs(ours, X)
     assert_array_equal(outputs(pickle.loads(pickle.dumps(ours)), X), expected)
-    if exports:
-        assert_allclose(exported_outputs(ours, X), expected, rtol=1e-12, atol=1e-12)
+    assert_allclose(exported_outputs(ours, X), expected, rtol=1e-12, atol=1e-12)
     explained, raw = shap_values(ours, X), ours._scores(X).T
     total = (explained.base_values + explained.values.sum(axis=1)).reshape(len(raw), -1)
     assert_allclose(total, raw[:, -total.shape[1] :], atol=1e-9)

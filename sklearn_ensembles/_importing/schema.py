@@ -106,12 +106,12 @@ class ImportedSchema(Schema, saved_as="imported_schema"):
             matrix,
             {j: self._encode_column(table, j) for j in columns},
             *self._special_columns,
-            ranges=self._ranges,
+            ranges=self.masked_ranges,
             absent_is_missing=self.library == "XGBoost",
         )
 
     @cached_property
-    def _ranges(self) -> Floats:
+    def masked_ranges(self) -> Floats:
         """For `MaskedColumns`. Category columns have been masked before they were encoded."""
         ranges = np.full((self.n_columns, 2), np.nan)
         for j in self.missing_ranges.keys() - self.encodings.keys():

@@ -189,11 +189,6 @@ def read_sum_of_trees(estimator: Any, caller: str) -> tuple[Model, Schema, SumOf
         total = model.as_sum_of_trees()
         if model.schema is None:
             raise NotASumOfTrees("Its members were fitted on different columns.")
-        if caller == "to_onnx" and any(getattr(t.schema, "missing_ranges", 0) for t in total.terms):
-            raise NotASumOfTrees(
-                "It takes a number for a missing value (missing= or zero_as_missing), and the "
-                "graph knows only NaN."
-            )
     except NotASumOfTrees as reason:
         name = type(estimator).__name__
         raise ValueError(f"{caller} cannot take this {name}. {reason}") from None

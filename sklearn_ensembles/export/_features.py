@@ -6,6 +6,7 @@ import numpy as np
 
 from .._core.types import Ints
 from .._data.encodings import NUMBERS
+from .._importing.schema import ImportedSchema
 from .._model.sum_of_trees import Term
 from ._graph import Graph, Tensor
 from ._inputs import Inputs, is_time, level_texts
@@ -16,6 +17,15 @@ MISSING_MEMBER = 1
 
 def feature_matrix(graph: Graph, inputs: Inputs, term: Term, used: Ints) -> tuple[Tensor, Ints]:
     """These features as doubles, and the position of each. They may repeat."""
+    matrix, position = _as_given(graph, inputs, term, used)
+    if isinstance(schema := term.schema, ImportedSchema) and schema.missing_ranges:
+        low, high = schema.masked_ranges[term.features.column[used[position.argsort()]]].T
+        bounds = graph.op("GreaterOrEqual", matrix, low), graph.op("LessOrEqual", matrix, high)
+        matrix = graph.op("Where", graph.op("And", *bounds), np.nan, matrix)
+    return matrix, position
+
+
+def _as_given(graph: Graph, inputs: Inputs, term: Term, used: Ints) -> tuple[Tensor, Ints]:
     features, source = term.features, term.features.column
     order = np.argsort(source[used], kind="stable")
     used, position = used[order], order.argsort()

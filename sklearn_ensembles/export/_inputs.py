@@ -1,7 +1,7 @@
 """The inputs of an exported model, and how a user's table becomes them."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, Self, get_args
 
@@ -14,6 +14,8 @@ from .._data.encodings import NUMBERS, Encoding, Kind
 from .._data.offset import read_offset
 from .._data.reading import read_table
 from .._data.schema import Schema
+from .._data.table import Table
+from .._importing.schema import ImportedSchema, MaskedTable
 from .._model.sum_of_trees import SumOfTrees
 from ._graph import Graph, Tensor
 
@@ -65,6 +67,7 @@ class Inputs:
                     {"column": j, "kind": e.kind, "levels": e.levels, "by_value": not e.is_literal}
                     for j, e in encodings
                 ],
+                "imported": _rules_of(self.schema),
             }
         )
 
@@ -101,7 +104,7 @@ def onnx_inputs(exported: Any, X: Any) -> dict[str, Array]:
     table = inputs.schema.encode(given, "the exported model")
     for column in inputs.offset_columns:
         read_offset(table, inputs.schema, column)
-    matrix = table.matrix.toarray() if sparse.issparse(table.matrix) else table.matrix
+    matrix = _dense(table) if sparse.issparse(table.matrix) else table.matrix
     if inputs.is_matrix and matrix is not None:
         return {inputs.tensors[0]: np.ascontiguousarray(matrix, np.float64)}
 
@@ -132,6 +135,22 @@ def level_texts(levels: list[Level]) -> Array:
     return np.array(texts, object)
 
 
+def _dense(table: Table) -> Array:
+    if not (isinstance(table, MaskedTable) and table.absent_is_missing):
+        return table.matrix.toarray()
+    stored, dense = table.matrix.tocoo(copy=True), np.full(table.matrix.shape, np.nan)
+    stored.sum_duplicates()
+    dense[stored.row, stored.col] = stored.data
+    return dense
+
+
+def _rules_of(schema: Schema) -> list[Any] | None:
+    """How an imported model's library reads a table. JSON has only text for keys."""
+    if not isinstance(schema, ImportedSchema):
+        return None
+    return [schema.library, schema.code_columns, list(schema.missing_ranges.items())]
+
+
 def _metadata(exported: Any) -> str:
     if hasattr(exported, "get_modelmeta"):
         entries = exported.get_modelmeta().custom_metadata_map
@@ -159,6 +178,11 @@ def _load(metadata: str) -> tuple[Inputs, dict[int, Array]]:
         if encoding.is_categorical
     }
     schema = Schema(saved["n_columns"], saved["names"], encodings)
+    if rules := saved.get("imported"):
+        library, code_columns, ranges = rules
+        schema = ImportedSchema(
+            schema.n_columns, schema.names, encodings, (), library, code_columns, dict(ranges)
+        )
     offsets = saved.get("offset_columns", [])
     return Inputs(schema, saved["inputs"], saved["is_matrix"], offsets), texts
 
@@ -189,4 +213,12 @@ def _joint_schema(graph: Graph, columns: Schema, total: SumOfTrees) -> Schema:
             kind: Kind = kinds.pop() if kinds else "nothing"
             is_literal = all(encoding.is_literal for encoding in encodings)
             schema.encodings[j] = Encoding(kind, list(levels), is_literal=is_literal)
+    if isinstance(columns, ImportedSchema):
+        return replace(columns, names=schema.names, encodings=schema.encodings)
+    members = [term.schema for term in total.terms if isinstance(term.schema, ImportedSchema)]
+    if any(member.missing_ranges and member.encodings for member in members):
+        raise graph.refusal(
+            "An imported member has categories, and takes a number for a missing value. Export "
+            "that member by itself."
+        )
     return schema

@@ -71,7 +71,7 @@ def test_zeros_and_absent_cells_follow_lightgbms_rule(zero_as_missing):
     ours = import_model(theirs)
     for rows in (hard_rows(ours, X), sparse.csr_matrix(X)):
         assert_same(ours, theirs, rows)
-        assert_works_as_ours(ours, rows, exports=not zero_as_missing)
+        assert_works_as_ours(ours, rows)
 
 
 def test_an_array_of_large_integers_is_rounded_to_float32(rng):
@@ -147,7 +147,7 @@ def test_categories_match_by_value_and_unseen_ones_are_missing(zero_as_missing):
     for rows in (X, reordered(X), reordered(X, unseen=True)):
         assert_same(ours, theirs, rows)
         assert_same(ours, theirs, rows[:1])
-    assert_works_as_ours(import_model(theirs, X[:0]), rows, exports=not zero_as_missing)
+    assert_works_as_ours(ours, rows)
     assert "'Lima'" in tree_text(ours)
     expected = theirs.predict(rows, pred_contrib=True)[:, :-1]
     assert_allclose(shap_values(ours, rows).values, expected, atol=1e-10)
@@ -159,6 +159,7 @@ def test_an_array_holds_the_codes_of_a_frames_categories():
     ours = import_model(theirs := regressor().fit(X, y))
     codes = X.assign(city=X["city"].cat.codes, store=X["store"].cat.codes).replace(-1, np.nan)
     assert_same(ours, theirs, codes.to_numpy())
+    assert_works_as_ours(ours, codes.to_numpy())
     assert_allclose(shap_values(ours, codes.to_numpy()).values, shap_values(ours, X).values)
     with pytest.raises(ValueError, match=r"'store' holds 30, .* from 0 to 4"):
         ours.predict([[0.5, 1, 3, 30]])
@@ -177,7 +178,7 @@ def test_ordered_categories_need_the_frame(zero_as_missing):
     assert ours.feature_names_in_.tolist() == list(X)
     for rows in (X, reordered(X, unseen=True)):
         assert_same(ours, theirs, rows)
-    assert_works_as_ours(ours, rows, exports=not zero_as_missing)
+    assert_works_as_ours(ours, rows)
 
 
 def test_categories_that_were_taken_for_another_columns_are_noticed():

@@ -19,7 +19,6 @@ from scipy import sparse
 from xgboost import XGBClassifier, XGBRanker, XGBRegressor, XGBRFClassifier, XGBRFRegressor
 
 from sklearn_ensembles import GradientBoostingRanker, import_model
-from sklearn_ensembles.export import to_onnx
 from sklearn_ensembles.inspection import shap_values, tree_text
 
 SMALL = {"n_estimators": 5, "max_depth": 3, "n_jobs": 1}
@@ -88,12 +87,7 @@ def test_a_chosen_number_and_absent_cells_are_missing(missing):
     with_stored_zeros.data[::3] = 0
     for rows in (hard_rows(ours, X), sparse.csr_matrix(X), with_stored_zeros):
         assert_same(ours, theirs, rows)
-        assert_works_as_ours(ours, rows, exports=False)
-
-
-def test_a_number_for_missing_values_is_not_exported():
-    with pytest.raises(ValueError, match="missing= or zero_as_missing"):
-        to_onnx(import_model(regressor(missing=0).fit(*numbers())))
+        assert_works_as_ours(ours, rows)
 
 
 @pytest.mark.parametrize(
@@ -168,7 +162,7 @@ def test_categories_match_by_value(parameters):
     assert ours.feature_names_in_.tolist() == list(X)
     for rows in (X, reordered(X)):
         assert_same(ours, theirs, rows)
-    assert_works_as_ours(ours, rows, exports="missing" not in parameters)
+    assert_works_as_ours(ours, rows)
     assert "'Lima'" in "".join(tree_text(ours, tree) for tree in range(5))
 
 
@@ -221,7 +215,7 @@ def test_columns_of_codes_take_any_number(n_levels, missing, rng):
     odd = with_cells(X, 1, [np.nan, -1, -0.5, -1e-50, 0.9, 3.7, 5 - 1e-9, 5000, 1e12, np.inf])
     for rows in (X, odd, sparse.csr_matrix(X[:300])):
         assert_same(ours, theirs, rows)
-    assert_works_as_ours(ours, np.vstack([X[:300], odd[:8]]), exports=np.isnan(missing))
+    assert_works_as_ours(ours, np.vstack([X[:300], odd]))
 
 
 @pytest.mark.parametrize(
