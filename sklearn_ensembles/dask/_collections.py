@@ -78,7 +78,7 @@ def predict_lazily(model: Any, method: str, X: Any, like: Array, columns: Any) -
         raise ValueError("X must be a 2-D table. Reshape a single column, or make a frame of it.")
     arguments = dask.delayed(model, traverse=False), method, like, columns
     if not isinstance(X, da.Array):
-        meta = _labelled(like, pd.RangeIndex(1), columns).iloc[:0]
+        meta = _without_rows(like, X._meta.index, columns)
         return X.map_partitions(_predict_frame, *arguments, meta=meta, enforce_metadata=False)
     X = whole_rows(X)
     return X.map_blocks(
@@ -110,9 +110,14 @@ def _predict_array(X: Any, model: Any, method: str, like: Array) -> Array:
 
 
 def _predict_frame(X: pd.DataFrame, model: Any, method: str, like: Array, columns: Any) -> Any:
-    if len(X) == 0:  # from one row, so that text labels get the dtype that they have elsewhere
-        return _labelled(like, pd.RangeIndex(1), columns).iloc[:0].set_axis(X.index)
+    if len(X) == 0:
+        return _without_rows(like, X.index, columns)
     return _labelled(getattr(model, method)(X), X.index, columns)
+
+
+def _without_rows(like: Array, index: pd.Index, columns: Any) -> Any:
+    """Made from one row, so that text labels get the dtype that they have elsewhere."""
+    return _labelled(like, pd.RangeIndex(1), columns).iloc[:0].set_axis(index)
 
 
 def _labelled(values: Array, index: pd.Index, columns: Any) -> Any:

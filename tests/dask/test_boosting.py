@@ -229,6 +229,35 @@ def test_a_frame_gets_lazy_predictions_with_its_index(client, classifier):
 
 
 @pytest.mark.parametrize(
+    "index",
+    [
+        pd.date_range("2024-01-01", periods=N_ROWS, freq="h", name="hour"),
+        pd.date_range("2024-01-01", periods=N_ROWS, freq="h", tz="Europe/Oslo"),
+        pd.Index([f"row {number:04}" for number in range(N_ROWS)], name="id"),
+    ],
+    ids=["dates", "zoned dates", "text"],
+)
+def test_lazy_predictions_are_selected_and_written_by_their_index(classifier, index, tmp_path):
+    rows = dd.from_pandas(X.set_axis(index), npartitions=3)
+    lazy = classifier.predict_proba(rows)
+    expected = pd.DataFrame(classifier.predict_proba(X), index, classifier.classes_)
+    for found in (lazy, classifier.predict(rows)):
+        assert (found.index.dtype, found.index.name) == (rows.index.dtype, index.name)
+    some = slice(index[900], index[1100])
+    assert_frame_equal(lazy.loc[some].compute(), expected.loc[some], check_freq=False)
+    lazy.to_parquet(tmp_path)
+    assert_frame_equal(dd.read_parquet(tmp_path).compute(), expected, check_freq=False)
+
+
+def test_lazy_predictions_are_resampled_by_their_dates(classifier):
+    table = X.set_axis(pd.date_range("2024-01-01", periods=N_ROWS, freq="h"))
+    lazy = classifier.predict_proba(dd.from_pandas(table, npartitions=3))
+    expected = pd.DataFrame(classifier.predict_proba(X), table.index, classifier.classes_)
+    assert_frame_equal(lazy.resample("D").max().compute(), expected.resample("D").max())
+    assert_frame_equal(lazy.loc["2024-02"].compute(), expected.loc["2024-02"])
+
+
+@pytest.mark.parametrize(
     ("kind", "target", "method"),
     [
         (Classifier, y.values > 1, "predict"),
