@@ -3,7 +3,9 @@
 import operator
 import signal
 import threading
+import time
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
@@ -12,6 +14,7 @@ from distributed import Client, Future, wait
 from distributed.protocol.pickle import dumps, loads
 
 from .._runtime.environment import count_threads
+from ._keep_alive import keep_alive
 from ._relay import PATIENCE_SECONDS, Call, NoAnswerError, Peer, Question, Relay, children_of
 
 Result = TypeVar("Result")
@@ -20,6 +23,7 @@ WorkerState = dict[str, Any]
 
 # A worker that is short of memory pauses, and takes no data. It gets this long to recover.
 PAUSE_SECONDS = 10
+LEAVING = ("closing_gracefully", "closing", "closed")  # as a worker's status
 
 
 class WorkerLostError(RuntimeError):
@@ -61,7 +65,8 @@ class Workers:
 
     def __init__(self, client: Client, n_jobs: int | None) -> None:
         self._client, self._n_jobs = client, n_jobs
-        self._futures: list[Future] = []  # all that holds memory on the cluster
+        self._partitions: list[Future] = []  # until the actors have them
+        self._futures: list[Future] = []  # all else that holds memory or runs on the cluster
         self._vital: list[tuple[str, Future]] = []  # by worker: those that must not be lost
         self._actors: list[Any] = []
         self._posted: list[Call] = []
@@ -108,36 +113,26 @@ class Workers:
     def take_over(self, tables: Mapping[str, Sequence[Any]]) -> None:
         """Compute each table's delayed partitions, and keep them on the workers they land on."""
         places = [(name, number) for name, table in tables.items() for number in range(len(table))]
-        partitions = self._client.compute([tables[name][number] for name, number in places])
-        self._futures += partitions
-        by_worker: dict[str, list[int]] = {}
-        for i, worker in enumerate(self._locate(partitions)):
-            by_worker.setdefault(worker, []).append(i)
-        with self._watching_for_losses():
-            holders: dict[int, Future] = {}
-            peers: dict[int, Peer] = {}
-            # From the last, so that each can be told where its children are.
-            for rank, (worker, own) in reversed(list(enumerate(by_worker.items()))):
-                children = [peers[child] for child in children_of(rank, len(by_worker))]
-                labels = list(tables), [places[i] for i in own], self._threads_of(worker), children
-                rows = [partitions[i] for i in own]
-                holders[rank] = self._start_holder(worker, Envelope(labels), rows)
-                peers[rank] = Peer(worker, holders[rank].key)
-            self._actors = [self._wait_for(holders[rank].result) for rank in sorted(holders)]
+        self._partitions = self._client.compute([tables[name][number] for name, number in places])
+        homes = self._locate(had_workers=False)
+        while not self._start_actors(list(tables), places, homes):
+            self._stop_actors()
+            try:
+                homes = self._locate(had_workers=True)
+            except CancelledError as error:
+                raise WorkerLostError("A worker was lost with the only copy of rows.") from error
         # From here on only the actors hold the raw rows, and they drop them once binned.
-        del self._futures[: len(partitions)]
-        for partition in partitions:
-            partition.release()
+        while self._partitions:
+            self._partitions.pop().release()
 
     def dismiss(self) -> None:
         """Free the workers' memory, whoever still refers to this."""
-        self._actors = []
-        if self._client.status == "running":
-            self._client.cancel(self._futures)
+        self._futures += self._partitions
+        self._stop_actors()
 
-    def _locate(self, partitions: list[Future]) -> list[str]:
-        """Until it has them, Dask makes up for a lost worker itself, if another is left."""
-        had_workers = False
+    def _locate(self, had_workers: bool) -> list[str]:
+        """The worker of each partition. So far Dask makes up for a lost one, if another is left."""
+        partitions = self._partitions
         while True:
             has_workers = bool(self._client.nthreads())
             if had_workers and not has_workers:
@@ -149,9 +144,55 @@ class Workers:
                 if partition.status in ("error", "cancelled"):
                     partition.result()  # raises
             if all(partition.done() for partition in partitions):
-                holders = self._client.who_has(partitions)
-                if all(holders.get(partition.key) for partition in partitions):
-                    return [holders[partition.key][0] for partition in partitions]
+                holders, staying = self._client.who_has(partitions), self._staying_workers()
+                homes = [
+                    [worker for worker in holders.get(partition.key, ()) if worker in staying]
+                    for partition in partitions
+                ]
+                if all(homes):
+                    return [workers[0] for workers in homes]
+                time.sleep(PATIENCE_SECONDS)  # while a worker that retires hands its data on
+
+    def _staying_workers(self) -> set[str]:
+        workers = self._client.scheduler_info(n_workers=-1)["workers"]
+        return {address for address, about in workers.items() if about["status"] not in LEAVING}
+
+    def _start_actors(
+        self, names: list[str], places: list[tuple[str, int]], homes: list[str]
+    ) -> bool:
+        """False if a worker leaves meanwhile, as one of an adaptive cluster may at any time."""
+        by_worker: dict[str, list[int]] = {}
+        for i, worker in enumerate(homes):
+            by_worker.setdefault(worker, []).append(i)
+        for worker in by_worker:
+            self._keep_busy(worker)
+        holders: dict[int, Future] = {}
+        peers: dict[int, Peer] = {}
+        try:
+            with self._watching_for_losses():
+                # From the last, so that each can be told where its children are.
+                for rank, (worker, own) in reversed(list(enumerate(by_worker.items()))):
+                    children = [peers[child] for child in children_of(rank, len(by_worker))]
+                    labels = names, [places[i] for i in own], self._threads_of(worker), children
+                    rows = [self._partitions[i] for i in own]
+                    holders[rank] = self._start_holder(worker, Envelope(labels), rows)
+                    peers[rank] = Peer(worker, holders[rank].key)
+                self._actors = [self._wait_for(holders[rank].result) for rank in sorted(holders)]
+        except Exception:
+            if self._staying_workers().issuperset(homes):
+                raise
+            return False
+        return self._staying_workers().issuperset(homes)
+
+    def _stop_actors(self) -> None:
+        if self._client.status == "running":
+            self._client.cancel(self._futures)
+        self._futures, self._vital, self._actors = [], [], []
+
+    def _keep_busy(self, worker: str) -> None:
+        # Ahead of the actor, so that the worker is safe from downscaling once that has started.
+        task = self._client.submit(keep_alive, workers=[worker], priority=1, pure=False)
+        self._futures.append(task)
 
     def _threads_of(self, worker: str) -> int:
         """n_jobs of None and -1 mean those that it was given, -2 all but one, and so on."""

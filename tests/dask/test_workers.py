@@ -7,8 +7,7 @@ import dask
 import pytest
 from clusters import cluster_of
 
-from sklearn_ensembles.dask import WorkerLostError
-from sklearn_ensembles.dask._workers import Workers, workers_for
+from sklearn_ensembles.dask._workers import Chunk, Workers, workers_for
 
 MOST_SECONDS = 60
 
@@ -54,10 +53,11 @@ def test_a_message_that_cannot_travel_raises(client, order, error, message):
         assert workers.ask(dict.get, "n_threads") == [1]
 
 
-def test_a_worker_that_retires_before_its_actor_starts_is_lost(client, monkeypatch):
+def test_a_worker_that_retires_before_its_actor_starts_is_replaced(client, monkeypatch):
     scatter = client.scatter
 
     def scatter_and_retire(*arguments, workers, **options):
+        monkeypatch.undo()
         future = scatter(*arguments, workers=workers, **options)
         client.retire_workers(workers)  # which moves its data to the other, so none is lost
         return future
@@ -65,7 +65,8 @@ def test_a_worker_that_retires_before_its_actor_starts_is_lost(client, monkeypat
     monkeypatch.setattr(client, "scatter", scatter_and_retire)
     workers = Workers(client, None)
     try:
-        with pytest.raises(WorkerLostError):
-            in_time(workers.take_over, {"table": [dask.delayed(int)()]})
+        in_time(workers.take_over, {"table": [dask.delayed(int)(7)]})
+        assert len(client.nthreads()) == 1
+        assert workers.ask(dict.get, "table") == [[Chunk(0, 0, 7)]]
     finally:
         workers.dismiss()
