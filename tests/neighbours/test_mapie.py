@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+from mapie.classification import SplitConformalClassifier
+from mapie.regression import (
+    ConformalizedQuantileRegressor,
+    CrossConformalRegressor,
+    SplitConformalRegressor,
+)
+from numpy.testing import assert_array_equal
+
+from sklearn_ensembles import (
+    GradientBoostingClassifier,
+    GradientBoostingRegressor,
+    RandomForestRegressor,
+    StackingRegressor,
+)
+
+TRAIN, CALIBRATE, TEST = slice(300), slice(300, 600), slice(600, None)
+BOOSTING = GradientBoostingRegressor(n_estimators=40, learning_rate=0.2, random_state=0)
+
+
+def assert_covers(conformal, X, y):
+    """About 90% of new rows, and more tightly than an interval that ignores X."""
+    low, high = conformal.predict_interval(X[TEST])[1][:, :, 0].T
+    assert np.mean((low <= y[TEST]) & (y[TEST] <= high)) == pytest.approx(0.9, abs=0.06)
+    assert np.mean(high - low) < 0.75 * np.ptp(np.quantile(y, [0.05, 0.95]))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        BOOSTING,
+        RandomForestRegressor(20, random_state=0),
+        StackingRegressor([("boosting", BOOSTING)], cv=2),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_split_intervals_work_on_text_and_dates_without_n_features_in(flats, model):
+    X, y = flats
+    expected = model.fit(X[TRAIN], y[TRAIN]).predict(X)
+    del model.n_features_in_
+    conformal = SplitConformalRegressor(model).conformalize(X[CALIBRATE], y[CALIBRATE])
+    assert_array_equal(conformal.predict(X), expected)
+    assert_covers(conformal, X, y)
+    with pytest.raises(ValueError, match="area"):
+        conformal.predict_interval(X.drop(columns="area"))
+
+
+def test_split_sets_work_on_text_and_dates_without_n_features_in(flats):
+    X, y = flats
+    classes = np.digitize(y, [1, 3])
+    model = GradientBoostingClassifier(n_estimators=30, random_state=0)
+    model.fit(X[TRAIN], classes[TRAIN])
+    del model.n_features_in_
+    conformal = SplitConformalClassifier(model).conformalize(X[CALIBRATE], classes[CALIBRATE])
+    sets = conformal.predict_set(X[TEST])[1][:, :, 0]
+    assert sets[np.arange(len(sets)), classes[TEST]].mean() == pytest.approx(0.9, abs=0.06)
+    assert sets.sum(axis=1).mean() < 1.5
+
+
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+@pytest.mark.parametrize("column", ["city", "listed"])
+def test_mapie_still_tries_a_row_of_zeros_on_a_model_with_n_features_in(flats, column):
+    """Once this fails, doc/other_tools.md can do without its `del`."""
+    X, y = flats[0][[column]], flats[1]
+    with pytest.raises(UserWarning, match=f"not appear fitted.*Column .*{column}.* holds numbers"):
+        SplitConformalRegressor(BOOSTING.fit(X, y)).conformalize(X, y)
+
+
+def test_cross_conformal_intervals_work_as_they_are(flats):
+    X, y = flats
+    conformal = CrossConformalRegressor(BOOSTING, cv=3, random_state=0)
+    assert_covers(conformal.fit_conformalize(X[:600], y[:600]), X, y)
+
+
+def test_conformalized_quantiles_work_as_they_are(flats):
+    X, y = flats
+    model = GradientBoostingRegressor(
+        loss="quantile", n_estimators=60, learning_rate=0.2, random_state=0
+    )
+    conformal = ConformalizedQuantileRegressor(model).fit(X[TRAIN], y[TRAIN])
+    assert_covers(conformal.conformalize(X[CALIBRATE], y[CALIBRATE]), X, y)
