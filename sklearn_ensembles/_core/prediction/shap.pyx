@@ -10,6 +10,9 @@ Shapley value from that leaf is
 where factor(t) = share * (1 - t) + follows * t, and product(t) multiplies all players' factors.
 The integrand is a polynomial, so Gauss-Legendre quadrature with a point per two players is exact.
 One pass over a tree carries the product down, and the sum of leaf value * product back up.
+
+The interaction of two players is the same integral with (follows - share) / factor(t) of both, so
+that pass finds it too: each split is paired with the other players on the path above it.
 """
 
 from functools import lru_cache
@@ -62,6 +65,12 @@ cdef struct Level:
     double* follows  # 0 or 1
     double* product  # (n_points, n_rows)
     double* total  # (width, n_points, n_rows): leaf value * product, over the leaves seen below
+    # The rest is for interactions.
+    double* credit  # like `total`: what the split's two branches give its player, point by point
+    double* gain  # (n_points,): what following this branch adds to (follows - share) / factor
+    Py_ssize_t n_players  # on the path down to here
+    Py_ssize_t rank  # of this branch's player among them, by first appearance
+    Level* latest  # path[k].latest is the last branch of the player of rank k
 
 
 # One block of rows in one tree.
@@ -74,16 +83,19 @@ cdef struct Visit:
     const double* weights
     double* values  # at the block's first row and the tree's first output
     Py_ssize_t output_stride
-    Py_ssize_t player_stride
+    Py_ssize_t player_stride  # from one player's own values to the next one's
+    Py_ssize_t partner_stride  # from there to its interaction with the next player; 0 for none
 
 
 # Some blocks of rows and some trees.
 cdef struct Batch:
     void* explainer
     void* columns
-    double* values  # (n_players, n_outputs, n_rows), added to
+    double* values  # (n_players, n_partners, n_outputs, n_rows), added to
+    Py_ssize_t n_partners  # n_players for interactions, or else 1
     Py_ssize_t n_outputs
     Py_ssize_t n_rows
+    Py_ssize_t row_offset  # the row of `columns` that is the first of `values`
     Py_ssize_t first_row
     Py_ssize_t block_rows
     Py_ssize_t first_tree
@@ -104,7 +116,7 @@ cdef class Explainer:
     cdef const int64_t[::1] split_set  # which category set, or -1
     cdef int64_t[::1] n_points  # per tree
     cdef const double[:, :, ::1] rules  # for each number of points: the points, and their weights
-    cdef Py_ssize_t n_levels, width, doubles_per_level
+    cdef Py_ssize_t n_levels, width, most_points
 
     def __init__(self, trees, features, const int32_t[::1] player):
         is_set = features.is_categorical[trees.split_feature]
@@ -117,15 +129,19 @@ cdef class Explainer:
         self.nodes = <Node*>self.arena.allocate(self.node_start[len(trees)], sizeof(Node))
         self.describe_branches(trees, player)
         self.trace_players(np.max(player) + 1)
+        self.most_points = np.max(self.n_points, initial=1)
+        self.doubles_per_level(False)  # refuses before the rules are worked out
+        self.rules = quadrature_rules(np.unique(self.n_points), self.most_points)
 
-        most_points = np.max(self.n_points, initial=1)
-        self.doubles_per_level = 2 + most_points * (1 + self.width)
-        if self.n_levels * self.doubles_per_level * sizeof(double) > MOST_BYTES_FOR_ONE_ROW:
+    cdef Py_ssize_t doubles_per_level(self, bint has_pairs) except -1:
+        """For one row."""
+        cdef Py_ssize_t size = 2 + self.most_points * (1 + self.width) * (1 + has_pairs)
+        if self.n_levels * size * sizeof(double) > MOST_BYTES_FOR_ONE_ROW:
             raise ValueError(
-                f"A tree is {self.n_levels - 1:,} splits deep, with about {2 * most_points:,} "
+                f"A tree is {self.n_levels - 1:,} splits deep, with about {2 * self.most_points:,} "
                 "columns on one path. Explaining one row would take over 1 GB. Set max_depth."
             )
-        self.rules = quadrature_rules(np.unique(self.n_points), most_points)
+        return size
 
     cdef describe_branches(self, trees, const int32_t[::1] player):
         cdef const int64_t[::1] split_node, right_node, leaf_node
@@ -190,22 +206,37 @@ cdef class Explainer:
 
         A row's values are summed tree by tree in order, so threads cannot change their bits.
         """
+        self.run(columns, 0, np.asarray(values)[:, None], n_threads)
+
+    def add_interactions(
+        self, Columns columns, Py_ssize_t start, double[:, :, :, ::1] values, int n_threads
+    ):
+        """The same for the rows from `start`, and shape (n_players, n_players, n_outputs, n_rows).
+
+        The diagonal gets the Shapley values. Cells (i, j) and (j, i) add up to their interaction.
+        """
+        self.run(columns, start, values, n_threads)
+
+    cdef run(self, Columns columns, Py_ssize_t start, double[:, :, :, ::1] values, int n_threads):
         cdef Arena arena = Arena()
-        cdef Py_ssize_t n_blocks, row_bytes = self.n_levels * self.doubles_per_level * 8
-        cdef const int64_t[::1] steps = np.diff(self.node_start) * self.n_points * self.width
+        cdef bint has_pairs = values.shape[1] > 1
+        cdef Py_ssize_t n_blocks, row_bytes = self.n_levels * self.doubles_per_level(has_pairs) * 8
+        # Pairing a split with the players above it takes longer the more there are.
+        per_point = self.width * (1 + has_pairs * np.asarray(self.n_points) // 2)
+        cdef const int64_t[::1] steps = np.diff(self.node_start) * self.n_points * per_point
         cdef double row_steps = np.sum(steps)
         cdef Batch batch
-        n_threads = threads_for(row_steps * columns.n_rows, n_threads)
-        batch.explainer, batch.columns = <void*>self, <void*>columns
-        batch.values, batch.n_outputs = &values[0, 0, 0], values.shape[1]
-        batch.n_rows, batch.first_row = columns.n_rows, 0
+        batch.explainer, batch.columns, batch.row_offset = <void*>self, <void*>columns, start
+        batch.values, batch.n_partners = &values[0, 0, 0, 0], values.shape[1]
+        batch.n_outputs, batch.n_rows, batch.first_row = values.shape[2], values.shape[3], 0
+        n_threads = threads_for(row_steps * batch.n_rows, n_threads)
         batch.block_rows = min(
             BLOCK_ROWS,
             divide_up(batch.n_rows, n_threads),
             divide_up(SCRATCH_BYTES, row_bytes),
             divide_up(MOST_STEPS_PER_TREE, np.max(steps, initial=1)),
         )
-        batch.paths = self.allocate_paths(arena, n_threads, batch.block_rows)
+        batch.paths = self.allocate_paths(arena, n_threads, batch.block_rows, has_pairs)
         while batch.first_row < batch.n_rows:
             n_blocks = min(
                 n_threads * <Py_ssize_t>(1 + STEPS_PER_BATCH / (1 + row_steps * batch.block_rows)),
@@ -228,16 +259,21 @@ cdef class Explainer:
                 run_tasks(block_task, batch, n_blocks, n_threads)
             PyErr_CheckSignals()
 
-    cdef Level* allocate_paths(self, Arena arena, int n_threads, Py_ssize_t n_rows) except NULL:
+    cdef Level* allocate_paths(
+        self, Arena arena, int n_threads, Py_ssize_t n_rows, bint has_pairs
+    ) except NULL:
         cdef Py_ssize_t i, n_levels = n_threads * self.n_levels
-        cdef Py_ssize_t size = self.doubles_per_level * n_rows
+        cdef Py_ssize_t size = self.doubles_per_level(has_pairs) * n_rows
         cdef Level* levels = <Level*>arena.allocate(n_levels, sizeof(Level))
         cdef double* numbers = <double*>arena.allocate(n_levels * size, sizeof(double))
         for i in range(n_levels):
             levels[i].goes_right = numbers + i * size
             levels[i].follows = levels[i].goes_right + n_rows
             levels[i].product = levels[i].follows + n_rows
-            levels[i].total = levels[i].product + self.rules.shape[2] * n_rows
+            levels[i].total = levels[i].product + self.most_points * n_rows
+            if has_pairs:
+                levels[i].credit = levels[i].total + self.width * self.most_points * n_rows
+                levels[i].gain = levels[i].credit + self.width * self.most_points * n_rows
         return levels
 
     cdef void explain_block(self, const Batch* batch, Py_ssize_t start, Level* path) noexcept nogil:
@@ -246,12 +282,16 @@ cdef class Explainer:
         visit.path, visit.width = path, self.width
         visit.n_rows = min(batch.block_rows, batch.n_rows - start)
         visit.output_stride, visit.player_stride = batch.n_rows, batch.n_outputs * batch.n_rows
+        visit.partner_stride = 0
+        if batch.n_partners > 1:
+            visit.partner_stride = visit.player_stride
+            visit.player_stride *= batch.n_partners + 1  # along the diagonal
         for tree in range(batch.first_tree, batch.end_tree):
             visit.n_points = self.n_points[tree]
             visit.points = &self.rules[visit.n_points, 0, 0]
             visit.weights = &self.rules[visit.n_points, 1, 0]
             visit.values = batch.values + self.engine.tree_output[tree] * batch.n_rows + start
-            self.explain_tree(&visit, tree, <Columns>batch.columns, start)
+            self.explain_tree(&visit, tree, <Columns>batch.columns, batch.row_offset + start)
 
     cdef void explain_tree(
         self, const Visit* visit, Py_ssize_t tree, Columns columns, Py_ssize_t start
@@ -266,15 +306,21 @@ cdef class Explainer:
             if node.depth == 0:
                 fill(level.follows, visit.n_rows, 1)
                 fill(level.product, visit.n_points * visit.n_rows, 1)
+                level.n_players = 0
             else:
                 descend(visit, level)
+                if visit.partner_stride:
+                    enter_player(visit, level)
             if node.content >= 0:
                 self.test_rows(node.content, columns, start, visit.n_rows, level.goes_right)
                 memset(level.total, 0, visit.width * visit.n_points * visit.n_rows * sizeof(double))
             else:
                 total_of_leaf(visit, level, &self.engine.leaf_value[~node.content, 0])
             for depth in range(node.depth, self.depth_after(tree, i) - 1, -1):
-                ascend(visit, &visit.path[depth])
+                if visit.partner_stride:
+                    ascend_with_pairs(visit, &visit.path[depth])
+                else:
+                    ascend(visit, &visit.path[depth])
 
     cdef void test_rows(
         self, Py_ssize_t split, Columns columns, Py_ssize_t start, Py_ssize_t n, double* out
@@ -383,3 +429,96 @@ cdef inline void ascend(const Visit* visit, const Level* level) noexcept nogil:
             for i in range(n):
                 values[i] += total[i] * (follows[i] * new - followed[i] * old)
                 above[i] += total[i]
+
+
+cdef inline void enter_player(const Visit* visit, Level* level) noexcept nogil:
+    """Make this branch its player's latest on the path."""
+    cdef const Node* node = level.node
+    cdef Py_ssize_t point, n_above = (level - 1).n_players
+    cdef double t
+    level.rank = visit.path[node.earlier].rank if node.earlier else n_above
+    level.n_players = n_above + (node.earlier == 0)
+    visit.path[level.rank].latest = level
+    for point in range(visit.n_points):
+        t = visit.points[point]
+        level.gain[point] = 1 / ((1 - t) * (node.share * (1 - t) + t))
+
+
+cdef inline void ascend_with_pairs(const Visit* visit, const Level* level) noexcept nogil:
+    """Like `ascend`, but the credit waits at the parent for that of the other branch.
+
+    Both have the same players above them, so pairing their sum halves the work.
+    """
+    cdef const Node* node = level.node
+    cdef const Level* parent = level - 1
+    cdef Level* earlier = &visit.path[node.earlier]
+    cdef const double* followed = earlier.follows
+    cdef const double* follows = level.follows
+    cdef double t, new, old
+    cdef Py_ssize_t point, output, i, first, n = visit.n_rows
+    cdef const double* total
+    cdef double* above
+    cdef double* credit
+    if not node.is_right:
+        memset(parent.credit, 0, visit.width * visit.n_points * n * sizeof(double))
+    for point in range(visit.n_points):
+        t = visit.points[point]
+        new = visit.weights[point] * level.gain[point]
+        old = visit.weights[point] * (earlier.gain[point] if node.earlier else 1 / (1 - t))
+        for output in range(visit.width):
+            first = (output * visit.n_points + point) * n
+            total, above, credit = level.total + first, parent.total + first, parent.credit + first
+            for i in range(n):
+                credit[i] += total[i] * (follows[i] * new - followed[i] * old)
+                above[i] += total[i]
+    visit.path[level.rank].latest = earlier
+    if node.is_right:
+        for output in range(visit.width):
+            credit_pairs(visit, level, output)
+
+
+cdef inline void credit_pairs(
+    const Visit* visit, const Level* level, Py_ssize_t output
+) noexcept nogil:
+    """Give a finished split's credit to its player, and to its pair with each player above.
+
+    A pair gets the credit times the other's (follows - share) / factor, which is
+    follows * gain - 1 / (1 - t). The second part is the same for all pairs.
+    """
+    cdef double[BLOCK_ROWS] if_lost
+    cdef double[BLOCK_ROWS] if_following
+    cdef Py_ssize_t point, rank, i, n = visit.n_rows, player = level.node.player
+    cdef const double* credit = (level - 1).credit + output * visit.n_points * n
+    cdef double* own = visit.values + player * visit.player_stride + output * visit.output_stride
+    cdef double* out
+    cdef const Level* other
+    cdef double factor
+    fill(if_lost, n, 0)
+    for point in range(visit.n_points):
+        factor = 1 / (1 - visit.points[point])
+        for i in range(n):
+            own[i] += credit[point * n + i]
+            if_lost[i] += credit[point * n + i] * factor
+    for rank in range((level - 1).n_players):
+        if rank == level.rank:
+            continue
+        other = visit.path[rank].latest
+        weigh_points(credit, other.gain, visit.n_points, n, if_following)
+        out = own + (other.node.player - player) * visit.partner_stride
+        for i in range(n):
+            out[i] += other.follows[i] * if_following[i] - if_lost[i]
+
+
+cdef inline void weigh_points(
+    const double* by_point, const double* factors, Py_ssize_t n_points, Py_ssize_t n, double* out
+) noexcept nogil:
+    """Each row's weighted sum over the points. Two at a time halves the stores."""
+    cdef Py_ssize_t i, point = n_points % 2
+    cdef double second, first = factors[0] * point
+    for i in range(n):
+        out[i] = by_point[i] * first
+    while point < n_points:
+        first, second = factors[point], factors[point + 1]
+        for i in range(n):
+            out[i] += by_point[point * n + i] * first + by_point[(point + 1) * n + i] * second
+        point += 2
