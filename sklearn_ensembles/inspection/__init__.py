@@ -9,7 +9,7 @@ from ._oob_importance import oob_permutation_importance
 from ._report import Report
 from ._risk_display import RiskCoverageDisplay
 from ._score_display import StagedScoreDisplay
-from ._shap import shap_values
+from ._shap import shap_interaction_values, shap_values
 from ._stage_report import stage_report
 from ._tree_views import tree_table, tree_text
 
@@ -23,6 +23,7 @@ __all__ = [
     "StagedScoreDisplay",
     "member_report",
     "oob_permutation_importance",
+    "shap_interaction_values",
     "shap_values",
     "stage_report",
     "tree_table",

@@ -1,23 +1,21 @@
-"""Shapley values of the user's columns, by TreeSHAP."""
+"""Shapley values of the user's columns, and their interactions, by TreeSHAP."""
 
-from dataclasses import replace
 from importlib import import_module
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from .._core.prediction.shap import Explainer
-from .._core.types import Array, Floats
-from .._data.cells import Levels, Numbers, RawColumn
-from .._data.reading import RawTable, read_table
-from .._data.schema import Schema
-from .._members.libraries import unwrap
+from .._core.types import Floats
+from .._data.reading import read_table
+from .._data.rows import take_rows
 from .._model.model import Model, read_sum_of_trees
-from .._model.sum_of_trees import SumOfTrees, Term
 from .._runtime.environment import count_threads
 from .._runtime.parameters import is_integer
+from ..losses._links import QuantilesLink
+from ._shap_cells import cells_of
+from ._sum_explainer import SumExplainer
+from ._wrapped import Wrapped, find_wrapped
 
 
 def shap_values(model: Any, X: Any, *, n_jobs: int | None = None) -> Any:
@@ -28,12 +26,16 @@ def shap_values(model: Any, X: Any, *, n_jobs: int | None = None) -> Any:
     or its logarithm under a log link, or its log odds for shares. For an isolation forest it is the
     relative path length, ``-log2(-score_samples)``, so negative values make a row odd.
 
+    Of a ``CalibratedClassifierCV``, ``TunedThresholdClassifierCV`` or ``FixedThresholdClassifier``,
+    it is that of the model beneath, or the mean over a calibration's folds. The values do not add
+    up to the calibrated probability, and neither the threshold nor ``pos_label`` changes them.
+
     Parameters
     ----------
     model : fitted estimator
         A sum of our trees: a tree, a forest, gradient boosting, an AdaBoost classifier, or
-        bagging or voting of those. It may be inside a search or at the end of a pipeline, whose
-        transformed columns are then the ones explained.
+        bagging or voting of those. It may be inside a search, a calibration or a threshold, or at
+        the end of a pipeline, whose transformed columns are then the ones explained.
     X : array, sparse matrix or data frame of shape (n_samples, n_features)
         The rows to explain, as ``model.predict`` takes them.
     n_jobs : int, default=None
@@ -50,11 +52,16 @@ def shap_values(model: Any, X: Any, *, n_jobs: int | None = None) -> Any:
         base_values : ndarray of shape (n_samples[, n_outputs])
             The expected raw prediction. Adding ``values.sum(axis=1)`` gives each row's.
         data : ndarray of shape (n_samples, n_features)
-            The cells that were explained, for plots: dates as text, and durations in seconds.
+            The cells that were explained, as numbers: text as its rank among the column's
+            levels, and dates and durations in seconds.
+        display_data : ndarray of shape (n_samples, n_features) or None
+            The same with text and dates as text, if there are any, for the labels of plots.
         feature_names : list of str
             The names of the columns.
         output_names : list of str or None
             The names along the last axis, if there is one.
+        explains : str
+            What the values add up to, in words. shap leaves it out of a slice.
 
     Raises
     ------
@@ -71,29 +78,137 @@ def shap_values(model: Any, X: Any, *, n_jobs: int | None = None) -> Any:
     >>> explanation.base_values, explanation.values
     (array([6.]), array([[ 5., -1.]]))
     """
+    return _explain(model, X, n_jobs, has_pairs=False)
+
+
+def shap_interaction_values(model: Any, X: Any, *, n_jobs: int | None = None) -> Any:
+    """How much each pair of columns adds to each row's raw prediction, by exact TreeSHAP.
+
+    It divides each of the `shap_values` into the column's main effect and its interactions with
+    the other columns, and takes the same models.
+
+    Parameters
+    ----------
+    model : fitted estimator
+        As for `shap_values`.
+    X : array, sparse matrix or data frame of shape (n_samples, n_features)
+        The rows to explain. Each takes ``8 * n_features**2`` bytes per output.
+    n_jobs : int, default=None
+        The number of threads. ``None`` and -1 mean the cores that are available.
+
+    Returns
+    -------
+    shap.Explanation, or types.SimpleNamespace if shap is not installed
+        As from `shap_values`, but ``values`` has shape
+        (n_samples, n_features, n_features[, n_outputs]). Cells ``[:, i, j]`` and ``[:, j, i]``
+        each hold half of an interaction, and the diagonal holds the main effects.
+        ``values.sum(axis=2)`` gives the SHAP values.
+
+    Raises
+    ------
+    ValueError
+        If the model is not a sum of our trees. The message says which part is not.
+
+    Examples
+    --------
+    >>> from sklearn_ensembles import DecisionTreeRegressor
+    >>> from sklearn_ensembles.inspection import shap_interaction_values
+    >>> X = [[0, "red"], [0, "blue"], [1, "red"], [1, "blue"]]
+    >>> tree = DecisionTreeRegressor().fit(X, [0, 0, 8, 0])
+    >>> shap_interaction_values(tree, [[1, "red"]]).values
+    array([[[2., 1.],
+            [1., 2.]]])
+    """
+    return _explain(model, X, n_jobs, has_pairs=True)
+
+
+def _explain(model: Any, X: Any, n_jobs: int | None, has_pairs: bool) -> Any:
+    caller = "shap_interaction_values" if has_pairs else "shap_values"
     if n_jobs is not None and (not is_integer(n_jobs) or n_jobs == 0):
         raise ValueError(f"n_jobs must be None or an integer other than 0. Got {n_jobs!r}.")
-    steps, estimator = unwrap(model)
-    fitted, schema, total = read_sum_of_trees(estimator, "shap_values")
-    for _, step in steps:
-        X = step.transform(X)
-    table = read_table(X)
-    schema.check_columns(table.n_columns, table.names, type(estimator).__name__)
-    # It is kept with the model, since it costs more than a row does.
-    explainer = fitted.derived("explainer", lambda: SumExplainer(fitted, total))
-    values = explainer.values(table, count_threads(n_jobs))
-    base_values = np.tile(explainer.base_values, (table.n_rows, 1))
-    if (order := fitted.link.score_order((base_values + values.sum(axis=1)).T)) is not None:
-        values = np.take_along_axis(values, order.T[:, None], axis=2)
-        base_values = np.take_along_axis(base_values, order.T, axis=1)
-    has_axis = values.shape[2] > 1 or order is not None
-    return _explanation(
+    first, *others = folds = [_Fold(wrapped, X, caller) for wrapped in find_wrapped(model)]
+    # A calibration by temperature fits its folds on numbers in place of text labels.
+    classes = model.classes_ if first.wrapped.wrappers else first.model.classes
+    _check_alike(folds, classes, f"{caller} cannot take this {type(model).__name__}.")
+    values, base_values = first.explain(has_pairs, count_threads(n_jobs))
+    if others:
+        for fold in others:
+            own_values, own_base_values = fold.explain(has_pairs, count_threads(n_jobs))
+            values += own_values
+            base_values += own_base_values
+        values /= len(folds)
+        base_values /= len(folds)
+
+    has_axis = values.shape[-1] > 1 or isinstance(first.model.link, QuantilesLink)
+    data, display_data = cells_of(first.table)
+    explanation = _explanation(
         values=values if has_axis else values[..., 0],
         base_values=base_values if has_axis else base_values[:, 0],
-        data=_cells(table),
-        feature_names=_column_names(schema, table, steps),
-        output_names=_output_names(fitted, len(total.baseline)) if has_axis else None,
+        data=data,
+        display_data=display_data,
+        feature_names=first.column_names,
+        output_names=_output_names(first.model, classes, values.shape[-1]) if has_axis else None,
     )
+    explanation.explains = _describe(first.wrapped, len(folds), None if has_axis else classes)
+    return explanation
+
+
+class _Fold:
+    """A sum of trees, with the rows as they reach it."""
+
+    def __init__(self, wrapped: Wrapped, X: Any, caller: str) -> None:
+        estimator, self.wrapped = wrapped.estimator, wrapped
+        self.model, schema, self._total = read_sum_of_trees(estimator, caller)
+        for _, step in wrapped.steps:
+            X = step.transform(X)
+        self.table = table = read_table(X)
+        schema.check_columns(table.n_columns, table.names, type(estimator).__name__)
+        if table.names and not schema.names and any(t.schema.names for t in self._total.terms):
+            # Names that are not text are known to the members only, so let those check them.
+            estimator.predict(take_rows(X, np.arange(1)))
+        names = schema.names or table.names or _transformed_names(wrapped.steps)
+        if names is None or len(names) != table.n_columns:
+            names = [f"x{j}" for j in range(table.n_columns)]
+        self.column_names = [str(name) for name in names]
+
+    def explain(self, has_pairs: bool, n_threads: int) -> tuple[Floats, Floats]:
+        """The values and the base values, with the outputs as their last axis."""
+        model, table = self.model, self.table
+        # It is kept with the model, since it costs more than a row does.
+        explainer = model.derived("explainer", lambda: SumExplainer(model, self._total))
+        values = (explainer.interactions if has_pairs else explainer.values)(table, n_threads)
+        base_values = np.tile(explainer.base_values, (table.n_rows, 1))
+        if not isinstance(model.link, QuantilesLink):
+            return values, base_values
+        # Always from the SHAP values, so that quantiles that tie are in one order for both.
+        by_column = explainer.values(table, n_threads) if has_pairs else values
+        order = model.link.score_order((base_values + by_column.sum(axis=1)).T).T
+        per_cell = order[:, None, None] if has_pairs else order[:, None]
+        return np.take_along_axis(values, per_cell, -1), np.take_along_axis(base_values, order, 1)
+
+
+def _check_alike(folds: list[_Fold], classes: Any, refusal: str) -> None:
+    for fold in folds:
+        if fold.column_names != folds[0].column_names:
+            raise ValueError(
+                f"{refusal} Its folds transform X into different columns. Set ensemble=False, or "
+                "put the transformers before the calibration."
+            )
+        if classes is not None and len(fold.model.classes_by_output[0]) != len(classes):
+            raise ValueError(
+                f"{refusal} A model in it has not seen every class. Use stratified folds."
+            )
+
+
+def _describe(wrapped: Wrapped, n_folds: int, classes: Any) -> str:
+    text = f"The raw prediction of {type(wrapped.estimator).__name__}"
+    if classes is not None:
+        text += f" for class {classes.tolist()[-1]!r}"
+    if n_folds > 1:
+        text += f", averaged over {n_folds} folds"
+    if wrapped.wrappers:
+        text += f", before the {' and the '.join(dict.fromkeys(wrapped.wrappers))}"
+    return text
 
 
 def _explanation(**fields: Any) -> Any:
@@ -102,35 +217,6 @@ def _explanation(**fields: Any) -> Any:
     except ImportError:
         return SimpleNamespace(**fields)
     return shap.Explanation(**fields)  # its plots take no other class
-
-
-def _cells(X: RawTable) -> Array:
-    if X.matrix is not None:
-        return X.matrix.toarray() if sparse.issparse(X.matrix) else np.array(X.matrix)
-    columns = [_cells_of_column(column) for column in X.columns]
-    are_numbers = all(column.dtype.kind == "f" for column in columns)
-    return np.stack(columns, axis=1, dtype=float if are_numbers else object)
-
-
-def _cells_of_column(column: RawColumn) -> Array:
-    if isinstance(column, Numbers):
-        return column.values.astype(float)
-    if isinstance(column, Levels):
-        if not column.has_text():
-            return column.as_numbers().values
-        # All as text, since shap's scatter plot sorts them.
-        texts = ["(missing)" if level is None else str(level) for level in column.levels]
-        return np.array(texts, object)[column.index]
-    if column.kind == "durations":
-        return column.seconds + column.fraction
-    return np.datetime_as_string(column.seconds.astype("M8[s]")).astype(object)
-
-
-def _column_names(schema: Schema, X: RawTable, steps: list[tuple[str, Any]]) -> list[str]:
-    names = schema.names or X.names or _transformed_names(steps)
-    if names is None or len(names) != X.n_columns:
-        return [f"x{j}" for j in range(X.n_columns)]
-    return [str(name) for name in names]
 
 
 def _transformed_names(steps: list[tuple[str, Any]]) -> Any:
@@ -143,77 +229,9 @@ def _transformed_names(steps: list[tuple[str, Any]]) -> Any:
     return names
 
 
-def _output_names(model: Model, n_scores: int) -> list[str]:
+def _output_names(model: Model, own_classes: Any, n_scores: int) -> list[str]:
     if len(classes := model.classes_by_output) == 1:
-        return [str(label) for label in classes[0]]
+        return [str(label) for label in own_classes]
     if not classes or model.is_multilabel(n_scores):
         return model.link.score_names(n_scores)
     return [f"y{i}={label}" for i, labels in enumerate(classes) for label in labels]
-
-
-class SumExplainer:
-    """Of two classes, it explains the second."""
-
-    def __init__(self, model: Model, total: SumOfTrees) -> None:
-        scale, offset = model.link.decision_scale(len(total.baseline))
-        if len(model.classes_by_output) == 1 and len(total.baseline) == 2:
-            total = _of_second_class(total)
-        self._terms = [_TermExplainer(term) for term in total.terms]
-        expected = total.baseline.copy()
-        for term in total.terms:
-            np.add.at(expected, term.outputs, _expected_of_term(term))
-        self._scale = scale / total.divisor
-        self.base_values = expected * self._scale + offset
-
-    def values(self, X: RawTable, n_threads: int) -> Floats:
-        """With shape (n_rows, n_columns, n_outputs)."""
-        values = np.zeros((X.n_columns, len(self.base_values), X.n_rows))
-        for term in self._terms:
-            term.add_values(X, values, n_threads)
-        values *= self._scale
-        return np.ascontiguousarray(values.transpose(2, 0, 1))
-
-
-class _TermExplainer:
-    """All features of a column are one player. A pair is another, halved between its two."""
-
-    def __init__(self, term: Term) -> None:
-        self._term = term
-        self._columns, player = np.unique_inverse(term.columns)
-        of_pairs = len(self._columns) + np.arange(len(term.schema.pairs))
-        self._player = np.append(player, of_pairs).astype(np.int32)
-        self._kernel = Explainer(term.trees, term.features, self._player[term.features.column])
-
-    def add_values(self, X: RawTable, values: Floats, n_threads: int) -> None:
-        """To `values`, of shape (n_columns, n_outputs, n_rows)."""
-        term, pairs, n_columns = self._term, self._term.schema.pairs, len(self._columns)
-        own = np.zeros((n_columns + len(pairs), len(term.outputs), X.n_rows))
-        self._kernel.add_values((table := term.read(X)).view(), own, n_threads)
-        if offset := term.offset:
-            deviation = offset.read(table, term.schema) - offset.mean
-            own[self._player[offset.column]] += term.offset_factor * deviation
-        for pair, shared in zip(pairs, own[n_columns:], strict=True):
-            own[self._player[pair.first]] += shared / 2
-            own[self._player[pair.second]] += shared / 2
-        for output, place in enumerate(term.outputs):
-            values[self._columns, place] += own[:n_columns, output]
-
-
-def _of_second_class(total: SumOfTrees) -> SumOfTrees:
-    """The first class is its mirror image, so this halves the work."""
-    terms = [
-        replace(term, outputs=np.zeros(1, np.intp)).with_trees(
-            leaf_value=term.trees.leaf_value @ (term.outputs == 1)[:, None]
-        )
-        for term in total.terms
-    ]
-    return replace(total, terms=terms, baseline=total.baseline[1:])
-
-
-def _expected_of_term(term: Term) -> Floats:
-    trees, expected = term.trees, np.zeros(len(term.outputs))
-    tree = trees.leaf_tree
-    chance = trees.leaf_weight / np.bincount(tree, trees.leaf_weight)[tree]
-    for i, leaf_value in enumerate(trees.leaf_value.T):
-        expected += np.bincount(trees.tree_output[tree] + i, chance * leaf_value, len(expected))
-    return expected + (term.offset_factor * term.offset.mean if term.offset else 0)

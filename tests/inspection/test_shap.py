@@ -2,10 +2,12 @@ import pickle
 import signal
 import sys
 import time
+from functools import partial
 from itertools import combinations
 from math import comb
 
 import numpy as np
+import pandas as pd
 import pytest
 from estimators import categories_of_every_kind, quick
 from scipy import sparse
@@ -26,12 +28,13 @@ from sums import (
     encoded,
     fitted,
     new_rows,
+    shallow,
     with_trees,
     with_vector_leaves,
 )
 
 import sklearn_ensembles as se
-from sklearn_ensembles.inspection import _shap, shap_values
+from sklearn_ensembles.inspection import _sum_explainer, shap_interaction_values, shap_values
 
 
 @pytest.fixture(autouse=True)
@@ -50,8 +53,8 @@ def raw_prediction(model, X):
     return shares[:, 1] if shares.shape[1] == 2 else shares
 
 
-def brute_force(model, table, player_of_column):
-    """From the definition, with shape (n_rows, n_players, n_outputs)."""
+def worths_of_coalitions(model, table, player_of_column):
+    """Each with shape (n_rows, n_outputs)."""
     trees, features = model.trees, model.features
     is_set = features.is_categorical[trees.split_feature]
     sets = np.unpackbits(trees.category_sets, axis=1, bitorder="little")
@@ -83,7 +86,12 @@ def brute_force(model, table, player_of_column):
 
     sides = [1.0 * goes_right(split)[:, None] for split in range(len(is_set))]
     n = max(player_of_column) + 1
-    worths = {frozenset(c): worth(c) for k in range(n + 1) for c in combinations(range(n), k)}
+    return {frozenset(c): worth(c) for k in range(n + 1) for c in combinations(range(n), k)}
+
+
+def brute_force(model, table, player_of_column):
+    """From the definition, with shape (n_rows, n_players, n_outputs)."""
+    worths, n = worths_of_coalitions(model, table, player_of_column), max(player_of_column) + 1
     by_player = [
         sum(
             (worths[c | {i}] - w) / (n * comb(n - 1, len(c)))
@@ -95,6 +103,24 @@ def brute_force(model, table, player_of_column):
     return np.stack(by_player, axis=1)
 
 
+def brute_force_interactions(model, table, player_of_column):
+    """From the definition, with shape (n_rows, n_players, n_players, n_outputs)."""
+    worths, n = worths_of_coalitions(model, table, player_of_column), max(player_of_column) + 1
+    cells = np.zeros((table.n_rows, n, n, len(model.baseline)))
+    for i, j in combinations(range(n), 2):
+        cells[:, i, j] = cells[:, j, i] = sum(
+            (worths[c | {i, j}] - worths[c | {i}] - worths[c | {j}] + w)
+            / (2 * (n - 1) * comb(n - 2, len(c)))
+            for c, w in worths.items()
+            if not c & {i, j}
+        )
+    cells[:, range(n), range(n)] = brute_force(model, table, player_of_column) - cells.sum(axis=2)
+    return cells
+
+
+both_functions = pytest.mark.parametrize("explain", [shap_values, shap_interaction_values])
+
+
 @pytest.mark.parametrize("name", MODELS)
 def test_values_and_base_values_sum_to_the_raw_prediction(name):
     model, X = fitted(name), new_rows()
@@ -103,6 +129,12 @@ def test_values_and_base_values_sum_to_the_raw_prediction(name):
     assert found.feature_names == list(X)
     np.testing.assert_allclose(found.base_values + found.values.sum(axis=1), raw, atol=1e-11)
     assert not found.values[:, -1].any()  # the column that was empty in fit
+
+    pairs = shap_interaction_values(model, X)
+    np.testing.assert_allclose(pairs.values.sum(axis=2), found.values, atol=1e-11, strict=True)
+    np.testing.assert_array_equal(pairs.values, pairs.values.swapaxes(1, 2))
+    np.testing.assert_array_equal(pairs.base_values, found.base_values)
+    assert (pairs.feature_names, pairs.output_names) == (found.feature_names, found.output_names)
 
 
 @pytest.mark.parametrize(
@@ -130,6 +162,34 @@ def test_values_are_the_shapley_values_of_the_users_columns(model, n_classes, rn
     found = shap_values(model, rows).values
     np.testing.assert_allclose(found, expected[:, :5].reshape(found.shape), atol=1e-12)
 
+    n_players = model._model.schema.width
+    cells = brute_force_interactions(model._model.sum, encoded(model, rows), range(n_players))
+    shares = np.eye(5, n_players)
+    shares[2:4, 5:] = 0.5
+    expected = np.einsum("ai,bj,rijo->rabo", shares, shares, cells)
+    if not hasattr(model, "category_pairs"):
+        expected /= len(model._model.sum.trees)
+    found = shap_interaction_values(model, rows).values
+    assert abs(found[:, 0, 1:]).max() > 1e-3
+    np.testing.assert_allclose(found, expected.reshape(found.shape), atol=1e-12)
+
+
+def test_interactions_are_exact_on_long_paths_that_return_to_their_columns(rng):
+    model, X = chain(30, 9), rng.uniform(5, 35, (20, 9))
+    expected = brute_force_interactions(model._model.sum, encoded(model, pd.DataFrame(X)), range(9))
+    found = shap_interaction_values(model, X).values
+    np.testing.assert_allclose(found, expected[..., 0], atol=1e-12)
+
+
+def test_stumps_an_offset_and_a_single_column_have_main_effects_only():
+    X, y = awkward_table(0)
+    stumps = boosting("Regressor", max_leaf_nodes=2, offset_column="label", category_pairs=False)
+    for model, rows in ((stumps, X), (boosting("Regressor"), X[["shop"]])):
+        expected = shap_values(model.fit(rows, y), rows).values[..., None] * np.eye(rows.shape[1])
+        np.testing.assert_allclose(
+            shap_interaction_values(model, rows).values, expected, atol=1e-12
+        )
+
 
 def test_the_set_up_is_kept_until_the_model_changes_and_is_never_saved(coarse, monkeypatch):
     X, y = coarse
@@ -138,7 +198,7 @@ def test_the_set_up_is_kept_until_the_model_changes_and_is_never_saved(coarse, m
     expected = first.values.copy(), first.base_values.copy()
     first.values[:] = first.base_values[:] = 0
     with monkeypatch.context() as patch:
-        patch.delattr(_shap, "Explainer")
+        patch.delattr(_sum_explainer, "Explainer")
         again = shap_values(model, X)
     np.testing.assert_equal((again.values, again.base_values), expected)
     assert len(pickle.dumps(model)) == len(saved)
@@ -167,6 +227,8 @@ def test_a_column_that_bagging_draws_twice_is_one_player():
     table = encoded(tree, X.iloc[:, columns].set_axis(tree.feature_names_in_, axis=1))
     expected = brute_force(tree._model.sum, table, [*columns, 4])[..., 0]
     np.testing.assert_allclose(shap_values(model, X).values, expected, atol=1e-12)
+    expected = brute_force_interactions(tree._model.sum, table, [*columns, 4])[..., 0]
+    np.testing.assert_allclose(shap_interaction_values(model, X).values, expected, atol=1e-12)
 
 
 @pytest.mark.parametrize("model", [boosting("Classifier"), se.AdaBoostClassifier(max_depth=2)])
@@ -176,12 +238,14 @@ def test_the_base_value_is_the_mean_over_the_training_rows(model, coarse):
     assert shap_values(model, X[:1]).base_values == pytest.approx(model.decision_function(X).mean())
 
 
-def test_threads_blocks_and_layout_do_not_change_a_bit(coarse):
+@both_functions
+def test_threads_blocks_and_layout_do_not_change_a_bit(coarse, explain, monkeypatch):
     X, y = coarse
     model = se.RandomForestRegressor(5, random_state=0).fit(X, y)
-    expected = shap_values(model, X, n_jobs=1).values
+    expected = explain(model, X, n_jobs=1).values
+    monkeypatch.setattr(_sum_explainer, "CELLS_PER_CHUNK", 150 * X.shape[1] ** 2)
     for rows in (X, np.asfortranarray(X), sparse.csr_array(X), X[:1], X[:67]):
-        found = shap_values(model, rows, n_jobs=3).values
+        found = explain(model, rows, n_jobs=3).values
         np.testing.assert_array_equal(found, expected[: len(found)])
 
 
@@ -191,6 +255,8 @@ def test_very_deep_trees_are_explained_accurately(depth, n_columns, rng):
     X = rng.uniform(0.5, 1.2, (5, n_columns)) * depth
     found = shap_values(model, X)
     np.testing.assert_allclose(found.base_values + found.values.sum(axis=1), model.predict(X))
+    pairs = shap_interaction_values(model, X).values
+    np.testing.assert_allclose(pairs.sum(axis=2), found.values, atol=1e-9)
 
 
 def test_a_path_too_long_for_memory_is_refused():
@@ -209,14 +275,15 @@ def test_leaves_without_weight_give_finite_values(coarse):
 
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs POSIX timers")
-def test_a_long_run_can_be_interrupted():
+@both_functions
+def test_a_long_run_can_be_interrupted(explain):
     model, X = chain(20_000, 20), np.zeros((100_000, 20))  # about a minute of work
     before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
     start = time.process_time()
     try:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0.1)
         with pytest.raises(KeyboardInterrupt):
-            shap_values(model, X, n_jobs=1)
+            explain(model, X, n_jobs=1)
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, before)
@@ -268,7 +335,33 @@ def test_the_result_holds_the_cells_and_the_names_of_the_outputs(frame):
     X = frame({"n": [1, 2, 3], "word": ["a", None, "b"]})
     found = shap_values(se.DecisionTreeClassifier().fit(X, ["p", "q", "r"]), X)
     assert found.output_names == ["p", "q", "r"]
-    assert found.data.tolist() == [[1, "a"], [2, "(missing)"], [3, "b"]]
+    assert found.display_data.tolist() == [[1, "a"], [2, "(missing)"], [3, "b"]]
+    assert found.data.tolist() == [[1, 0], [2, 2], [3, 1]]
+
+
+def test_ordered_text_and_dates_are_numbered_in_their_own_order():
+    sizes = pd.Categorical(["L", "S", "M"], ["S", "M", "L"], ordered=True)
+    X = pd.DataFrame({"size": sizes, "day": pd.to_datetime(["1970-01-02", None, "1970-01-01"])})
+    found = shap_values(se.DecisionTreeRegressor().fit(X, [1, 2, 3]), X)
+    np.testing.assert_array_equal(found.data, [[2, 86400], [0, np.nan], [1, 0]])
+    assert found.display_data[0].tolist() == ["L", "1970-01-02T00:00:00"]
+
+
+@both_functions
+@pytest.mark.parametrize("names", [[0, 1, 2], [5, 3, 9]])
+@pytest.mark.parametrize(
+    "model",
+    [
+        se.VotingRegressor([("a", shallow("Regressor")), ("b", boosting("Regressor"))]),
+        se.BaggingRegressor(n_estimators=3, bootstrap_features=True, random_state=0),
+    ],
+)
+def test_reordered_integer_names_are_refused_as_in_predict(model, names, explain, rng):
+    X = pd.DataFrame(rng.normal(size=(50, 3)), columns=names)
+    assert explain(model.fit(X, X[names[0]]), X).feature_names == list(map(str, names))
+    for call in (model.predict, partial(explain, model)):
+        with pytest.raises(ValueError, match="feature names should match"):
+            call(X.iloc[:, ::-1])
 
 
 @pytest.mark.filterwarnings("ignore::PendingDeprecationWarning", "ignore::DeprecationWarning")
@@ -293,6 +386,26 @@ def test_the_result_goes_straight_into_the_plots_of_shap():
     labels = [text.get_text() for text in plt.gcf().axes[0].get_xticklabels()]
     plt.close("all")
     assert {"(missing)", "ç"} <= set(labels)
+
+
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning", "ignore::DeprecationWarning")
+def test_violin_plots_and_cohorts_take_text_and_dates():
+    import matplotlib.pyplot as plt
+    import shap
+
+    plt.switch_backend("agg")
+    X = awkward_table(0)[0][["small", "shop", "when"]]
+    model = boosting("Regressor").fit(X, 1.0 * X["small"].isin(["a", "b"]))
+    found = shap_values(model, X)
+    cohorts = found.cohorts(2)
+    assert all(name.startswith("small") for name in cohorts.cohorts)
+    for plot, part in [("violin", found), ("bar", cohorts.abs.mean(0))]:
+        getattr(shap.plots, plot)(part, show=False)
+        labels = {text.get_text() for text in plt.gcf().axes[0].get_yticklabels()}
+        plt.close("all")
+        assert labels == set(X)
+    pairs = shap_interaction_values(model, X)
+    np.testing.assert_array_equal(pairs[:5].values, pairs.values[:5])
 
 
 @pytest.mark.parametrize("family", ["GradientBoosting", "RandomForest"])
