@@ -1,7 +1,7 @@
 """The inputs of an exported model, and how a user's table becomes them."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, Self, get_args
 
@@ -14,7 +14,7 @@ from .._data.encodings import NUMBERS, Encoding, Kind
 from .._data.offset import read_offset
 from .._data.reading import read_table
 from .._data.schema import Schema
-from .._model.sum_of_trees import SumOfTrees
+from .._model.sum_of_trees import Term
 from ._graph import Graph, Tensor
 
 METADATA_KEY = "sklearn_ensembles.inputs"
@@ -32,16 +32,18 @@ class Inputs:
     offset_columns: list[int]
 
     @classmethod
-    def declare(cls, graph: Graph, columns: Schema, total: SumOfTrees) -> Self:
-        schema = _joint_schema(graph, columns, total)
-        offsets = sorted({int(t.columns[t.offset.column]) for t in total.terms if t.offset})
+    def declare(cls, graph: Graph, columns: Schema, terms: list[Term]) -> Self:
+        schema = _joint_schema(graph, columns, terms)
+        offsets = sorted({int(t.columns[t.offset.column]) for t in terms if t.offset})
+        # Names that are only checked: they do not name the inputs.
+        checked = replace(schema, names=schema.names or _integer_names(schema, terms))
         if schema.names is None and all(e.kind == "nothing" for e in schema.encodings.values()):
-            self = cls(schema, [graph.claim("X")], is_matrix=True, offset_columns=offsets)
+            self = cls(checked, [graph.claim("X")], is_matrix=True, offset_columns=offsets)
             graph.input(self.tensors[0], np.float64, schema.n_columns)
             return self
         names = schema.names or [f"x{j}" for j in range(schema.n_columns)]
         tensors = [graph.claim(str(name)) for name in names]
-        self = cls(schema, tensors, is_matrix=False, offset_columns=offsets)
+        self = cls(checked, tensors, is_matrix=False, offset_columns=offsets)
         for j, tensor in enumerate(self.tensors):
             encoding = schema.encodings.get(j, NUMBERS)
             dtype = object if encoding.is_categorical else np.float64
@@ -163,7 +165,18 @@ def _load(metadata: str) -> tuple[Inputs, dict[int, Array]]:
     return Inputs(schema, saved["inputs"], saved["is_matrix"], offsets), texts
 
 
-def _joint_schema(graph: Graph, columns: Schema, total: SumOfTrees) -> Schema:
+def _integer_names(schema: Schema, terms: list[Term]) -> list[int] | None:
+    """An ensemble leaves such names to its members. None unless they know them all."""
+    known = {
+        int(j): name
+        for term in terms
+        for j, name in zip(term.columns, term.schema.names or [], strict=False)
+        if type(name) is int
+    }
+    return [known[j] for j in sorted(known)] if len(known) == schema.n_columns else None
+
+
+def _joint_schema(graph: Graph, columns: Schema, terms: list[Term]) -> Schema:
     """Members that were fitted on different samples know different levels. None has an order."""
     names = columns.names
     if names is not None and not all(isinstance(name, str | int) for name in names):
@@ -172,7 +185,7 @@ def _joint_schema(graph: Graph, columns: Schema, total: SumOfTrees) -> Schema:
     schema = Schema(columns.n_columns, None if is_positional else names, {})
 
     found: list[list[Encoding]] = [[] for _ in range(columns.n_columns)]
-    for term in total.terms:
+    for term in terms:
         for own, j in enumerate(term.columns):
             found[j].append(term.schema.encodings.get(own, NUMBERS))
     for j, encodings in enumerate(found):

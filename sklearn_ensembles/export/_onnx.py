@@ -20,9 +20,11 @@ from ..losses._links import (
     SoftmaxLink,
     VoteLink,
 )
+from ._classifiers import class_scores, logistic
 from ._graph import Graph, Tensor
 from ._inputs import METADATA_KEY, Inputs
 from ._trees import raw_scores
+from ._wrappers import Responses, wrapped_by
 
 EXPORTED_LINKS = (
     Link,
@@ -42,15 +44,16 @@ EXPORTED_LINKS = (
 def to_onnx(model: Any) -> Any:
     """The model as an ONNX graph in double precision, from the columns of X to the predictions.
 
-    Categories, missing values, links and calibration are all inside the graph. It needs the
-    ``onnx`` extra, and a runtime with opset 5 of ``ai.onnx.ml``.
+    Categories, missing values, links, calibration and thresholds are all inside the graph. It
+    needs the ``onnx`` extra, and a runtime with opset 5 of ``ai.onnx.ml``.
 
     Parameters
     ----------
     model : fitted estimator
         A sum of our trees: a tree, a forest, gradient boosting, an AdaBoost classifier, or
-        bagging or voting of those. It may be inside a search, or a pipeline that does not
-        transform X.
+        bagging or voting of those. It may be inside a search, a pipeline that does not transform
+        X, a ``CalibratedClassifierCV``, a ``TunedThresholdClassifierCV`` or a
+        ``FixedThresholdClassifier``.
 
     Returns
     -------
@@ -74,25 +77,56 @@ def to_onnx(model: Any) -> Any:
     >>> session.run(None, onnx_inputs(session, [["red"]]))
     [array(['stop'], dtype=object), array([[0., 1.]])]
     """
+    estimator, parts = unwrap(model)[1], _estimators_in(model)
+    # By identity, since the folds of a calibration may all hold one frozen estimator.
+    sums = {id(part): read_sum_of_trees(part, "to_onnx") for part in parts}
+    graph = Graph(type(estimator).__name__)
+    if any(type(fitted.link) not in EXPORTED_LINKS for fitted, _, _ in sums.values()):
+        raise graph.refusal("The inverse_link of its loss is Python code. Use a built-in loss.")
+    fitted, schema, total = sums[id(parts[0])]
+    is_wrapper, n_scores = estimator is not parts[0], len(total.baseline)
+    names = output_names(fitted, n_scores)
+    if is_wrapper:
+        names = ["label", "probabilities" if hasattr(estimator, "predict_proba") else "scores"]
+    for name in names:  # first, in case a column has the same name
+        graph.claim(name)
+    inputs = Inputs.declare(graph, schema, [t for _, _, own in sums.values() for t in own.terms])
+    raw = {key: (own, raw_scores(graph, inputs, trees)) for key, (own, _, trees) in sums.items()}
+    if is_wrapper:
+        _add_wrapper_outputs(graph, names, estimator, Responses(graph, raw))
+    else:
+        add_outputs(graph, *raw[id(estimator)], n_scores)
+    return graph.finish({METADATA_KEY: inputs.save()})
+
+
+def _estimators_in(model: Any) -> list[Any]:
+    """Those beneath all wrappers: one, or one for each fold of a calibration."""
     steps, estimator = unwrap(model)
-    fitted, schema, total = read_sum_of_trees(estimator, "to_onnx")
+    inner = [part for own in wrapped_by(estimator) for part in _estimators_in(own)]
     if steps:
+        if not inner:
+            read_sum_of_trees(estimator, "to_onnx")  # the advice below is for our trees only
         where = ", where pipeline is its best_estimator_" * hasattr(model, "best_estimator_")
         raise ValueError(
             f"to_onnx cannot take this {type(model).__name__}. Step {steps[0][0]!r} transforms X, "
             "and only trees can be exported. They need no encoding, imputing or scaling, so fit "
             "them on the table itself; or export pipeline[-1], and feed it "
-            f"pipeline[:-1].transform(X){where}."
+            f"pipeline[:-1].transform(X){where}. Any calibration or threshold must then be in "
+            "that last step."
         )
-    graph = Graph(type(estimator).__name__)
-    if type(fitted.link) not in EXPORTED_LINKS:
-        raise graph.refusal("The inverse_link of its loss is Python code. Use a built-in loss.")
-    n_scores = len(total.baseline)
-    for name in output_names(fitted, n_scores):  # first, in case a column has the same name
-        graph.claim(name)
-    inputs = Inputs.declare(graph, schema, total)
-    add_outputs(graph, fitted, raw_scores(graph, inputs, total), n_scores)
-    return graph.finish({METADATA_KEY: inputs.save()})
+    return inner or [estimator]
+
+
+def _add_wrapper_outputs(
+    graph: Graph, names: list[str], wrapper: Any, responses: Responses
+) -> None:
+    (label, name), labels = names, _labels([wrapper.classes_])
+    predicted = graph.op("Gather", labels, responses.class_positions(wrapper))
+    _add_output(graph, label, predicted, labels.dtype, 1)
+    if name == "scores":
+        _add_output(graph, name, responses.of(wrapper, "decision_function"), np.float64, 1)
+    else:
+        graph.output(name, responses.of(wrapper, "predict_proba"), np.float64, [len(labels)])
 
 
 def output_names(model: Model, n_scores: int) -> list[str]:
@@ -116,13 +150,13 @@ def add_outputs(graph: Graph, model: Model, raw: Tensor, n_scores: int) -> None:
     if model.is_multilabel(n_scores):
         labels = _labels(model.classes_by_output[:1])
         has_probabilities = model.link.has_probabilities
-        scores = _logistic(graph, model.link, raw) if has_probabilities else raw
+        scores = logistic(graph, model.link, raw) if has_probabilities else raw
         has_label = graph.as_integers(graph.op("Greater", scores, 0.5 * has_probabilities))
         _add_output(graph, first, graph.op("Gather", labels, has_label), labels.dtype, n_scores)
         _add_output(graph, others[0], scores, np.float64, n_scores)
         return
 
-    by_output, labels = _class_scores(graph, model, raw, n_scores), _labels(model.classes_by_output)
+    by_output, labels = class_scores(graph, model, raw, n_scores), _labels(model.classes_by_output)
     # Among the labels of all outputs, one after another.
     positions, start = [], 0
     for scores, classes in zip(by_output, model.classes_by_output, strict=True):
@@ -146,7 +180,7 @@ def _add_predictions(graph: Graph, name: str, link: Link, raw: Tensor, n_scores:
     if isinstance(link, LogLink):
         raw = graph.op("Exp", graph.op("Min", raw, 700.0))
     elif isinstance(link, LogitLink):
-        raw = _logistic(graph, link, raw)
+        raw = logistic(graph, link, raw)
     _add_output(graph, name, raw, np.float64, n_scores)
 
 
@@ -157,50 +191,12 @@ def _add_outliers(graph: Graph, label: str, name: str, link: IsolationLink, raw:
     _add_output(graph, name, scores, np.float64, 1)
 
 
-def _logistic(graph: Graph, link: Link, raw: Tensor) -> Tensor:
-    factor = -2.0 if isinstance(link, HalfLogitLink) else -1.0
-    odds_against = graph.op("Exp", graph.op("Mul", raw, factor))
-    return graph.op("Div", 1.0, graph.op("Add", odds_against, 1.0))
-
-
 def _add_output(graph: Graph, name: str, matrix: Tensor, dtype: object, width: int) -> None:
     """One column is a vector, as in `predict`."""
     if width == 1:
         graph.output(name, graph.columns(matrix, 0), dtype, [])
     else:
         graph.output(name, matrix, dtype, [width])
-
-
-def _class_scores(graph: Graph, model: Model, raw: Tensor, n_scores: int) -> list[Tensor]:
-    """For each output, a column per class: its probability, or under a hinge loss its margin."""
-    match link := model.link:
-        case FractionLink():
-            return _calibrated_fractions(graph, link, model.classes_by_output, raw)
-        case SoftmaxLink() | VoteLink():
-            temperature = float(link.temperature) if isinstance(link, VoteLink) else 1.0
-            return [graph.op("Softmax", graph.op("Div", raw, temperature), axis=1)]
-        case MarginLink():
-            return [graph.op("Mul", raw, np.array([-1.0, 1.0])) if n_scores == 1 else raw]
-    second = _logistic(graph, link, raw)
-    return [graph.op("Concat", graph.op("Sub", 1.0, second), second, axis=1)]
-
-
-def _calibrated_fractions(
-    graph: Graph, link: FractionLink, classes_by_output: list[Array], raw: Tensor
-) -> list[Tensor]:
-    if link.decimals is not None:
-        scale = 10.0**link.decimals
-        raw = graph.op("Div", graph.op("Round", graph.op("Mul", raw, scale)), scale)
-    by_output, start = [], 0
-    for output, classes in enumerate(classes_by_output):
-        fractions = graph.columns(raw, start + np.arange(len(classes)))
-        if link.calibration is not None:
-            e, w = link.calibration[output].tolist()
-            logs = graph.op("Log", graph.op("Add", fractions, e))
-            fractions = graph.op("Softmax", graph.op("Mul", logs, w), axis=1)
-        by_output.append(fractions)
-        start += len(classes)
-    return by_output
 
 
 def _labels(classes: list[Array]) -> Array:

@@ -273,3 +273,14 @@ def test_members_match_the_spellings_that_only_others_saw():
     X = pd.DataFrame({"c": ["8", "08"] + ["A", "B"] * 20})
     bagging = se.BaggingRegressor(se.DecisionTreeRegressor(), random_state=0)
     assert_same(bagging.fit(X, [10, -10] + [0, 1] * 20), X)
+
+
+@pytest.mark.parametrize("names", [[0, 1, 2], [5, 3, 9]])
+@pytest.mark.parametrize(
+    "model", [shallow("Regressor"), se.VotingRegressor([("a", shallow("Regressor"))])]
+)
+def test_reordered_integer_names_are_refused_as_in_predict(model, names, rng):
+    X = pd.DataFrame(rng.normal(size=(50, 3)), columns=names)
+    assert_same(model.fit(X, X[names[0]]), X, X.to_numpy())
+    with pytest.raises(ValueError, match="feature names should match"):
+        onnx_inputs(to_onnx(model), X.iloc[:, ::-1])
