@@ -24,7 +24,9 @@ def _cells_of_column(column: RawColumn, name: str) -> tuple[Floats, Array | None
     if isinstance(column, Numbers):
         return column.values.astype(float), None
     if isinstance(column, Levels):
-        if not column.has_text():
+        # As floats, long ids would all look the same.
+        has_long_ids = any(isinstance(v, int) and abs(v) > 2**53 for v in column.levels)
+        if not (column.has_text() or has_long_ids):
             return column.as_numbers().values.astype(float), None
         texts = ["(missing)" if level is None else str(level) for level in column.levels]
         return _ranks(column, name)[column.index], np.array(texts, object)[column.index]

@@ -347,6 +347,12 @@ def test_ordered_text_and_dates_are_numbered_in_their_own_order():
     assert found.display_data[0].tolist() == ["L", "1970-01-02T00:00:00"]
 
 
+def test_categories_that_are_long_ids_stay_apart():
+    X = pd.DataFrame({"card": pd.Categorical([2**60 + 1, 2**60])})
+    found = shap_values(se.DecisionTreeRegressor().fit(X, [1, 2]), X)
+    assert (found.data.tolist(), found.display_data[0, 0]) == ([[1], [0]], str(2**60 + 1))
+
+
 @both_functions
 @pytest.mark.parametrize("names", [[0, 1, 2], [5, 3, 9]])
 @pytest.mark.parametrize(
