@@ -12,7 +12,15 @@ from .._data.rows import count_rows
 from .._data.targets import match_classes, read_y
 from .._members.member import unite_classes
 from .._meta.metaclasses.grouping import check_metaclasses, read_metaclasses
-from ._plotting import Display, literal, matplotlib, require_matplotlib
+from ._plotting import (
+    LETTER_WIDTH,
+    LINE_HEIGHT,
+    Display,
+    literal,
+    matplotlib,
+    require_matplotlib,
+    shrink_to_fit,
+)
 
 MOST_CLASSES_WITH_VALUES = 20
 MOST_INCHES = 14
@@ -157,11 +165,15 @@ class MetaclassConfusionDisplay(Display):
         side = min(2 + (0.4 if include_values else 0.18) * len(labels), MOST_INCHES)
         ax = self._use_axes(ax, (side + 1.2, side))
         self.im_ = ax.imshow(matrix, cmap=cmap, norm=matplotlib("colors").PowerNorm(0.5, vmin=0))
-        is_long = max(map(len, labels)) > 3
+        letters = max(map(len, labels))
+        is_long = letters > 3
         slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_long else {}
         size = {"fontsize": "x-small"} if len(labels) > 50 else {}
         ax.set_xticks(range(len(labels)), labels, **slant, **size)
         ax.set_yticks(range(len(labels)), labels, **size)
+        ems = LINE_HEIGHT * 2**0.5 if is_long else LETTER_WIDTH * (letters + 1)
+        shrink_to_fit(ax, ax.get_xticklabels(), "x", ems)
+        shrink_to_fit(ax, ax.get_yticklabels(), "y")
         ax.set(xlabel="Predicted label", ylabel="True label")
         ax.grid(False)
         self._draw_boxes()
@@ -169,6 +181,7 @@ class MetaclassConfusionDisplay(Display):
             self._write_values()
         if colorbar or (colorbar is None and not include_values):
             self.figure_.colorbar(self.im_, ax=ax, shrink=0.6)
+        self._fit_labels()
         return self
 
     @classmethod
@@ -189,14 +202,14 @@ class MetaclassConfusionDisplay(Display):
         return cls(matrix, groups)
 
     def _draw_boxes(self) -> None:
-        self.boxes_, start = [], -0.5
+        self.boxes_, start, names = [], -0.5, []
         for name, labels in self.metaclasses.items():
             size = len(labels)
             box = matplotlib("patches").Rectangle(
                 (start, start), size, size, fill=False, color="C1", linewidth=2, clip_on=False
             )
             self.boxes_.append(self.ax_.add_patch(box))
-            self.ax_.annotate(
+            text = self.ax_.annotate(
                 literal(name),
                 (1, start + size / 2),
                 xycoords=("axes fraction", "data"),
@@ -204,14 +217,18 @@ class MetaclassConfusionDisplay(Display):
                 textcoords="offset points",
                 va="center",
             )
+            names.append(text)
             start += size
             if start < len(self.confusion_matrix) - 1:
                 for draw in (self.ax_.axhline, self.ax_.axvline):
                     draw(start, color="grey", linewidth=0.5, zorder=0.5)
+        least = min(map(len, self.metaclasses.values()))
+        shrink_to_fit(self.ax_, names, "y", LINE_HEIGHT / least)
 
     def _write_values(self) -> None:
         matrix = self.confusion_matrix
         are_shares = matrix.dtype.kind == "f" and matrix.max() <= 1
+        style, texts = {"ha": "center", "va": "center", "size": "small"}, []
         for row, column in zip(*matrix.nonzero(), strict=True):
             value = matrix[row, column]
             if are_shares:
@@ -220,4 +237,6 @@ class MetaclassConfusionDisplay(Display):
                 text = f"{value:.0f}" if value >= 100 else f"{value:.3g}"
             red, green, blue, _ = self.im_.cmap(self.im_.norm(value))
             colour = "black" if 0.3 * red + 0.6 * green + 0.1 * blue > 0.5 else "white"
-            self.ax_.text(column, row, text, ha="center", va="center", color=colour, size="small")
+            texts.append(self.ax_.text(column, row, text, color=colour, **style))
+        letters = max((len(text.get_text()) for text in texts), default=0)
+        shrink_to_fit(self.ax_, texts, "x", LETTER_WIDTH * (letters + 1))

@@ -98,4 +98,5 @@ class CascadeFlowDisplay(Display):
             "Error": ["-" if np.isnan(share) else f"{share:.2%}" for share in error],
         }
         write_side_columns(ax, columns)
+        self._fit_labels()
         return self

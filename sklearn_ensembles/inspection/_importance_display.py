@@ -7,7 +7,7 @@ from sklearn.inspection import permutation_importance
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.types import Floats
-from ._arguments import check_count, read_feature_names, read_scorer
+from ._arguments import check_count, read_feature_names
 from ._oob_importance import oob_permutation_importance
 from ._plotting import (
     WIDTH,
@@ -15,10 +15,10 @@ from ._plotting import (
     height_for,
     label_rows,
     literal,
-    name_score,
     require_matplotlib,
     score_label,
 )
+from ._scoring import display_scorer
 
 
 class ImportanceDisplay(Display):
@@ -96,7 +96,8 @@ class ImportanceDisplay(Display):
             ``"oob"`` is ``oob_permutation_importance``, for forests. ``"auto"`` is
             ``"permutation"`` if there are rows, and otherwise ``"gain"``.
         scoring : str or callable, default=None
-            For ``"permutation"``: a scorer or its name. ``None`` is accuracy or R².
+            For ``"permutation"``: a scorer or its name. ``None`` is the Brier score, or balanced
+            accuracy for a classifier without probabilities, or R² for a regressor.
         sample_weight : array-like of shape (n_samples,), default=None
             The weights of the rows.
         random_state : int or RandomState, default=None
@@ -126,7 +127,7 @@ class ImportanceDisplay(Display):
                 found = oob_permutation_importance(estimator, X, y, **options)
                 change = "Rise in out-of-bag squared error"
             else:
-                scorer, name = read_scorer(estimator, scoring), name_score(estimator, scoring)
+                scorer, name = display_scorer(estimator, scoring)
                 found = permutation_importance(estimator, X, y, scoring=scorer, **options)
                 change = f"{'Rise' if name.startswith('neg_') else 'Drop'} in {score_label(name)}"
             importances, spread = found.importances_mean, found.importances_std
@@ -150,6 +151,7 @@ class ImportanceDisplay(Display):
         ax.set_xlabel(literal(self.measure))
         if len(shown) < len(self.importances):
             ax.set_ylabel(f"Top {len(shown)} of {len(self.importances):,} columns")
+        self._fit_labels()
         return self
 
 

@@ -1,6 +1,7 @@
-"""What the displays share. Only this module imports matplotlib."""
+"""What the displays share. They import matplotlib through this module, and only to draw."""
 
 from collections.abc import Mapping, Sequence
+from importlib import import_module
 from types import ModuleType
 from typing import Any
 
@@ -10,8 +11,8 @@ from .._core.types import Floats
 from .._runtime.environment import import_extra
 
 WIDTH, HEIGHT, ROW_HEIGHT = 6.4, 4.4, 0.3  # inches
-LETTER_WIDTH = 0.62  # in font sizes, for digits
-SCORE_NAMES = {"r2": "R²", "roc_auc": "ROC AUC"}
+LETTER_WIDTH, LINE_HEIGHT = 0.62, 1.25  # in font sizes; the width is a digit's
+SCORE_NAMES = {"r2": "R²", "roc_auc": "ROC AUC", "brier_score": "Brier score"}
 
 
 class Display:
@@ -24,6 +25,24 @@ class Display:
             _, ax = matplotlib("pyplot").subplots(figsize=size, layout="constrained")
         self.ax_, self.figure_ = ax, ax.figure
         return ax
+
+    def _fit_labels(self) -> None:
+        """The last step of `plot`. Given axes may be small, and have neighbours."""
+        axis, fitting = self.ax_.xaxis, _fitting()
+        if type(axis.get_major_locator()) is matplotlib("ticker").AutoLocator:
+            axis.set_major_locator(fitting.SpacedLocator())
+        fitting.keep_in_subplot(self.ax_)
+
+
+def _fitting() -> ModuleType:
+    require_matplotlib()
+    return import_module("._fitting", __package__)
+
+
+def shrink_to_fit(ax: Any, texts: Sequence[Any], direction: str, ems: float = LINE_HEIGHT) -> None:
+    """For texts that stand one unit apart along "x" or "y", and need so many font sizes each."""
+    if texts:
+        ax.add_artist(_fitting().TextFitter(texts, direction, ems))
 
 
 def matplotlib(module: str) -> ModuleType:
@@ -62,26 +81,32 @@ def label_rows(ax: Any, names: Sequence[Any]) -> None:
     ax.set_yticks(range(len(names)), [literal(name) for name in names])
     ax.set_ylim(len(names) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0)
+    shrink_to_fit(ax, ax.get_yticklabels(), "y")
     ax.spines[["top", "right"]].set_visible(False)
 
 
 def write_side_columns(ax: Any, columns: Mapping[str, Sequence[str]]) -> None:
     """A small table to the right of the axes, in line with the rows."""
-    right_edge, letter = 0.0, LETTER_WIDTH * matplotlib("pyplot").rcParams["font.size"]
+    right_edge, size = 0.0, matplotlib("font_manager").FontProperties(size="small").get_size()
     for title, cells in columns.items():
-        right_edge += letter * (2 + max(map(len, [title, *cells])))
-        style = {"xytext": (right_edge, 0), "textcoords": "offset points"}
+        right_edge += LETTER_WIDTH * size * (2 + max(map(len, [title, *cells])))
+        style = {"xytext": (right_edge, 0), "textcoords": "offset points", "size": size}
         ax.annotate(title, (1, 1), xycoords="axes fraction", ha="right", va="bottom", **style)
-        for row, cell in enumerate(cells):
-            place = ("axes fraction", "data")
-            ax.annotate(cell, (1, row), xycoords=place, ha="right", va="center", **style)
+        style |= {"xycoords": ("axes fraction", "data"), "ha": "right", "va": "center"}
+        shrink_to_fit(ax, [ax.annotate(cell, (1, y), **style) for y, cell in enumerate(cells)], "y")
 
 
 def legend_below(ax: Any) -> None:
     """Under the label of the x axis, where it covers nothing."""
     drop = matplotlib("transforms").ScaledTranslation(0, -0.5, ax.figure.dpi_scale_trans)
     anchor = {"bbox_to_anchor": (0, 0), "bbox_transform": ax.transAxes + drop}
-    ax.legend(loc="upper left", ncols=4, frameon=False, borderaxespad=0, columnspacing=1, **anchor)
+    compact = {"fontsize": "small", "handlelength": 1.2, "columnspacing": 1, "borderaxespad": 0}
+    ax.legend(loc="upper left", ncols=4, frameon=False, **compact, **anchor)
+
+
+def legend_inside(ax: Any) -> None:
+    """Left out of the layout, which would shrink narrow axes without end to make room for it."""
+    ax.legend(loc="best", fontsize="small").set_in_layout(False)
 
 
 def name_score(estimator: Any, scoring: Any) -> str:

@@ -11,7 +11,7 @@ from .._estimator import members_of
 from .._meta.cascades.cascade import CascadeClassifier
 from .._meta.cascades.risk import Evidence
 from .._meta.cascades.thresholds import NEVER, is_sure
-from ._plotting import Display, legend_label, matplotlib, require_matplotlib, styled
+from ._plotting import Display, legend_inside, legend_label, matplotlib, require_matplotlib, styled
 
 N_THRESHOLDS = 200
 RISK_LABELS = {
@@ -140,7 +140,7 @@ class RiskCoverageDisplay(Display):
         self.point_ = self.bound_line_ = None
         colour = self.line_.get_color()
         if self.chosen is not None:
-            label = "As set: {:.1%} settled, risk {:.2%}".format(*self.chosen)
+            label = "As set: {:.1%} settled,\nrisk {:.2%}".format(*self.chosen)
             (self.point_,) = ax.plot(*self.chosen, "o", color=colour, label=label, clip_on=False)
         if self.max_risk is not None:
             label = f"max_risk={self.max_risk:g}"
@@ -148,7 +148,8 @@ class RiskCoverageDisplay(Display):
         ax.set(xlim=(0, 1), xlabel="Rows settled early", ylabel=RISK_LABELS[self.risk])
         for axis in (ax.xaxis, ax.yaxis):
             axis.set_major_formatter(matplotlib("ticker").PercentFormatter(1))
-        ax.legend(loc="best")
+        legend_inside(ax)
+        self._fit_labels()
         return self
 
 

@@ -5,17 +5,18 @@ from typing import Any, Self
 import numpy as np
 
 from .._core.types import Floats, Ints
-from ._arguments import check_count, read_scorer
+from ._arguments import check_count
 from ._plotting import (
     Display,
     as_shown,
+    legend_inside,
     legend_label,
     literal,
     matplotlib,
-    name_score,
     require_matplotlib,
     styled,
 )
+from ._scoring import display_scorer
 from ._stages import count_stages, staged_scores
 
 
@@ -86,7 +87,8 @@ class StagedScoreDisplay(Display):
         X, y : as for the estimator's ``fit``
             The rows to score.
         scoring : str or callable, default=None
-            A scikit-learn scorer or its name. ``None`` is accuracy or R².
+            A scikit-learn scorer or its name. ``None`` is the Brier score, or balanced accuracy
+            for a classifier without probabilities, or R² for a regressor.
         max_points : int or None, default=100
             The most sizes to score. They lie closer at the start, where the curve is steep.
         name : str, default=None
@@ -103,10 +105,11 @@ class StagedScoreDisplay(Display):
         require_matplotlib()
         check_count("max_points", max_points, 2)
         sizes = _choose_sizes(count_stages(estimator), max_points)
+        scorer, score_name = display_scorer(estimator, scoring)
         display = cls(
             sizes,
-            staged_scores(estimator, read_scorer(estimator, scoring), X, y, sizes),
-            score_name=name_score(estimator, scoring),
+            staged_scores(estimator, scorer, X, y, sizes),
+            score_name=score_name,
             unit="rounds" if hasattr(estimator, "staged_predict") else "members",
             name=type(estimator).__name__ if name is None else name,
         )
@@ -125,11 +128,15 @@ class StagedScoreDisplay(Display):
         (self.line_,) = ax.plot(self.sizes, values, **options)
         x_label = f"Number of {literal(self.unit)}"
         is_mixed = ax.get_xlabel() not in ("", x_label)
+        if len(ax.lines) > 1 and ax.get_ylabel():
+            # The default score depends on the model, so earlier curves may show another.
+            label = "\n".join(dict.fromkeys([*ax.get_ylabel().split("\n"), label]))
         ax.set(xlabel="Number of members or rounds" if is_mixed else x_label, ylabel=label)
+        if options["label"]:
+            legend_inside(ax)
+        self._fit_labels()
         if ax.get_xscale() == "linear":
             ax.locator_params(axis="x", integer=True, steps=[1, 2, 5, 10])
-        if options["label"]:
-            ax.legend()
         return self
 
 

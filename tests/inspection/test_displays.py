@@ -1,6 +1,7 @@
 import copy
 import io
 import sys
+from functools import partial
 from xml.etree import ElementTree
 
 import matplotlib.pyplot as plt
@@ -125,7 +126,7 @@ def test_a_staged_score_is_that_of_a_smaller_model(coarse, ax, family, kind):
     model = quick(family, kind)
     if "calibrate" in model.get_params():
         model.set_params(calibrate=False)
-    for scoring in (None, "neg_brier_score") if kind == "Classifier" else (None,):
+    for scoring in ("accuracy", "neg_brier_score") if kind == "Classifier" else (None,):
         model.set_params(n_estimators=10).fit(X[:400], y[:400])
         display = StagedScoreDisplay.from_estimator(
             model, X[400:], y[400:], scoring=scoring, max_points=3, ax=ax
@@ -135,8 +136,9 @@ def test_a_staged_score_is_that_of_a_smaller_model(coarse, ax, family, kind):
         smaller = (clone(model).set_params(n_estimators=size) for size in (1, 4, 10))
         expected = [score(own.fit(X[:400], y[:400]), X[400:], y[400:]) for own in smaller]
         assert_allclose(display.scores, expected)
-        assert_allclose(display.line_.get_ydata(), np.negative(expected) if scoring else expected)
-        assert ("lower is better" in ax.get_ylabel()) == bool(scoring)
+        is_loss = scoring == "neg_brier_score"
+        assert_allclose(display.line_.get_ydata(), np.negative(expected) if is_loss else expected)
+        assert ("lower is better" in ax.get_ylabel()) == is_loss
 
 
 @pytest.mark.parametrize(
@@ -167,7 +169,8 @@ def test_the_curve_ends_at_the_models_own_score(rows, ax):
 @pytest.mark.parametrize("method", ["gain", "permutation", "oob"])
 def test_the_largest_importances_are_drawn_under_their_names(rows, ax, method):
     forest = quick("RandomForest", "Classifier").fit(*rows[0])
-    measure = oob_permutation_importance if method == "oob" else permutation_importance
+    by_brier = partial(permutation_importance, scoring="neg_brier_score")
+    measure = oob_permutation_importance if method == "oob" else by_brier
     expected = forest.feature_importances_
     if method != "gain":
         expected = measure(forest, *rows[0], random_state=0).importances_mean
