@@ -14,12 +14,12 @@ from ._plotting import (
     label_rows,
     legend_below,
     matplotlib,
-    name_score,
     require_matplotlib,
     styled,
     write_side_columns,
 )
 from ._report import Report
+from ._scoring import display_scorer
 
 MOST_NAMED_MEMBERS = 15
 
@@ -80,7 +80,8 @@ class MemberReportDisplay(Display):
         X, y : as for the ensemble's ``fit``
             Rows that it was not trained on.
         scoring : str or callable, default=None
-            A scikit-learn scorer or its name. ``None`` is accuracy or R².
+            A scikit-learn scorer or its name. ``None`` is the Brier score, or balanced accuracy
+            for a classifier without probabilities, or R² for a regressor.
         by : "auto", "member" or "kind", default="auto"
             What gets a row. A kind's has a point per member, their total weight and their mean
             disagreement. ``"auto"`` goes by kind for more than 15 members.
@@ -94,8 +95,8 @@ class MemberReportDisplay(Display):
         MemberReportDisplay
         """
         require_matplotlib()
-        report = member_report(estimator, X, y, scoring)
-        display = cls(report, score_name=name_score(estimator, scoring))
+        scorer, score_name = display_scorer(estimator, scoring)
+        display = cls(member_report(estimator, X, y, scorer), score_name=score_name)
         return display.plot(ax, by=by, **point_options)
 
     def plot(self, ax: Any = None, *, by: str = "auto", **point_options: Any) -> Self:
@@ -136,6 +137,7 @@ class MemberReportDisplay(Display):
             if not np.isnan(values).all():
                 columns[title] = list(map(_as_cell, values))
         write_side_columns(ax, columns)
+        self._fit_labels()
         return self
 
 

@@ -5,8 +5,6 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from sklearn.base import is_classifier
-
 from .._core.types import Floats
 from .._runtime.environment import import_extra
 
@@ -107,12 +105,6 @@ def legend_below(ax: Any) -> None:
 def legend_inside(ax: Any) -> None:
     """Left out of the layout, which would shrink narrow axes without end to make room for it."""
     ax.legend(loc="best", fontsize="small").set_in_layout(False)
-
-
-def name_score(estimator: Any, scoring: Any) -> str:
-    if scoring is None:
-        return "accuracy" if is_classifier(estimator) else "r2"
-    return scoring if isinstance(scoring, str) else "score"
 
 
 def score_label(score_name: str) -> str:

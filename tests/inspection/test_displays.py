@@ -193,6 +193,14 @@ def test_members_get_a_row_each_and_many_share_their_kinds(rows, ax):
     assert tick_names(display.plot(by="member").ax_) == report["member"][:-1].tolist()
 
 
+def test_members_are_compared_by_their_brier_score_by_default(rows, ax):
+    vote = VotingClassifier(MEMBERS, voting="soft").fit(*rows[0])
+    display = MemberReportDisplay.from_estimator(vote, *rows[1], ax=ax)
+    expected = member_report(vote, *rows[1], "neg_brier_score")["score"]
+    assert_allclose(display.points_.get_xdata(), -expected[:-1])
+    assert ax.get_xlabel() == "Brier score (lower is better)"
+
+
 def test_the_flow_accounts_for_every_row(rows, cascade, ax):
     (X, y), decision = rows[1], cascade.decide(rows[1][0])
     bars = CascadeFlowDisplay.from_estimator(cascade, X, y, ax=ax).bars_
