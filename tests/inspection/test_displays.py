@@ -1,6 +1,7 @@
 import copy
 import io
 import sys
+from functools import partial
 from xml.etree import ElementTree
 
 import matplotlib.pyplot as plt
@@ -125,7 +126,7 @@ def test_a_staged_score_is_that_of_a_smaller_model(coarse, ax, family, kind):
     model = quick(family, kind)
     if "calibrate" in model.get_params():
         model.set_params(calibrate=False)
-    for scoring in (None, "neg_brier_score") if kind == "Classifier" else (None,):
+    for scoring in ("accuracy", "neg_brier_score") if kind == "Classifier" else (None,):
         model.set_params(n_estimators=10).fit(X[:400], y[:400])
         display = StagedScoreDisplay.from_estimator(
             model, X[400:], y[400:], scoring=scoring, max_points=3, ax=ax
@@ -135,8 +136,9 @@ def test_a_staged_score_is_that_of_a_smaller_model(coarse, ax, family, kind):
         smaller = (clone(model).set_params(n_estimators=size) for size in (1, 4, 10))
         expected = [score(own.fit(X[:400], y[:400]), X[400:], y[400:]) for own in smaller]
         assert_allclose(display.scores, expected)
-        assert_allclose(display.line_.get_ydata(), np.negative(expected) if scoring else expected)
-        assert ("lower is better" in ax.get_ylabel()) == bool(scoring)
+        is_loss = scoring == "neg_brier_score"
+        assert_allclose(display.line_.get_ydata(), np.negative(expected) if is_loss else expected)
+        assert ("lower is better" in ax.get_ylabel()) == is_loss
 
 
 @pytest.mark.parametrize(
@@ -167,7 +169,8 @@ def test_the_curve_ends_at_the_models_own_score(rows, ax):
 @pytest.mark.parametrize("method", ["gain", "permutation", "oob"])
 def test_the_largest_importances_are_drawn_under_their_names(rows, ax, method):
     forest = quick("RandomForest", "Classifier").fit(*rows[0])
-    measure = oob_permutation_importance if method == "oob" else permutation_importance
+    by_brier = partial(permutation_importance, scoring="neg_brier_score")
+    measure = oob_permutation_importance if method == "oob" else by_brier
     expected = forest.feature_importances_
     if method != "gain":
         expected = measure(forest, *rows[0], random_state=0).importances_mean
@@ -188,6 +191,14 @@ def test_members_get_a_row_each_and_many_share_their_kinds(rows, ax):
     assert_array_equal(np.array(tick_names(ax))[heights.round().astype(int)], report["kind"][:-1])
     assert {"8", "0.75", "0.25"} <= {text.get_text() for text in ax.texts}
     assert tick_names(display.plot(by="member").ax_) == report["member"][:-1].tolist()
+
+
+def test_members_are_compared_by_their_brier_score_by_default(rows, ax):
+    vote = VotingClassifier(MEMBERS, voting="soft").fit(*rows[0])
+    display = MemberReportDisplay.from_estimator(vote, *rows[1], ax=ax)
+    expected = member_report(vote, *rows[1], "neg_brier_score")["score"]
+    assert_allclose(display.points_.get_xdata(), -expected[:-1])
+    assert ax.get_xlabel() == "Brier score (lower is better)"
 
 
 def test_the_flow_accounts_for_every_row(rows, cascade, ax):
