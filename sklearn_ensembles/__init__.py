@@ -8,6 +8,7 @@ from ._boosting.survival import GradientBoostingSurvival
 from ._forests.extra_trees import ExtraTreesClassifier, ExtraTreesRegressor
 from ._forests.random_forest import RandomForestClassifier, RandomForestRegressor
 from ._importing.estimators import import_model
+from ._meta.automatic.estimators import AutoEnsembleClassifier, AutoEnsembleRegressor
 from ._meta.bagging.estimators import BaggingClassifier, BaggingRegressor
 from ._meta.cascades.cascade import CascadeClassifier
 from ._meta.cascades.chain import OneVsRestCascadeClassifier
@@ -23,6 +24,8 @@ __version__ = "0.1.0"
 __all__ = [
     "AdaBoostClassifier",
     "AdaBoostRegressor",
+    "AutoEnsembleClassifier",
+    "AutoEnsembleRegressor",
     "BaggingClassifier",
     "BaggingRegressor",
     "CascadeClassifier",

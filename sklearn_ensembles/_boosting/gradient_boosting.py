@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.metrics import accuracy_score, get_scorer_names
+from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
 
 from .._core.types import Array, Floats, Ints
@@ -23,7 +23,6 @@ from .._runtime.parameters import (
     BOOLEAN,
     COLLECTION,
     N_JOBS,
-    Allowed,
     Constraints,
     config_from,
     instance,
@@ -31,6 +30,7 @@ from .._runtime.parameters import (
     number,
     store_parameters,
 )
+from .._runtime.progress import Progress
 from .._trees.estimators import DecisionTreeRegressor, as_estimators
 from ..losses._base import Loss
 from .auto import chosen_settings
@@ -41,10 +41,11 @@ from .base import (
     BaseBoosting,
     BoostingRegressor,
 )
-from .booster import BoostedModel, BoostingResult
+from .booster import BoostedModel, BoostingResult, Watcher
 from .config import TreeBoostingConfig
-from .learner import train_trees
-from .scoring import scorer_on
+from .folds import Folds
+from .learner import cross_validate, train_trees
+from .scoring import SCORER, scorer_on
 
 CONSTRAINTS: Constraints = {
     **INPUT_CONSTRAINTS,
@@ -64,14 +65,7 @@ CONSTRAINTS: Constraints = {
     "interaction_cst": [None, "pairwise", "no_interactions", COLLECTION],
     "n_jobs": N_JOBS,
     "offset_column": [None, instance("a column's name", str), integer(0)],
-    "scoring": [
-        "loss",
-        None,
-        Allowed(
-            "a scorer's name", lambda name: isinstance(name, str) and name in get_scorer_names()
-        ),
-        Allowed("a scorer", callable),
-    ],
+    "scoring": ["loss", None, *SCORER],
 }
 
 
@@ -109,6 +103,29 @@ class BaseGradientBoosting(BaseBoosting):
     def feature_importances_(self) -> Floats:
         """Each column's share of the gain of all splits."""
         return self._fitted_model().importances()
+
+    def _fit_on_folds(self, X: Any, like: Dataset, folds: Folds, progress: Progress) -> Any:
+        """The default fit, on other columns of these rows, and on folds that an ensemble shares.
+
+        Returns the out-of-fold predictions or probabilities, or None if it has none.
+        """
+        data = self._reader().read(X, like.y, like.weight)
+        data = replace(data, related=like.related, is_in_time_order=like.is_in_time_order)
+        result, raw = cross_validate(self._config(data, None), data, folds, Watcher(progress))
+        self._assign(result)
+        if raw is None:
+            return None
+        return (self._model.predictions if data.classes is None else self._model.probabilities)(raw)
+
+    def _importances_in(self, fold: int | None) -> Floats:
+        """Of the trees of one of the averaged folds, or else of all trees."""
+        model, n_folds = self._model, self.n_folds_
+        if fold is None or n_folds == 1:
+            return model.importances()
+        of_round = np.arange(n_folds).repeat(model.trees_per_round // n_folds)
+        trees = np.flatnonzero(np.tile(of_round, model.n_stages) == fold)
+        own = replace(model.sum, trees=model.sum.trees.take(trees, model.sum.features))
+        return model.schema.by_users_column(own.importances())
 
     def _config(self, data: Any, earlier: BoostedModel | None) -> TreeBoostingConfig:
         parameters = self._parameters(data, earlier)

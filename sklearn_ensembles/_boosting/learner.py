@@ -1,11 +1,16 @@
 """The learners of gradient boosting."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
+from .._core.types import Floats
 from .._data.dataset import Dataset
 from .._data.target_encoding import with_level_effects, with_pairs
+from .._members.aggregation import Prediction, combine
 from .._model.member_models import BoostedMembers
 from .._model.tree_models import BoostedTrees
 from .._runtime.environment import require_memory
@@ -18,7 +23,7 @@ from .folds import Folds, choose_folds, hold_out, read_cv
 from .member_booster import MemberBooster
 from .quantiles import train_quantiles
 from .scores import predicted_rows
-from .search import choose_settings
+from .search import choose_settings, compare_candidates
 from .tree_booster import TreeBooster
 
 
@@ -66,6 +71,32 @@ def train_members(
         train, validation = hold_out(config, data, None)
     booster = MemberBooster(config, train, validation, earlier)
     return _finished(boost(booster, watcher), data, validation)
+
+
+def cross_validate(
+    given: TreeBoostingConfig, data: Dataset, folds: Folds, watcher: Watcher
+) -> tuple[BoostingResult, Floats | None]:
+    """The default fit under squared error or log loss, and its out-of-fold raw scores.
+
+    There are none without folds, or after a stop. That leaves the best model so far.
+    """
+    if not (splits := folds.splits):
+        return _train_by_search(given, data, folds, watcher), None
+    require_score_memory(data, n_models=len(splits))
+    data = with_level_effects(data)
+    best, candidates = compare_candidates(given, data, splits, watcher)
+    compared, trial = copy(best.trial), best.on_all_rows(data, len(splits), watcher)
+    result = trial.finish(splits, folds.are_averaged, watcher)
+    if watcher.progress.is_stopped:
+        # The other folds start from nothing, so they may not have caught up.
+        if compared.history and compared.first_fold_loss < trial.first_fold_loss:
+            result = compared.average(compared.history)
+        return replace(result, candidates=candidates), None
+    rows, raw = trial.held_out_rows(), trial.held_out().raw.T
+    ends = np.cumsum([len(split.test) for split in splits[:-1]], dtype=np.intp)
+    by_fold = zip(np.split(raw, ends), np.split(rows, ends), strict=True)
+    out_of_fold = combine((Prediction(own, rows=at) for own, at in by_fold), len(data))
+    return replace(result, candidates=candidates), out_of_fold.T
 
 
 def require_score_memory(data: Dataset, n_models: int) -> None:

@@ -9,13 +9,19 @@ from typing import Any
 
 import numpy as np
 from sklearn.exceptions import UndefinedMetricWarning
-from sklearn.metrics import check_scoring
+from sklearn.metrics import check_scoring, get_scorer_names
 
 from .._core.types import Floats
 from .._data.dataset import Dataset, signature_of
 from .._data.rows import take_rows
 from .._model.model import Model, NewRows
+from .._runtime.parameters import Allowed
 from ..losses._links import Link
+
+SCORER = [
+    Allowed("a scorer's name", lambda name: isinstance(name, str) and name in get_scorer_names()),
+    Allowed("a scorer", callable),
+]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

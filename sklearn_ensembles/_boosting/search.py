@@ -29,14 +29,25 @@ class Candidate(NamedTuple):
     config: TreeBoostingConfig  # for all rows
     trial: Trial  # which may be on a sample
 
+    def on_all_rows(self, data: Dataset, n_folds: int, watcher: Watcher) -> Trial:
+        """The trial to go on with. After a stop, that is the one that has run."""
+        if Size.of(data).sample_fraction == 1 or watcher.progress.is_stopped:
+            return self.trial
+        return Trial(self.config, data, n_folds)
+
 
 def choose_settings(
     given: TreeBoostingConfig, data: Dataset, splits: list[Split], watcher: Watcher
 ) -> tuple[Trial, list[Settings]]:
-    """The best candidate, and a record of those that were compared.
+    """The best candidate's trial, and a record of those that were compared."""
+    best, record = compare_candidates(given, data, splits, watcher)
+    return best.on_all_rows(data, len(splits), watcher), record
 
-    If a callback stops the fit, that is the best of those that have run.
-    """
+
+def compare_candidates(
+    given: TreeBoostingConfig, data: Dataset, splits: list[Split], watcher: Watcher
+) -> tuple[Candidate, list[Settings]]:
+    """If the fit is stopped, the best is that of those that have run."""
     size = Size.of(data)
     search = Search(given, data, splits, size.sample_fraction, watcher)
     units = given.objective.hessian_units(data.filled_targets, data.weight)
@@ -48,9 +59,7 @@ def choose_settings(
         paired = search.candidate(replace(best.config, category_pairs=True))
         if paired.trial.data.table_schema.pairs:
             best = search.if_clearly_better(paired, best)
-    if size.sample_fraction == 1 or watcher.progress.is_stopped:
-        return best.trial, search.record
-    return Trial(best.config, data, len(splits)), search.record
+    return best, search.record
 
 
 class Search:

@@ -52,6 +52,11 @@ class Trial:
         return least[0] if len(least) == 1 else np.exp(np.log(least + 1e-300).mean())
 
     @property
+    def first_fold_loss(self) -> float:
+        """Every trial of a fit holds out the same rows in its first fold."""
+        return self.folds[0].history[len(self.history) - 1].validation
+
+    @property
     def is_scored(self) -> bool:
         return self.config.scorer is not None
 

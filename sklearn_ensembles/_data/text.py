@@ -2,13 +2,14 @@
 
 import re
 import warnings
+from collections.abc import Sequence
 
-from .cells import ISO_DATE
+from .cells import ISO_DATE, Level
 
 # With fewer distinct values, categories serve well enough, whatever they spell.
 MANY_LEVELS = 20
 NEARLY_ALL = 0.9
-DECLARE = "If these really are categories, list the column in categorical_features."
+DECLARE = "If these really are categories, use a category dtype or categorical_features."
 MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(r?uary|ch|il|[ety]|ust|[a-z]*ber)?"
 NUMBER = r"\.?\d+(,\d\d)*([.,'\s]\d{3})*([.,]\d+)?(e[-+]?\d+)?"
 UNIT = r"[)%$€£]|\s[^\d\s]{1,6}|(?-i:[a-z]{2,3})"
@@ -19,8 +20,22 @@ NUMBER_OR_DATE = re.compile(
     rf"|[\d\s./-]*{MONTH}[\s.,/-]*\d[\d\s.,:/-]*([AP]M)?",  # 3 Jan 2024
     re.IGNORECASE,
 )
+# Two words, or a few letters of a script that is written without spaces.
+PHRASE = re.compile(r"\S\s+\S|[\u0e00-\u0eff\u3040-\u9fff]{3}")
+LEAST_PHRASES = 0.3  # of the distinct values of free text
 # What people and spreadsheets write for a gap. "NA" and "None" are often real values.
 GAP = re.compile(r"n/a|nan|null|#.*[!?]|#n/a", re.IGNORECASE)
+
+
+def is_free_text(levels: Sequence[Level | None]) -> bool:
+    """Whether a column's distinct values are made of words, unlike codes, numbers and dates."""
+    texts = [level for level in levels if isinstance(level, str)]
+    if len(texts) < MANY_LEVELS:
+        return False
+    n_phrases = sum(
+        1 for text in texts if PHRASE.search(text) and not NUMBER_OR_DATE.fullmatch(text[:60])
+    )
+    return n_phrases >= LEAST_PHRASES * len(texts)
 
 
 def check_text(levels: list[str], n_filled: int, name: str) -> None:
@@ -49,7 +64,8 @@ def check_text(levels: list[str], n_filled: int, name: str) -> None:
     if len(levels) >= NEARLY_ALL * n_filled:
         warnings.warn(
             f"Column {name} is text that differs in nearly every row ({_some(strays)}), so trees "
-            f"learn little from it. Drop identifiers and vectorise free text. {DECLARE}",
+            "learn little from it. Drop identifiers. For free text, use AutoEnsembleClassifier or "
+            f"AutoEnsembleRegressor, or vectorise it. {DECLARE}",
             UserWarning,
             stacklevel=2,
         )

@@ -1,6 +1,6 @@
 """The members' weights: given by the user, or found by forward selection on held-out rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -46,19 +46,35 @@ def greedy_weights(predictions: Sequence[Prediction], data: Dataset, voting: Vot
     """
     outputs, truth, constant, row_weight = _as_table(predictions, data)
     with_one_more = _medians_with_one_more if voting == "median" else _means_with_one_more
-    chosen: list[int] = []
-    history = []
-    for _ in range(GREEDY_STEPS):
+
+    def losses_with_one_more(chosen: list[int]) -> Floats:
         candidates = with_one_more(outputs, chosen)
         candidates = np.where(np.isnan(candidates), constant, candidates)
-        losses = _row_losses(candidates, truth, voting) @ row_weight
-        chosen.append(int(losses.argmin()))
-        history.append(losses.min())
+        return _row_losses(candidates, truth, voting) @ row_weight
+
+    weights, least_loss = select_forward(losses_with_one_more, GREEDY_STEPS)
     even = with_one_more(outputs, list(range(1, len(predictions))))[0]
-    if _row_losses(even, truth, voting) @ row_weight < min(history):  # a search can get stuck early
+    if _row_losses(even, truth, voting) @ row_weight < least_loss:  # a search can get stuck early
         return np.full(len(predictions), 1 / len(predictions))
-    n_steps = int(np.argmax(history <= np.min(history) * (1 + LOSS_TOLERANCE))) + 1
-    return np.bincount(chosen[:n_steps], minlength=len(predictions)) / n_steps
+    return weights
+
+
+def select_forward(
+    losses_with_one_more: Callable[[list[int]], Floats], n_steps: int
+) -> tuple[Floats, float]:
+    """Each member's share of the votes at the best step, and the least loss.
+
+    The function takes the votes so far, and gives the loss with one more for each member.
+    """
+    chosen: list[int] = []
+    history = np.empty(n_steps)
+    for step in range(n_steps):
+        losses = losses_with_one_more(chosen)
+        chosen.append(int(losses.argmin()))
+        history[step] = losses.min()
+    least = history.min()
+    n_votes = int(np.argmax(history <= least + LOSS_TOLERANCE * abs(least))) + 1
+    return np.bincount(chosen[:n_votes], minlength=len(losses)) / n_votes, least
 
 
 def _as_table(

@@ -90,6 +90,7 @@ class MemberEnsemble(CallbackSupportMixin, Estimator):
     _list_parameter: ClassVar[str] = "estimators"
     _takes_regressors: ClassVar[bool] = False  # as members of a classifier
     _needs_all_members: ClassVar[bool] = False
+    _own_members: ClassVar[tuple[str, ...]] = ()  # the names of those that it has without a list
 
     @property
     def named_estimators(self) -> Bunch:
@@ -169,14 +170,14 @@ class MemberEnsemble(CallbackSupportMixin, Estimator):
     def _check_parameters(self) -> None:
         super()._check_parameters()
         where = f"The {self._list_parameter!r} parameter of {type(self).__name__}"
-        names = [name for name, _ in self._listed()]
+        names = [*self._own_members, *(name for name, _ in self._listed())]
         for name in names:
             if names.count(name) > 1 or "__" in name or name in self.get_params(deep=False):
                 raise ValueError(
                     f"{where} has a member named {name!r}. Rename it: names must differ from "
-                    "each other and from the ensemble's parameters, and must not contain '__'."
+                    "those of other members and of the parameters, and must not contain '__'."
                 )
-        if not self._templates():
+        if not (self._templates() or self._own_members):
             raise ValueError(f"{where} needs at least one member that is not 'drop'.")
         wanted = "classifier" if is_classifier(self) else "regressor"
         allowed = (None, wanted, "regressor" if self._takes_regressors else None)

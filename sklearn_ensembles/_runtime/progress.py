@@ -12,6 +12,8 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import islice
+from math import inf
+from time import monotonic
 from types import TracebackType
 from typing import Any, Protocol, Self
 
@@ -79,10 +81,11 @@ class Bar:
 class Progress:
     """Of one fit. Without arguments, nobody watches."""
 
-    def __init__(self, tqdm: Any = None, hooks: Hooks | None = None) -> None:
-        self._tqdm, self._hooks = tqdm, hooks
-        self.is_watched = tqdm is not None or hooks is not None
-        self.is_stopped = False  # whether a callback has asked for that, in any stage so far
+    def __init__(self, tqdm: Any = None, hooks: Hooks | None = None, deadline: float = inf) -> None:
+        """The first step that ends after the deadline, by `time.monotonic`, stops the fit."""
+        self._tqdm, self._hooks, self.deadline = tqdm, hooks, deadline
+        self.is_watched = tqdm is not None or hooks is not None or deadline < inf
+        self.is_stopped = False  # by a callback or the deadline, in any stage so far
 
     def stage(
         self,
@@ -156,6 +159,7 @@ class Stage:
             end = self._most if self._stopping is None else self._stopping.soonest_end
             self._bar.advance(min(end, self._most), loss)
         self._end_open_step(snapshot)
+        self._progress.is_stopped |= monotonic() > self._progress.deadline
         return self._progress.is_stopped
 
     def __enter__(self) -> Self:

@@ -1,0 +1,1 @@
+"""The automatic ensemble: a portfolio of models on shared folds, with weights."""

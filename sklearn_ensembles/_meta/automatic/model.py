@@ -1,0 +1,98 @@
+"""The model of an automatic ensemble: a weighted mean of members, each a mean over its folds."""
+
+from collections.abc import Iterator
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import gen_batches
+
+from ..._core.types import Array, Floats
+from ..._data.reading import read_table
+from ..._members.aggregation import MeanAggregator, Prediction, voting_output
+from ..._members.member import Member
+from ..._model.model import Model, NewRows, Stages
+from ..._model.sum_of_trees import NotASumOfTrees, SumOfTrees
+from ..._model.tree_models import aggregated_scores
+from ..._runtime.records import Record, require
+from .combinations import Combinations
+from .features import Features
+from .scaling import Scaling
+
+# Rows are transformed so many at a time, since the result may be far wider than X.
+ROWS_PER_BLOCK = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class FoldMean(Record, saved_as="fold_mean"):
+    """One member. The user's own take X and labels; the others, the features and class numbers."""
+
+    name: str
+    models: list[Member]
+    is_users: bool = False
+    step: Combinations | Scaling | None = None  # from the features to what the models take
+    # What the models' predictions are multiplied by, and what is then added.
+    scale: float = 1.0
+    shift: float = 0.0
+
+    def outputs(self, rows: NewRows, classes: Array | None, n_jobs: int | None) -> Floats:
+        """Predictions, or probabilities with shape (n_rows, n_classes)."""
+        if self.is_users:
+            return self._mean(self.models, rows.X, classes)
+        models = [_with_threads(model, n_jobs) for model in self.models]
+        numbers = None if classes is None else np.arange(len(classes))
+        if (step := self.step) is None:
+            return self._mean(models, rows.columns, numbers)
+        blocks = (rows.columns[block] for block in gen_batches(rows.n_rows, ROWS_PER_BLOCK))
+        return np.concatenate([self._mean(models, step.transform(own), numbers) for own in blocks])
+
+    def _mean(self, models: list[Member], X: Any, classes: Array | None) -> Floats:
+        total: Any = sum(voting_output(model, X, "soft", classes) for model in models)
+        return self.shift + self.scale * total / len(models)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Blend(Model, saved_as="blend"):
+    """Its raw scores are predictions or probabilities."""
+
+    features: Features
+    members: list[FoldMean]
+    weights: Floats
+
+    @property
+    def n_stages(self) -> int:
+        return len(self.members)
+
+    def read(self, X: Any, owner: str) -> NewRows:
+        table = read_table(X)
+        return NewRows(X, table.n_rows, self.features.transform(table, owner))
+
+    def staged_scores(self, rows: NewRows, n_jobs: int | None) -> Stages:
+        shape = (rows.n_rows,) if self.classes is None else (rows.n_rows, len(self.classes))
+        aggregator = MeanAggregator(shape)
+        for member, weight in zip(self.members, self.weights, strict=True):
+            aggregator.add(Prediction(member.outputs(rows, self.classes, n_jobs), weight))
+            yield partial(aggregated_scores, aggregator)
+
+    def each_member(self) -> Iterator[Self]:
+        return (replace(self, members=[member], weights=np.ones(1)) for member in self.members)
+
+    def as_sum_of_trees(self) -> SumOfTrees:
+        raise NotASumOfTrees(
+            "It averages models of several kinds, on columns of its own making. Use gradient "
+            "boosting for one sum of trees."
+        )
+
+    def check(self) -> None:
+        require(len(self.members) == len(self.weights) > 0, "its weights do not suit its members")
+
+
+def _with_threads(model: Member, n_jobs: int | None) -> Member:
+    """So that our trees follow the ensemble's `n_jobs`, which may be set after the fit."""
+    if getattr(model.estimator, "n_jobs", n_jobs) == n_jobs:
+        return model
+    estimator = copy(model.estimator)
+    estimator.n_jobs = n_jobs
+    return replace(model, estimator=estimator)
