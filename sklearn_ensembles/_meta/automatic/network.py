@@ -15,9 +15,9 @@ from sklearn.neural_network import MLPClassifier, MLPRegressor
 
 from ..._core.types import Array, Floats, Ints
 
-SETTINGS = {"hidden_layer_sizes": (128, 128), "learning_rate_init": 0.004, "alpha": 0.01}
-MOST_STEPS, MOST_EPOCHS = 1500, 200
-FEWEST_STEPS_PER_RUN, MOST_STEPS_PER_RUN = 10, 50
+SETTINGS = {"hidden_layer_sizes": (96, 96, 64), "learning_rate_init": 0.009, "alpha": 0.01}
+MOST_STEPS, MOST_EPOCHS = 800, 300
+FEWEST_STEPS_PER_RUN, MOST_STEPS_PER_RUN = 10, 30
 # The average reaches back over about this fraction of the runs so far.
 AVERAGED_FRACTION = 0.15
 PATIENCE = 6  # in runs
@@ -27,7 +27,7 @@ def averaged_networks(
     X: Floats, y: Array, weight: Floats | None, rows: Ints, n_classes: int | None, seed: int
 ) -> Iterator[Any]:
     """The average after each run on these rows. It is one object, which the next run changes."""
-    batch = int(np.clip(len(rows) // 100, min(128, len(rows) // 4 + 1), 512))
+    batch = int(np.clip(len(rows) // 100, min(256, len(rows) // 4 + 1), 512))
     n_steps = int(np.clip(len(rows) // batch, FEWEST_STEPS_PER_RUN, MOST_STEPS_PER_RUN))
     n_runs = math.ceil(min(MOST_STEPS, MOST_EPOCHS * len(rows) / batch) / n_steps)
     kind = MLPRegressor if n_classes is None else MLPClassifier
