@@ -270,6 +270,8 @@ def members_of(ensemble: Any) -> list[Member]:
         return ensemble._members
     if isinstance(model := model_of(ensemble), MemberModel):
         return model.members
+    if hasattr(ensemble, "named_estimators_"):
+        return [Member(name, estimator) for name, estimator in ensemble.named_estimators_.items()]
     estimators = ensemble.estimators_
     if isinstance(estimators, np.ndarray):  # a row per round
         estimators = estimators.ravel()

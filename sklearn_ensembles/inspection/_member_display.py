@@ -22,6 +22,13 @@ from ._report import Report
 from ._scoring import display_scorer
 
 MOST_NAMED_MEMBERS = 15
+# The title of each, and how the members of one kind add up.
+SIDE_COLUMNS: dict[str, tuple[str, Any]] = {
+    "weight": ("Weight", np.sum),
+    "disagreement": ("Disagreement", np.mean),
+    "out_of_fold_loss": ("Fold loss", np.mean),
+    "fit_time": ("Seconds", np.sum),
+}
 
 
 class MemberReportDisplay(Display):
@@ -63,8 +70,8 @@ class MemberReportDisplay(Display):
     def from_estimator(
         cls,
         estimator: Any,
-        X: Any,
-        y: Any,
+        X: Any = None,
+        y: Any = None,
         *,
         scoring: Any = None,
         by: str = "auto",
@@ -78,7 +85,8 @@ class MemberReportDisplay(Display):
         estimator : estimator
             A fitted ensemble of this package that has ``estimators_``.
         X, y : as for the ensemble's ``fit``
-            Rows that it was not trained on.
+            Rows that it was not trained on. Without them, an automatic ensemble's points are its
+            members' out-of-fold losses.
         scoring : str or callable, default=None
             A scikit-learn scorer or its name. ``None`` is the Brier score, or balanced accuracy
             for a classifier without probabilities, or R² for a regressor.
@@ -106,6 +114,7 @@ class MemberReportDisplay(Display):
         members = {name: column[:-1] for name, column in self.report.items()}
         if by == "auto":
             by = "member" if len(members["member"]) <= MOST_NAMED_MEMBERS else "kind"
+        by = by if by in members else "member"
         names = list(dict.fromkeys(members[by].tolist()))
         rows = [np.flatnonzero(members[by] == name) for name in names]
         heights = np.empty(len(members[by]))
@@ -113,7 +122,10 @@ class MemberReportDisplay(Display):
             heights[own] = row + np.linspace(-0.3, 0.3, len(own) + 2)[1:-1]
 
         ax = self._use_axes(ax, (WIDTH + 1.5, height_for(len(names)) + 0.5))
-        scores, label = as_shown(self.report["score"], self.score_name)
+        if has_scores := "score" in self.report:
+            scores, label = as_shown(self.report["score"], self.score_name)
+        else:
+            scores, label = self.report["out_of_fold_loss"], "Out-of-fold loss"
         options = styled(
             point_options,
             matplotlib("lines").Line2D,
@@ -132,8 +144,10 @@ class MemberReportDisplay(Display):
         legend_below(ax)
 
         columns = {"Members": [str(len(own)) for own in rows]} if by == "kind" else {}
-        for title, summary in (("Weight", np.sum), ("Disagreement", np.mean)):
-            values: Floats = np.array([summary(members[title.lower()][own]) for own in rows])
+        for name, (title, summary) in SIDE_COLUMNS.items():
+            if name not in members or (name == "out_of_fold_loss" and not has_scores):
+                continue
+            values: Floats = np.array([summary(members[name][own]) for own in rows])
             if not np.isnan(values).all():
                 columns[title] = list(map(_as_cell, values))
         write_side_columns(ax, columns)

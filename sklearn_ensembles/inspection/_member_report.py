@@ -21,7 +21,7 @@ from ._stages import count_stages, staged_scores
 
 
 def member_report(
-    ensemble: Any, X: Any, y: Any, scoring: Any = None, *, by: str = "member"
+    ensemble: Any, X: Any = None, y: Any = None, scoring: Any = None, *, by: str = "member"
 ) -> Report:
     """A table of each member's kind, weight, score and disagreement, and the ensemble's score.
 
@@ -30,7 +30,8 @@ def member_report(
     ensemble : estimator
         A fitted ensemble of this package that has ``estimators_``.
     X, y : as for the ensemble's ``fit``
-        Rows that it was not trained on.
+        Rows that it was not trained on. An automatic ensemble needs none, and then gives its
+        ``leaderboard_`` alone.
     scoring : str or callable, default=None
         A scikit-learn scorer or its name. ``None`` is accuracy or R². A classifier without
         probabilities is scored as certain of its prediction.
@@ -53,6 +54,8 @@ def member_report(
           after that member's round.
         - ``disagreement``: with another member, on average. For classes it is the share of rows
           on which they differ, and for numbers the root mean square of the difference.
+        - ``out_of_fold_loss``, ``fit_time``: of an automatic ensemble, which has a line for every
+          member that it tried. Those without weight were not kept, and have no ``score``.
 
     Examples
     --------
@@ -76,7 +79,18 @@ def member_report(
             f"ensemble must have members in estimators_, which {type(ensemble).__name__} does "
             "not. From a pipeline or a search, pass the ensemble inside it."
         )
-    X = read_rows(X)
+    leaderboard = getattr(ensemble, "leaderboard_", None)
+    if X is None and y is None:
+        if leaderboard is None:
+            raise ValueError(f"Pass X and y, on which to score this {type(ensemble).__name__}.")
+        return Report({name: column.copy() for name, column in leaderboard.items()})
+    report = _score_members(ensemble, read_rows(X), y, scoring)
+    if leaderboard is not None:
+        report = _with_leaderboard(report, leaderboard)
+    return report if by == "member" else _by_kind(report)
+
+
+def _score_members(ensemble: Any, X: Any, y: Any, scoring: Any) -> Report:
     scorer = read_scorer(ensemble, scoring)
     ensemble_score = scorer(ensemble, X, y)
 
@@ -104,14 +118,23 @@ def member_report(
 
     weights = _weights(ensemble, len(members))
     kinds = [member.kind or type(learner_of(member.estimator)).__name__ for member in members]
-    report = Report(
+    return Report(
         member=np.array([*(member.name for member in members), "ensemble"]),
         kind=np.array([*kinds, type(ensemble).__name__]),
         weight=np.append(weights, weights.sum()),
         score=np.append(scores, ensemble_score),
         disagreement=np.append(disagreements, np.nan),
     )
-    return report if by == "member" else _by_kind(report)
+
+
+def _with_leaderboard(kept: Report, leaderboard: dict[str, Array]) -> Report:
+    names = leaderboard["member"]
+    report = Report(member=names, kind=np.append(names[:-1], kept["kind"][-1]))
+    report |= {name: column.copy() for name, column in leaderboard.items()}
+    for name in ("score", "disagreement"):
+        report[name] = np.full(len(names), np.nan)
+        report[name][np.isin(names, kept["member"])] = kept[name]
+    return report
 
 
 def _weights(ensemble: Any, n_members: int) -> Floats:

@@ -71,7 +71,7 @@ class Features(Record, saved_as="auto_features"):
         table = self.schema.encode(raw, owner)
         if self.text is None:
             return self._matrix(table, None)
-        texts = {j: _as_text(raw, j) for j in self.text.columns}
+        texts = {own.column: _as_text(raw, own.column) for own in self.text.vocabularies}
         return self._matrix(table, self.text.predict(texts))
 
     def _matrix(self, table: Table, from_text: Floats | None) -> Any:

@@ -62,9 +62,9 @@ class CrossValidator:
         train, test = self.folds.splits[number]
         seed = None if task.seed is None else member_seed(task.seed, number)
         model = self._fit(replace(task, rows=train, seed=seed))
-        return model, Prediction(self.outputs(model, test), rows=test)
+        return model, Prediction(self._outputs(model, test), rows=test)
 
-    def outputs(self, model: Member, rows: Ints) -> Floats:
+    def _outputs(self, model: Member, rows: Ints) -> Floats:
         return voting_output(model, take_rows(self.data.X, rows), "soft", self.data.classes)
 
     def require_time_for(self, task: Task, n_fits: int) -> None:
@@ -77,7 +77,7 @@ class CrossValidator:
         for step in range(n_steps, 0, -1):
             start = monotonic()
             model = self._fit(replace(task, rows=np.sort(train[: len(train) // GROWTH**step])))
-            self.outputs(model, test[: 1 + len(test) // GROWTH**step])
+            self._outputs(model, test[: 1 + len(test) // GROWTH**step])
             seconds = monotonic() - start
             expected, before = seconds * np.clip(seconds / before, GROWTH, GROWTH**2), seconds
             self.require_time(expected * (math.ceil(n_fits / self.n_threads) if step == 1 else 1))

@@ -1,6 +1,6 @@
 """The model of an automatic ensemble: a weighted mean of members, each a mean over its folds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
@@ -19,6 +19,7 @@ from ..._model.tree_models import aggregated_scores
 from ..._runtime.records import Record, require
 from .combinations import Combinations
 from .features import Features
+from .layers import Layers
 from .scaling import Scaling
 
 # Rows are transformed so many at a time, since the result may be far wider than X.
@@ -30,27 +31,20 @@ class FoldMean(Record, saved_as="fold_mean"):
     """One member. The user's own take X and labels; the others, the features and class numbers."""
 
     name: str
-    models: list[Member]
+    models: Sequence[Member | Layers]
     is_users: bool = False
     step: Combinations | Scaling | None = None  # from the features to what the models take
-    # What the models' predictions are multiplied by, and what is then added.
-    scale: float = 1.0
-    shift: float = 0.0
 
     def outputs(self, rows: NewRows, classes: Array | None, n_jobs: int | None) -> Floats:
         """Predictions, or probabilities with shape (n_rows, n_classes)."""
         if self.is_users:
-            return self._mean(self.models, rows.X, classes)
+            return _mean(self.models, rows.X, classes)
         models = [_with_threads(model, n_jobs) for model in self.models]
         numbers = None if classes is None else np.arange(len(classes))
         if (step := self.step) is None:
-            return self._mean(models, rows.columns, numbers)
+            return _mean(models, rows.columns, numbers)
         blocks = (rows.columns[block] for block in gen_batches(rows.n_rows, ROWS_PER_BLOCK))
-        return np.concatenate([self._mean(models, step.transform(own), numbers) for own in blocks])
-
-    def _mean(self, models: list[Member], X: Any, classes: Array | None) -> Floats:
-        total: Any = sum(voting_output(model, X, "soft", classes) for model in models)
-        return self.shift + self.scale * total / len(models)
+        return np.concatenate([_mean(models, step.transform(own), numbers) for own in blocks])
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -89,9 +83,19 @@ class Blend(Model, saved_as="blend"):
         require(len(self.members) == len(self.weights) > 0, "its weights do not suit its members")
 
 
-def _with_threads(model: Member, n_jobs: int | None) -> Member:
+def _mean(models: Sequence[Member | Layers], X: Any, classes: Array | None) -> Floats:
+    outputs = [
+        model.outputs(X, classes is not None)
+        if isinstance(model, Layers)
+        else voting_output(model, X, "soft", classes)
+        for model in models
+    ]
+    return np.mean(outputs, axis=0)
+
+
+def _with_threads(model: Member | Layers, n_jobs: int | None) -> Member | Layers:
     """So that our trees follow the ensemble's `n_jobs`, which may be set after the fit."""
-    if getattr(model.estimator, "n_jobs", n_jobs) == n_jobs:
+    if isinstance(model, Layers) or model.estimator.n_jobs == n_jobs:
         return model
     estimator = copy(model.estimator)
     estimator.n_jobs = n_jobs

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from time import monotonic
 from typing import Any, NamedTuple
 
@@ -17,13 +17,14 @@ from ..._boosting.auto import Size
 from ..._boosting.gradient_boosting import GradientBoostingClassifier, GradientBoostingRegressor
 from ..._core.types import Floats, Ints
 from ..._forests.extra_trees import ExtraTreesClassifier, ExtraTreesRegressor
-from ..._members.aggregation import Prediction, combine, voting_output
+from ..._members.aggregation import Prediction, combine
 from ..._members.fitting import Task, member_seed
 from ..._members.folds import FEWEST_ROWS, tested_rows
 from ..._members.member import Member
 from ..._runtime.progress import Progress
 from .combinations import Combinations, dense_columns, residual_gains
 from .folds import CrossValidator, OutOfTime
+from .layers import Layers
 from .model import FoldMean
 from .network import averaged_networks, pass_interrupts_on, stop_after, stop_early
 from .scaling import Scaling
@@ -71,8 +72,8 @@ class Portfolio:
         return {name: getattr(self, name) for name in NAMES[: 1 if self._is_tiny else None]}
 
     def boosting(self) -> Fitted:
-        self._first = self._boost("boosting", None, random_state=self._seed)
-        self._booster = self._first.member.models[0].estimator
+        self._booster = self._booster_with(random_state=self._seed)
+        self._first = self._boost("boosting", None, self._booster)
         return self._first
 
     def deep_boosting(self) -> Fitted:
@@ -152,15 +153,17 @@ class Portfolio:
             folds.require_time_for(tasks[0], 2 * len(tasks) + len(folds.folds.splits))
             # The time has been checked, and the weakest penalty is the slowest.
             unlimited = replace(folds, deadline=np.inf)
-            return self._unscaled("linear", scaling, *unlimited.fit(min(tasks, key=loss_of)))
+            models, out_of_fold = unlimited.fit(min(tasks, key=loss_of))
+        layers = [Layers.of(model.estimator) for model in models]
+        return self._unscaled("linear", scaling, layers, out_of_fold)
 
     def network(self) -> Fitted | None:
         if (scaling := self._scaling(MOST_NETWORK_INPUTS)) is None:
             return None
         folds = self._scaled_folds(scaling)
-        data, splits = folds.data, folds.folds.splits
+        data, splits, has_classes = folds.data, folds.folds.splits, self._n_classes is not None
 
-        def train(number: int | None, n_runs: int = 0) -> tuple[Member, int]:
+        def train(number: int | None, n_runs: int = 0) -> tuple[Layers, int]:
             """On a fold, or on all rows. Columns that matter little to its trees are shrunk."""
             factors = self._input_factors(number, scaling, data.X)
             X, seed = data.X * factors, member_seed(self._seed, "network", str(number))
@@ -170,17 +173,18 @@ class Portfolio:
                 network = stop_after(networks, n_runs, folds.is_late)
             else:
                 test = self._sample(splits[number].test)
-                loss = partial(_loss_of, default_loss(data.take(test)), X[test], data.classes)
-                network, n_runs = stop_early(networks, loss, folds.is_late)
-            # In double precision, a row's prediction does not depend on the rows beside it.
-            first, *others = (np.asarray(own, np.float64) for own in network.coefs_)
-            network.coefs_ = [factors[:, None] * first, *others]
-            return Member("network", network), n_runs
+                loss, held_out = default_loss(data.take(test)), X[test]
+                network, n_runs = stop_early(
+                    networks, lambda own: loss(own.outputs(held_out, has_classes)), folds.is_late
+                )
+            return network.for_unscaled_inputs(factors), n_runs
 
         with _quietly():
             models, n_runs = map(list, zip(*folds.map(train), strict=True))
-            tested = zip(models, splits, strict=True)
-            found = (Prediction(folds.outputs(own, test), rows=test) for own, (_, test) in tested)
+            found = (
+                Prediction(network.outputs(data.X[test], has_classes), rows=test)
+                for network, (_, test) in zip(models, splits, strict=True)
+            )
             out_of_fold = combine(found, len(data))
             if not folds.folds.are_averaged:
                 folds.require_time()
@@ -211,8 +215,8 @@ class Portfolio:
         booster = kind(categorical_features=self._categories, n_jobs=self._folds.n_threads)
         return booster.set_params(**settings)
 
-    def _boost(self, name: str, step: Combinations | None, **settings: Any) -> Fitted:
-        booster, now = self._booster_with(**settings), monotonic()
+    def _boost(self, name: str, step: Combinations | None, booster: Any) -> Fitted:
+        now = monotonic()
         progress = Progress(deadline=now + BOOSTING_TIME * (self._folds.deadline - now))
         X = self._matrix if step is None else step.transform(self._matrix)
         out_of_fold = booster._fit_on_folds(X, self._data, self._folds.folds, progress)
@@ -220,15 +224,13 @@ class Portfolio:
 
     def _boost_again(self, name: str, step: Combinations | None, **settings: Any) -> Fitted:
         self._folds.require_time()
-        fitted = self._boost(
-            name,
-            step,
+        booster = self._booster_with(
             max_features=0.3,
             category_pairs=self._booster.settings_["category_pairs"],
             random_state=member_seed(self._seed, name),
             **settings,
         )
-        if fitted.out_of_fold is None:
+        if (fitted := self._boost(name, step, booster)).out_of_fold is None:
             raise OutOfTime
         return fitted
 
@@ -261,10 +263,10 @@ class Portfolio:
             data = replace(data, y=targets[0].astype(np.float32), targets=targets)
         return replace(self._folds, data=data)
 
-    def _unscaled(self, name: str, step: Scaling, models: list[Member], found: Floats) -> Fitted:
+    def _unscaled(self, name: str, step: Scaling, models: list[Layers], found: Floats) -> Fitted:
         scale, shift = self._target_scale
-        member = FoldMean(name, models, step=step, scale=scale, shift=shift)
-        return Fitted(member, shift + scale * found)
+        models = [model.with_outputs_scaled(scale, shift) for model in models]
+        return Fitted(FoldMean(name, models, step=step), shift + scale * found)
 
     def _input_factors(self, fold: int | None, scaling: Scaling, X: Floats) -> Floats:
         """From one fold's trees alone, since the others have seen its held-out rows."""
@@ -272,10 +274,6 @@ class Portfolio:
         factors = (importances / (importances.max() or 1) + 1e-4) ** 0.25
         variances = X[:SAMPLE_ROWS].var(axis=0) + 1e-6
         return (factors / np.average(factors**2, weights=variances) ** 0.5).astype(np.float32)
-
-
-def _loss_of(loss: Callable[[Floats], float], X: Floats, classes: Any, network: Any) -> float:
-    return loss(voting_output(Member("network", network), X, "soft", classes))
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """A ridge regression on the words of free text, whose predictions become columns for the trees."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from time import monotonic
 from typing import Any, Self
 
@@ -19,10 +20,11 @@ from ..._runtime.records import Record
 N_FOLDS = 5
 PENALTY = 2.0
 MOST_TERMS = 50_000  # of each kind, in each column
+TF_IDF = {"strip_accents": "unicode", "sublinear_tf": True}
 # Any mark that is no space is a word, so "!" and emoji count.
-WORDS = {"token_pattern": r"\w+|[^\w\s]", "ngram_range": (1, 2)}
+WORDS = TF_IDF | {"token_pattern": r"\w+|[^\w\s]", "ngram_range": (1, 2)}
 # They see through typing errors and inflection, and serve scripts without spaces.
-LETTERS = {"analyzer": "char_wb", "ngram_range": (2, 4)}
+LETTERS = TF_IDF | {"analyzer": "char_wb", "ngram_range": (2, 4)}
 # Letters cost several times what words do, and add little to much text.
 MOST_CHARACTERS_FOR_LETTERS = 2_000_000
 # Under a time limit, the speed is measured on so many characters.
@@ -32,9 +34,35 @@ TIME_OVER_VECTORISING = 5
 
 
 @dataclass(frozen=True, eq=False)
+class Vocabulary(Record, saved_as="vocabulary"):
+    """A fitted TF-IDF vectoriser of one column, as plain data."""
+
+    column: int
+    settings: dict[str, Any]
+    terms: list[str]
+    idf: Floats
+
+    @classmethod
+    def fit(cls, column: int, texts: Levels, settings: dict[str, Any]) -> tuple[Self, Any]:
+        """Also the matrix of these rows."""
+        vectoriser = TfidfVectorizer(**settings, max_features=MOST_TERMS)
+        matrix = vectoriser.fit_transform(_documents(texts))[texts.index]
+        terms = vectoriser.get_feature_names_out().tolist()
+        return cls(column, settings, terms, vectoriser.idf_), matrix
+
+    def transform(self, texts: Levels) -> Any:
+        return self._vectoriser.transform(_documents(texts))[texts.index]
+
+    @cached_property
+    def _vectoriser(self) -> TfidfVectorizer:
+        vectoriser = TfidfVectorizer(**self.settings, vocabulary=self.terms)
+        vectoriser.idf_ = self.idf
+        return vectoriser
+
+
+@dataclass(frozen=True, eq=False)
 class TextModel(Record, saved_as="text_model"):
-    columns: list[int]  # of each vectoriser
-    vectorisers: list[TfidfVectorizer]
+    vocabularies: list[Vocabulary]
     coefficients: Floats  # (n_terms, n_outputs), the mean over the folds
     intercepts: Floats
 
@@ -50,12 +78,8 @@ class TextModel(Record, saved_as="text_model"):
         splits = data.splitter.hold_out(1 / N_FOLDS, N_FOLDS, seed)
         if not (kinds and splits):
             return None
-        columns = [j for j in texts for _ in kinds]
-        vectorisers = [_vectoriser(kind) for _ in texts for kind in kinds]
-        terms = _side_by_side(
-            vectoriser.fit_transform(_documents(texts[j]))[texts[j].index]
-            for j, vectoriser in zip(columns, vectorisers, strict=True)
-        )
+        fitted = [Vocabulary.fit(j, own, kind) for j, own in texts.items() for kind in kinds]
+        terms = sparse.hstack([matrix for _, matrix in fitted], format="csr")
         targets = data.regression_targets().T
         # The solver's tolerance is absolute.
         targets = (targets - targets.mean(axis=0)) / (targets.std() or 1.0)
@@ -70,29 +94,16 @@ class TextModel(Record, saved_as="text_model"):
         for (_, test), own in zip(splits, map_members(fit_fold, splits, n_threads), strict=True):
             out_of_fold[test], total = terms[test] @ own[:-1] + own[-1], total + own
         mean = total / len(splits)
-        return cls(columns, vectorisers, mean[:-1], mean[-1]), out_of_fold
+        return cls([vocabulary for vocabulary, _ in fitted], mean[:-1], mean[-1]), out_of_fold
 
     def predict(self, texts: dict[int, Levels]) -> Floats:
-        terms = _side_by_side(
-            vectoriser.transform(_documents(texts[j]))[texts[j].index]
-            for j, vectoriser in zip(self.columns, self.vectorisers, strict=True)
-        )
-        return terms @ self.coefficients + self.intercepts
+        parts = [own.transform(texts[own.column]) for own in self.vocabularies]
+        return sparse.hstack(parts, format="csr") @ self.coefficients + self.intercepts
 
 
 def _documents(column: Levels) -> list[str]:
     """Each distinct text once."""
     return ["" if level is None else str(level) for level in column.levels]
-
-
-def _vectoriser(kind: dict[str, Any]) -> TfidfVectorizer:
-    return TfidfVectorizer(
-        strip_accents="unicode", sublinear_tf=True, max_features=MOST_TERMS, **kind
-    )
-
-
-def _side_by_side(parts: Any) -> Any:
-    return sparse.hstack(list(parts), format="csr")
 
 
 def _affordable_terms(columns: list[list[str]], deadline: float) -> list[dict[str, Any]]:
@@ -104,7 +115,7 @@ def _affordable_terms(columns: list[list[str]], deadline: float) -> list[dict[st
         return kinds
     n_timed, start = min(int(ends.searchsorted(TIMED_CHARACTERS)) + 2, len(ends)), monotonic()
     for n_kinds, kind in enumerate(kinds):
-        _vectoriser(kind).fit(documents[:n_timed])
+        TfidfVectorizer(**kind).fit(documents[:n_timed])
         seconds = (monotonic() - start) * ends[-1] / ends[n_timed - 1]
         if start + TIME_OVER_VECTORISING * seconds > deadline:
             return kinds[:n_kinds]
