@@ -44,6 +44,7 @@ compare: .venv/built
 	$(BIN)/python asv_benchmarks/busy.py
 	$(BIN)/python asv_benchmarks/compare_tasks.py
 	$(BIN)/python asv_benchmarks/compare_outliers.py
+	$(BIN)/python asv_benchmarks/automatic.py
 	$(BIN)/python asv_benchmarks/compare_interactions.py
 
 clean:

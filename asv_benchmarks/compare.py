@@ -92,6 +92,15 @@ def memory():
         line(name, f"{in_fresh_process(added_megabytes, name):.0f}")
 
 
+def real_tables():
+    for collection, name, target, dropped in TABLES:
+        X = data(collection, name).drop(columns=["rownames", *dropped])
+        y = X.pop(target)
+        text = list(X.select_dtypes(exclude=["number", "bool"]))
+        X[text] = X[text].fillna("missing").astype("category")
+        yield name, train_test_split(X, y, test_size=1 / 3, random_state=0)
+
+
 def accuracy():
     header(
         "Table",
@@ -103,13 +112,8 @@ def accuracy():
         "CatBoost's predict, ms",
     )
     results = []
-    for collection, name, target, dropped in TABLES:
-        X = data(collection, name).drop(columns=["rownames", *dropped])
-        y = X.pop(target)
-        text = list(X.select_dtypes(exclude=["number", "bool"]))
-        X[text] = X[text].fillna("missing").astype("category")
-        X, X_test, y, y_test = train_test_split(X, y, test_size=1 / 3, random_state=0)
-        has_classes = y.dtype.kind not in "if"
+    for name, (X, X_test, y, y_test) in real_tables():
+        text, has_classes = list(X.select_dtypes("category")), y.dtype.kind not in "if"
         ours_, lightgbm, catboost = (
             (ours.GradientBoostingClassifier, LGBMClassifier, CatBoostClassifier)
             if has_classes

@@ -109,6 +109,8 @@ def _attributes(model, is_member=False):
     if is_member:
         for name in ("estimators_", "estimators_samples_", "tree_"):
             found.pop(name, None)
+        if "leaderboard_" in found:  # an automatic ensemble's member has itself as a member
+            del found["named_estimators_"]
     elif "estimators_" in found:
         members = found["estimators_"]
         flat = members.ravel() if isinstance(members, np.ndarray) else members

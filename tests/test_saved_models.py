@@ -127,10 +127,10 @@ def stages(model, X):
 
 
 def can_go_on(record):
-    """Averaged folds and bagging with `oob_score` refuse a warm start, saved or not."""
+    """Averaged folds, imports and bagging with `oob_score` refuse a warm start, saved or not."""
     params, attributes = record["observed"]["params"], record["observed"]["attributes"]
     is_scored_bag = record["observed"]["class"].startswith("Bagging") and params["oob_score"]
-    refuses = is_scored_bag or attributes.get("n_folds_", 1) > 1
+    refuses = is_scored_bag or attributes.get("n_folds_", 1) > 1 or record.get("is_imported")
     return record["is_fitted"] and "warm_start" in params and not refuses
 
 

@@ -17,7 +17,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestRegressor
 from sklearn.naive_bayes import GaussianNB
+from xgboost import XGBRegressor
 
 import sklearn_ensembles as se
 from sklearn_ensembles.dask import DaskGradientBoostingClassifier, DaskGradientBoostingRegressor
@@ -37,6 +39,7 @@ class Case(NamedTuple):
     target: str | list[str] | None = None  # by default, three classes or a quantity
     by_row: tuple[str, ...] = ()
     as_array: bool = False  # of the complete numeric columns
+    has_text: bool = False
     then: dict[str, Any] | None = None  # the parameters of a second fit
     expect: dict[str, Any] | None = None  # attributes that make it the case that it is meant to be
     is_fitted: bool = True
@@ -81,9 +84,16 @@ def cases():
         yield type(model).__name__, Case(model)
     yield "MetaclassStackingClassifier", Case(se.MetaclassStackingClassifier(class_tree), "five")
 
+    yield "AutoEnsembleClassifier", Case(se.AutoEnsembleClassifier(cv=2), "two", has_text=True)
+    yield "AutoEnsembleRegressor", Case(se.AutoEnsembleRegressor(cv=2), has_text=True)
+
     ranker, cox = se.GradientBoostingRanker(**few), se.GradientBoostingSurvival(**few)
     yield "GradientBoostingRanker", Case(ranker, "five", WEIGHTS_AND_GROUPS)
     yield "GradientBoostingSurvival", Case(cox, ["odd", "count"])
+
+    yield "imported_boosting", Case(HistGradientBoostingClassifier(max_iter=3), as_array=True)
+    yield "imported_forest", Case(RandomForestRegressor(**few), as_array=True)
+    yield "imported_xgboost", Case(XGBRegressor(missing=0.5, **few), as_array=True)
 
     stopping = {"n_estimators": 100, "n_iter_no_change": 2, "learning_rate": 0.6}
     out_of_bag = {"n_estimators": 16, "oob_score": True}
@@ -180,6 +190,7 @@ def write_rows(folder):
             "when": np.datetime64("2024-01-01") + days,
             "other": [f"o{i}" for i in (large + shifted) % 24],
             "z": z,
+            "note": [f"item {i} of kind {j}" for i, j in zip(large, small, strict=True)],
             "quantity": quantity.round(3),
             "paired": (4 * shifted + x + noise).round(3),
             "count": rng.poisson(np.exp(quantity / 3)),
@@ -191,7 +202,7 @@ def write_rows(folder):
             "groups": rng.integers(0, 60, n_rows),
         }
     )
-    new = table.loc[N_TRAINING_ROWS:, COLUMNS].reset_index(drop=True)
+    new = table.loc[N_TRAINING_ROWS:, [*COLUMNS, "note"]].reset_index(drop=True)
     new.loc[1, ["small", "large"]] = "unseen"
     new.loc[2, ["gaps", "other", "when"]] = None
     table[:N_TRAINING_ROWS].to_csv(folder / "training.csv", index=False)
@@ -220,13 +231,15 @@ def has_onnx(model):
 def save(name, case, folder):
     model = case.model.set_params(random_state=0)
     data = {
-        "columns": ["x", "z"] if case.as_array else COLUMNS,
+        "columns": ["x", "z"] if case.as_array else COLUMNS + ["note"] * case.has_text,
         "as_array": case.as_array,
         "target": case.target or ("three" if is_classifier(model) else "quantity"),
         "by_row": case.by_row,
     }
     if case.is_fitted:
         fit(case, training_arguments(folder, data))
+    if name.startswith("imported"):
+        model = se.import_model(model).set_params(random_state=0)
     for attribute, value in (case.expect or {}).items():
         if getattr(model, attribute) != value:
             sys.exit(f"{name} has {attribute}={getattr(model, attribute)!r}, not {value!r}.")
@@ -236,6 +249,7 @@ def save(name, case, folder):
     record = {
         "data": data,
         "is_fitted": case.is_fitted,
+        "is_imported": model is not case.model,
         "has_onnx": case.is_fitted and has_onnx(model),
         # Of the model as it was fitted, so that whatever saving loses is missed too.
         "observed": observe(model, folder, data),

@@ -180,7 +180,7 @@ def boost(
         booster.result if is_final else None,
         score is not None,
     )
-    return booster.result(history)
+    return booster.result(up_to_best(history, stopping, is_first=n_earlier == 0))
 
 
 def take_rounds(
@@ -192,7 +192,7 @@ def take_rounds(
     result_of: Callable[[list[RoundLosses]], BoostingResult] | None,
     is_scored: bool,
 ) -> list[RoundLosses]:
-    """Until anyone ends them, and up to the best. Without `result_of` they are only a trial."""
+    """Until anyone ends them. Without `result_of` they are only a trial."""
     step_name, monitor = ("round", watcher.monitor) if result_of else ("trial round", None)
     loss_name = (
         "training loss" if stopping is None else f"held-out {'score' if is_scored else 'loss'}"
@@ -209,4 +209,11 @@ def take_rounds(
                 break
     if is_scored and np.isnan([losses.validation for losses in history] or 0).all():
         raise ValueError("scoring gives NaN for the held-out rows in every round. Choose another.")
-    return history if stopping is None else history[: max(stopping.best_round, numbers.start == 0)]
+    return history
+
+
+def up_to_best(
+    history: list[RoundLosses], stopping: Stopping | None, is_first: bool
+) -> list[RoundLosses]:
+    """A first fit keeps one round at least."""
+    return history if stopping is None else history[: max(stopping.best_round, is_first)]

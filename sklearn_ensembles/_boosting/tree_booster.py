@@ -15,6 +15,7 @@ from .._core.boosting.gradients import Gradients, measure
 from .._core.boosting.histogram import HistogramBuilder
 from .._core.boosting.leaf_index import LeafIndex
 from .._core.boosting.partition import Partition
+from .._core.boosting.refitting import refit_tree
 from .._core.boosting.sampling import Sampler
 from .._core.boosting.sharing import sum_gradients
 from .._core.draws import derive_seed
@@ -27,7 +28,7 @@ from .._model.model import Start
 from .._model.tree_models import BoostedTrees
 from .._model.tree_sum import TreeSum
 from .._model.trees import Trees
-from ..losses._objective import Leaves
+from ..losses._objective import Leaves, Rows
 from .booster import Booster, ScoredRows
 from .config import Draws, TreeBoostingConfig
 from .scores import Scores, find_start, residuals_to_encode
@@ -150,6 +151,27 @@ class TreeBooster(Booster):
         shrinkage = np.append(earlier.shrinkage, shrinkage)
         return replace(earlier, link=link, sum=trees, shrinkage=shrinkage)
 
+    def refitted_rounds(self, n_rounds: int, rows: Rows) -> tuple[Features, Trees]:
+        """The same splits, with the steps that boosting would take on all rows.
+
+        `rows` are the training rows and then the validation rows, with their first raw scores.
+        """
+        assert isinstance(self.rows, LocalRows)
+        config, raw, values = self.config, rows.raw, []
+        losses, pairs = np.empty(raw.shape[1]), np.empty((*raw.shape, 2))
+        least_hessian = LEAST_HESSIAN if self._signature["classes_by_output"] else 1e-150
+        limits = config.l1_regularization, config.l2_regularization, least_hessian
+        objective, indices = config.objective, (self.rows.leaves, self.rows.held_out_leaves)
+        for number in range(n_rounds * self.members_per_round):
+            output, rules, *_ = self._trees[number]
+            if output == 0:  # for each shared tree, or else once per round
+                objective.evaluate(rows, losses, pairs, config.n_threads)
+            own = slice(None) if self._n_shared else slice(output, output + 1)
+            step = config.rate_of(number // self.members_per_round), *limits, objective.max_step
+            values.append(refit_tree(*indices, rules, pairs[own], raw[own], step))
+        features, trees = self.first_rounds(n_rounds)
+        return features, replace(trees, leaf_value=np.ascontiguousarray(np.concatenate(values)))
+
     def first_rounds(self, n_rounds: int) -> tuple[Features, Trees]:
         """With their bins turned back into values."""
         trees = self._trees[: n_rounds * self.members_per_round]
@@ -215,7 +237,7 @@ class BinnedScores:
         self.leaves = LeafIndex(self.builder.partition)
         self.in_bag = scores.in_bag  # of the tree in hand
         if validation is not None:
-            self._held_out = LeafIndex(Partition(validation, max_parts, n_threads))
+            self.held_out_leaves = LeafIndex(Partition(validation, max_parts, n_threads))
 
     def start_tree(
         self, output: int | None, gradient_pairs: Floats, seed: int, sizes: Floats | None = None
@@ -242,8 +264,8 @@ class BinnedScores:
         scores, outputs = self.scores, slice(output, output + leaf_value.shape[1])
         self.leaves.add_leaf_values(leaf_value, scores.train.raw[outputs])
         if scores.validation is not None:
-            self._held_out.follow(rules)
-            self._held_out.add_leaf_values(leaf_value, scores.validation.raw[outputs])
+            self.held_out_leaves.follow(rules)
+            self.held_out_leaves.add_leaf_values(leaf_value, scores.validation.raw[outputs])
 
 
 class LocalRows(BinnedScores):

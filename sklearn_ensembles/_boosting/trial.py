@@ -10,16 +10,18 @@ import numpy as np
 from .._core.draws import derive_seed
 from .._core.types import Ints
 from .._data.dataset import Dataset, signature_of
+from .._data.features import Features
 from .._data.held_out import Split
 from .._data.target_encoding import with_pairs
 from .._model.tree_models import BoostedTrees
 from .._model.tree_sum import TreeSum
+from .._model.trees import Trees
 from .._runtime.parallel import map_on_threads
 from ..losses._objective import Rows
 from .auto import search_patience, stopping_rule
-from .booster import Booster, BoostingResult, Watcher, boost, take_rounds
+from .booster import Booster, BoostingResult, Watcher, boost, take_rounds, up_to_best
 from .config import Draws, TreeBoostingConfig
-from .scores import predicted_rows, rows_of
+from .scores import predicted_rows, rows_of, starting_rows
 from .stopping import RoundLosses, best_so_far, scored
 from .tree_booster import TreeBooster
 
@@ -31,6 +33,10 @@ MOST_CELLS_AT_ONCE = 2_000_000
 TREES_PER_STEP = 24
 # A scorer costs as much as several rounds, so it is called this often within the patience.
 SCORINGS_PER_PATIENCE = 5
+# The mean of several folds overfits later than each does, so it keeps so many times their rounds.
+MORE_ROUNDS = 1.3
+# Refitting takes at most about this fraction of the time that the fit has taken so far.
+REFIT_TIME = 0.5
 
 
 class Trial:
@@ -43,6 +49,7 @@ class Trial:
         self.config, self.data = config, with_pairs(data) if config.has_pairs else data
         self.folds: list[TreeBooster] = []
         self.history: list[RoundLosses] = []  # the folds' mean, up to the best round
+        self._seen: list[RoundLosses] = []  # and on to the round at which they stopped
         self._splits: list[Split] = []
 
     @property
@@ -95,9 +102,10 @@ class Trial:
             held_out = [fold.validation_raw for fold in self.folds]
             rounds = scored(rounds, lambda: score(np.hstack(held_out)), interval)
         numbers = range(self.config.n_estimators)
-        self.history = take_rounds(
+        self._seen = take_rounds(
             rounds, numbers, title, watcher, stopping, result_of, self.is_scored
         )
+        self.history = up_to_best(self._seen, stopping, is_first=True)
 
     def finish(
         self, splits: list[Split], are_folds: bool, watcher: Watcher, is_final: bool = True
@@ -108,6 +116,8 @@ class Trial:
             if not progress.is_stopped:
                 title = "Boosting" if len(splits) == 1 else f"Boosting {len(splits)} folds"
                 self.run(splits, title, watcher, self.average if is_final else None)
+            if is_final and self._can_refit and progress.has_time_for(REFIT_TIME):
+                return self._refitted_average()
             return self.average(self.history)
 
         # Folds that leave out the latest rows, or have an init each, only find the settings.
@@ -125,9 +135,13 @@ class Trial:
 
     def average(self, history: list[RoundLosses]) -> BoostingResult:
         """One model for the mean of the folds' raw scores, with its trees ordered by round."""
+        return self._mean_of([fold.first_rounds(len(history)) for fold in self.folds], history)
+
+    def _mean_of(
+        self, parts: list[tuple[Features, Trees]], history: list[RoundLosses]
+    ) -> BoostingResult:
         folds, n_rounds, data = self.folds, len(history), self.data
         baseline = np.mean([fold.start.baseline for fold in folds], axis=0)
-        parts = [fold.first_rounds(n_rounds) for fold in folds]
         total = TreeSum.of(data.table_schema.width, parts, baseline)
         by_round = np.arange(len(total.trees)).reshape(len(folds), n_rounds, -1).swapaxes(0, 1)
         trees = total.trees.take(by_round.ravel(), total.features)
@@ -140,6 +154,31 @@ class Trial:
             offset=self.config.offset,
         )
         return BoostingResult(model, history, self.config, len(folds)).with_outputs_stopped()
+
+    @property
+    def _can_refit(self) -> bool:
+        """Where each leaf is a plain Newton step, and the rounds were chosen by one loss."""
+        config, objective, data = self.config, self.config.objective, self.data
+        is_searched = objective.needs_line_search or objective.may_overshoot
+        is_constrained = config.directions(data.table_schema, None).any()
+        has_one_loss = data.n_outputs == 1 and not (objective.side_columns or self.is_scored)
+        return len(self.folds) > 1 and has_one_loss and not (is_searched or is_constrained)
+
+    def _refitted_average(self) -> BoostingResult:
+        """Of each fold's splits, with leaf values that learn from its held-out rows too."""
+        config, without_table = self.config, replace(self.data, table=None)
+        n_best, least = len(self.history), self.history[-1].validation
+        # The folds' rising loss is not that of their mean, which the best round still stands for.
+        later = self._seen[n_best : round(MORE_ROUNDS * n_best)]
+        history = [*self.history, *(losses._replace(validation=least) for losses in later)]
+
+        def refit(number: int) -> tuple[Features, Trees]:
+            fold, rows = self.folds[number], np.concatenate(self._splits[number])
+            start = starting_rows(config.objective, fold.start, without_table.take(rows))
+            return fold.refitted_rounds(len(history), start)
+
+        parts = map_on_threads(refit, range(len(self.folds)), self.n_side_by_side)
+        return self._mean_of(list(parts), history)
 
     def held_out_rows(self) -> Ints:
         return np.concatenate([split.test for split in self._splits])

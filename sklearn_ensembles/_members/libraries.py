@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 from sklearn import get_config
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
-from sklearn.utils.validation import has_fit_parameter
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from .._core.types import Array
 from .._data.targets import find_classes, match_classes
@@ -154,6 +156,19 @@ def unwrap(model: Any) -> tuple[list[tuple[str, Any]], Any]:
             model = model.best_estimator_
         else:
             return steps, model
+
+
+def wrapped_by(estimator: Any) -> list[Any]:
+    """The fitted estimators that it asks. Empty unless it is a calibration or a threshold."""
+    if isinstance(estimator, CalibratedClassifierCV):
+        check_is_fitted(estimator)
+        return [fold.estimator for fold in estimator.calibrated_classifiers_]
+    if isinstance(estimator, TunedThresholdClassifierCV):
+        check_is_fitted(estimator)
+        return [estimator.estimator_]
+    if isinstance(estimator, FixedThresholdClassifier):  # it needs no fit around a fitted model
+        return [getattr(estimator, "estimator_", estimator.estimator)]
+    return []
 
 
 def with_input_tags_of(member: Any, tags: Tags) -> Tags:

@@ -86,6 +86,12 @@ class Progress:
         self._tqdm, self._hooks, self.deadline = tqdm, hooks, deadline
         self.is_watched = tqdm is not None or hooks is not None or deadline < inf
         self.is_stopped = False  # by a callback or the deadline, in any stage so far
+        self._start = monotonic()
+
+    def has_time_for(self, fraction: float) -> bool:
+        """Whether the fit may go on for this fraction of the time that it has taken."""
+        now = monotonic()
+        return not self.is_stopped and now + fraction * (now - self._start) <= self.deadline
 
     def stage(
         self,

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._core.types import Array
-from .._members.libraries import unwrap
+from .._members.libraries import unwrap, wrapped_by
 from .._model.model import Model, read_sum_of_trees
 from ..losses._links import (
     FractionLink,
@@ -24,7 +24,7 @@ from ._classifiers import class_scores, logistic
 from ._graph import Graph, Tensor
 from ._inputs import METADATA_KEY, Inputs
 from ._trees import raw_scores
-from ._wrappers import Responses, wrapped_by
+from ._wrappers import Responses
 
 EXPORTED_LINKS = (
     Link,

@@ -7,27 +7,13 @@ from typing import Any
 import numpy as np
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.dummy import DummyClassifier
-from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
-from sklearn.utils.validation import check_is_fitted
+from sklearn.model_selection import TunedThresholdClassifierCV
 
-from .._members.libraries import unwrap
+from .._members.libraries import unwrap, wrapped_by
 from .._model.model import Model
 from ._calibration import calibrated
 from ._classifiers import class_scores, decision
 from ._graph import Graph, Tensor
-
-
-def wrapped_by(estimator: Any) -> list[Any]:
-    """The fitted estimators that it asks. Empty unless it is a calibration or a threshold."""
-    if isinstance(estimator, CalibratedClassifierCV):
-        check_is_fitted(estimator)
-        return [fold.estimator for fold in estimator.calibrated_classifiers_]
-    if isinstance(estimator, TunedThresholdClassifierCV):
-        check_is_fitted(estimator)
-        return [estimator.estimator_]
-    if isinstance(estimator, FixedThresholdClassifier):  # it needs no fit around a fitted model
-        return [getattr(estimator, "estimator_", estimator.estimator)]
-    return []
 
 
 class Responses:

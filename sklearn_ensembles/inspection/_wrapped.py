@@ -3,10 +3,8 @@
 from typing import Any, NamedTuple
 
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
-from sklearn.utils.validation import check_is_fitted
 
-from .._members.libraries import unwrap
+from .._members.libraries import unwrap, wrapped_by
 
 
 class Wrapped(NamedTuple):
@@ -18,16 +16,9 @@ class Wrapped(NamedTuple):
 def find_wrapped(model: Any) -> list[Wrapped]:
     """One, or else one for each fold that a calibration averages."""
     steps, model = unwrap(model)
-    if isinstance(model, CalibratedClassifierCV):
-        check_is_fitted(model)
-        wrapper, inner = "calibration", [fold.estimator for fold in model.calibrated_classifiers_]
-    elif isinstance(model, TunedThresholdClassifierCV):
-        check_is_fitted(model)
-        wrapper, inner = "threshold", [model.estimator_]
-    elif isinstance(model, FixedThresholdClassifier):  # it needs no fit around a fitted model
-        wrapper, inner = "threshold", [getattr(model, "estimator_", model.estimator)]
-    else:
+    if not (inner := wrapped_by(model)):
         return [Wrapped(model, steps, [])]
+    wrapper = "calibration" if isinstance(model, CalibratedClassifierCV) else "threshold"
     return [
         Wrapped(found.estimator, steps + found.steps, [*found.wrappers, wrapper])
         for own in inner

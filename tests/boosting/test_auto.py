@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from estimators import both_kinds, make, mixed_table, scores, target_for
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import softmax
 from sklearn import config_context
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import (
@@ -18,6 +19,7 @@ from sklearn.model_selection import (
 
 from sklearn_ensembles import GradientBoostingClassifier, GradientBoostingRegressor
 from sklearn_ensembles._boosting import auto, search
+from sklearn_ensembles._boosting.trial import Trial
 from sklearn_ensembles.inspection import member_report
 
 
@@ -30,7 +32,8 @@ def without_rate(settings):
     return {name: value for name, value in settings.items() if name != "learning_rate"}.items()
 
 
-def test_the_model_and_its_stages_are_the_mean_of_the_fold_models(coarse):
+def test_the_model_and_its_stages_are_the_mean_of_the_fold_models(coarse, monkeypatch):
+    monkeypatch.setattr(Trial, "_can_refit", False)
     (X, y), splits = coarse, list(KFold(3).split(coarse[0]))
     settings = {"max_features": None, "splitter": "best", "max_leaf_nodes": 6}
     settings |= {"split_subsample": 1.0, "learning_rate": 0.05}
@@ -46,6 +49,55 @@ def test_the_model_and_its_stages_are_the_mean_of_the_fold_models(coarse):
     errors = [(own[:, rows] - y[rows]) ** 2 for own, (_, rows) in zip(stages, splits, strict=True)]
     assert_allclose(model.validation_score_, np.hstack(errors).mean(axis=1))
     assert model.validation_score_.argmin() == model.n_estimators_ - 1
+
+
+@pytest.mark.parametrize(("n_classes", "shared"), [(0, None), (2, False), (3, False), (4, True)])
+def test_each_folds_leaves_are_newton_steps_on_all_rows(n_classes, shared, rng):
+    X, weight = rng.normal(size=(400, 3)), rng.uniform(0.5, 1.5, 400)
+    y, splits = X[:, 0] + rng.normal(size=400), list(KFold(2).split(X))
+    settings = {"cv": splits, "learning_rate": 0.3, "l2_regularization": 2.0, "random_state": 0}
+    if n_classes:
+        y = y.argsort().argsort() * n_classes // 400
+        model = GradientBoostingClassifier(shared_trees=shared, **settings)
+        targets, stages = np.eye(n_classes)[y], model.staged_decision_function
+    else:
+        model = GradientBoostingRegressor(**settings)
+        targets, stages = y[:, None], model.staged_predict
+    leaves = model.fit(X, y, weight).apply(X).reshape(400, model.n_estimators_, 2, -1)
+
+    expected = 0
+    for fold, (train, _) in enumerate(splits):
+        raw = np.tile(np.average(targets[train], 0, weight[train]), (400, 1))
+        raw, by_round = np.log(raw) if n_classes else raw, []
+        for trees in leaves[:, :, fold].transpose(1, 2, 0):
+            for number, leaf in enumerate(trees):
+                if shared or number == 0:
+                    p = softmax(raw, axis=1) if n_classes else raw
+                    gradient, hessian = p - targets, p * (1 - p) if n_classes else 1 + 0 * p
+                for k in range(n_classes) if shared else [number]:
+                    g, h = (np.bincount(leaf, weight * own[:, k]) for own in (gradient, hessian))
+                    raw[:, k] -= 0.3 * (g / (h + 2 * weight.mean()))[leaf]
+            by_round.append(raw.copy())
+        expected += np.array(by_round) / 2
+    found = np.reshape(list(stages(X)), (*expected.shape[:2], -1))
+    if n_classes == 2:
+        assert_allclose(found[..., 0], expected[..., 1] - expected[..., 0], atol=1e-9)
+    elif n_classes:
+        assert_allclose(softmax(found, axis=2), softmax(expected, axis=2), atol=1e-9)
+    else:
+        assert_allclose(found, expected, atol=1e-9)
+
+
+def test_the_mean_of_the_folds_keeps_rounds_past_the_best_unless_it_is_constrained(rng):
+    X, y = mixed_table(rng)
+    free, constrained = (
+        make("GradientBoosting", "Regressor", monotonic_cst=own).fit(X, y + rng.normal(size=600))
+        for own in (None, {"x": 1})
+    )
+    n_best = free.validation_score_.argmin() + 1
+    assert n_best + 10 < free.n_estimators_ <= round(1.3 * n_best)
+    assert free.validation_score_[-1] == free.validation_score_.min()
+    assert constrained.n_estimators_ == constrained.validation_score_.argmin() + 1
 
 
 def test_the_candidate_of_least_held_out_loss_is_chosen(rng):

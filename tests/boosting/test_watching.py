@@ -106,10 +106,11 @@ def test_a_perfect_member_is_the_last_round_that_callbacks_hear_of():
     assert (recorder.count("round"), recorder.count("side round")) == (1, 2)  # of two side fits
 
 
-def test_the_default_fit_shows_each_candidate_and_then_the_round_that_it_keeps(capsys):
+def test_the_default_fit_shows_each_candidate_and_then_the_best_round(capsys):
     model = GradientBoostingRegressor(verbose=1, random_state=0).fit(X, QUANTITY)
     *trials, last = (line.split("\r")[-1] for line in capsys.readouterr().err.split("\n")[:-1])
     for line, candidate in zip(trials, model.candidates_, strict=True):
         assert re.match(f"Candidate .*held-out loss {candidate['held_out_loss']:.5g}", line)
     assert last.startswith("Boosting 6 folds")
-    assert f"best at {model.n_estimators_}, held-out loss {model.validation_score_[-1]:.5g}" in last
+    curve = model.validation_score_
+    assert f"best at {curve.argmin() + 1}, held-out loss {curve[-1]:.5g}" in last

@@ -13,6 +13,7 @@ from sklearn.model_selection import KFold, TimeSeriesSplit
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 import sklearn_ensembles as se
+from sklearn_ensembles._boosting.trial import Trial
 
 FAMILIES = ["GradientBoosting", "RandomForest", "ExtraTrees", "AdaBoost"]
 every_family = pytest.mark.parametrize("family", FAMILIES)
@@ -93,7 +94,7 @@ def test_new_people_are_judged_by_the_other_columns_and_known_ones_by_their_id(f
     assert model.score(X[1700:], y[1700:]) > 0.95
 
 
-def test_neighbours_in_time_do_not_make_boosting_learn_the_noise(rng):
+def test_neighbours_in_time_do_not_make_boosting_learn_the_noise(rng, monkeypatch):
     tables = [series(rng, 8000) for _ in range(3)]
 
     def errors(cv="auto", groups=None):
@@ -107,7 +108,8 @@ def test_neighbours_in_time_do_not_make_boosting_learn_the_noise(rng):
     by_default, reported = errors()
     assert by_default < 0.9 * errors(groups=np.arange(3000))[0]
     assert reported == pytest.approx(by_default, rel=0.3)
-    assert errors(TimeSeriesSplit(3))[0] < 1.1 * by_default
+    monkeypatch.setattr(Trial, "_can_refit", False)  # which only the mean of folds gains from
+    assert errors(TimeSeriesSplit(3))[0] < 1.1 * errors()[0]
 
 
 @pytest.mark.parametrize("settings", [{"cv": TimeSeriesSplit(3)}, {"init": DummyRegressor()}])
