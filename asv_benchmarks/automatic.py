@@ -12,7 +12,7 @@ from measuring import header, line, seconds
 from sklearn.metrics import log_loss, root_mean_squared_error
 
 from sklearn_ensembles import AutoEnsembleClassifier, AutoEnsembleRegressor
-from sklearn_ensembles._meta.automatic import learner, portfolio, weights
+from sklearn_ensembles._meta.automatic import portfolio, weights
 
 FEW_ROWS = 200
 
@@ -30,7 +30,7 @@ def ablate(model, X, X_test, y, y_test):
 
     One fit keeps every member. The weights are then chosen among some of them.
     """
-    with patch.object(learner, "choose_weights") as choose:
+    with patch.object(weights, "choose_weights") as choose:
         choose.side_effect = lambda tried, *_: np.full(len(tried), 1 / len(tried))
         time = seconds(model.fit, X, y)
     out_of_fold, *arguments = choose.call_args.args

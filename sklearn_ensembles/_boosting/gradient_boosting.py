@@ -107,7 +107,7 @@ class BaseGradientBoosting(BaseBoosting):
     def _fit_on_folds(self, X: Any, like: Dataset, folds: Folds, progress: Progress) -> Any:
         """The default fit, on other columns of these rows, and on folds that an ensemble shares.
 
-        Returns the out-of-fold predictions or probabilities, or None if it has none.
+        Returns the out-of-fold predictions or probabilities, or None without folds.
         """
         data = self._reader().read(X, like.y, like.weight)
         data = replace(data, related=like.related, is_in_time_order=like.is_in_time_order)
@@ -314,6 +314,7 @@ class GradientBoostingClassifier(StagedClassifier, BaseGradientBoosting):
         The mean loss after each round, on the rows that it used.
     validation_score_ : ndarray of shape (n_estimators_,)
         The same on held-out rows, if there are any. With a scorer as ``scoring``, their score.
+        Where the default fit keeps rounds past the best, they repeat its loss.
     oob_scores_, oob_improvement_ : ndarray of shape (n_estimators_,)
         If rows are sampled: the mean loss on the rows that each round left out, and its drop in
         that round. ``oob_score_`` is the last of ``oob_scores_``.
@@ -533,6 +534,7 @@ class GradientBoostingRegressor(BoostingRegressor, BaseGradientBoosting):
         The mean loss after each round, on the rows that it used.
     validation_score_ : ndarray of shape (n_estimators_,)
         The same on held-out rows, if there are any. With a scorer as ``scoring``, their score.
+        Where the default fit keeps rounds past the best, they repeat its loss.
     oob_scores_, oob_improvement_ : ndarray of shape (n_estimators_,)
         If rows are sampled: the mean loss on the rows that each round left out, and its drop in
         that round. ``oob_score_`` is the last of ``oob_scores_``.

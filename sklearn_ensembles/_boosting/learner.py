@@ -78,7 +78,7 @@ def cross_validate(
 ) -> tuple[BoostingResult, Floats | None]:
     """The default fit under squared error or log loss, and its out-of-fold raw scores.
 
-    There are none without folds, or after a stop. That leaves the best model so far.
+    A stop leaves the best model so far, whose scores may be for the first folds only.
     """
     if not (splits := folds.splits):
         return _train_by_search(given, data, folds, watcher), None
@@ -90,13 +90,12 @@ def cross_validate(
     if watcher.progress.is_stopped:
         # The other folds start from nothing, so they may not have caught up.
         if compared.history and compared.first_fold_loss < trial.first_fold_loss:
-            result = compared.average(compared.history)
-        return replace(result, candidates=candidates), None
-    rows, raw = trial.held_out_rows(), trial.held_out().raw.T
-    ends = np.cumsum([len(split.test) for split in splits[:-1]], dtype=np.intp)
-    by_fold = zip(np.split(raw, ends), np.split(rows, ends), strict=True)
-    out_of_fold = combine((Prediction(own, rows=at) for own, at in by_fold), len(data))
-    return replace(result, candidates=candidates), out_of_fold.T
+            trial = compared
+        result = trial.average(trial.history)
+    tests = [split.test for split in splits[: len(trial.folds)]]
+    by_fold = np.split(trial.held_out().raw.T, np.cumsum(list(map(len, tests)))[:-1])
+    found = (Prediction(raw, rows=test) for raw, test in zip(by_fold, tests, strict=True))
+    return replace(result, candidates=candidates), combine(found, len(data)).T
 
 
 def require_score_memory(data: Dataset, n_models: int) -> None:

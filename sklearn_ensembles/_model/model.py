@@ -179,7 +179,8 @@ def summable_model_of(estimator: Any) -> Model:
         raise NotASumOfTrees("It has no best_estimator_. Fit it with refit=True.")
     raise NotASumOfTrees(
         "It is not a sum of trees from sklearn_ensembles. Pass a tree, a forest, gradient "
-        "boosting, an AdaBoost classifier, or bagging or voting of those."
+        "boosting, an AdaBoost classifier, or bagging or voting of those. A tree ensemble of "
+        "another library can be turned into one with import_model."
     )
 
 

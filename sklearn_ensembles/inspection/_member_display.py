@@ -86,7 +86,7 @@ class MemberReportDisplay(Display):
             A fitted ensemble of this package that has ``estimators_``.
         X, y : as for the ensemble's ``fit``
             Rows that it was not trained on. Without them, an automatic ensemble's points are its
-            members' out-of-fold losses.
+            members' out-of-fold losses, or their scores if it has a ``scoring``.
         scoring : str or callable, default=None
             A scikit-learn scorer or its name. ``None`` is the Brier score, or balanced accuracy
             for a classifier without probabilities, or R² for a regressor.
@@ -103,6 +103,8 @@ class MemberReportDisplay(Display):
         MemberReportDisplay
         """
         require_matplotlib()
+        if X is y is scoring is None:
+            return cls(member_report(estimator)).plot(ax, by=by, **point_options)
         scorer, score_name = display_scorer(estimator, scoring)
         display = cls(member_report(estimator, X, y, scorer), score_name=score_name)
         return display.plot(ax, by=by, **point_options)
@@ -122,10 +124,14 @@ class MemberReportDisplay(Display):
             heights[own] = row + np.linspace(-0.3, 0.3, len(own) + 2)[1:-1]
 
         ax = self._use_axes(ax, (WIDTH + 1.5, height_for(len(names)) + 0.5))
-        if has_scores := "score" in self.report:
+        if "score" in self.report:
             scores, label = as_shown(self.report["score"], self.score_name)
+            shown = "score"
         else:
-            scores, label = self.report["out_of_fold_loss"], "Out-of-fold loss"
+            shown = (
+                "out_of_fold_score" if "out_of_fold_score" in self.report else "out_of_fold_loss"
+            )
+            scores, label = self.report[shown], f"Out-of-fold {shown.split('_')[-1]}"
         options = styled(
             point_options,
             matplotlib("lines").Line2D,
@@ -145,7 +151,7 @@ class MemberReportDisplay(Display):
 
         columns = {"Members": [str(len(own)) for own in rows]} if by == "kind" else {}
         for name, (title, summary) in SIDE_COLUMNS.items():
-            if name not in members or (name == "out_of_fold_loss" and not has_scores):
+            if name not in members or name == shown:
                 continue
             values: Floats = np.array([summary(members[name][own]) for own in rows])
             if not np.isnan(values).all():

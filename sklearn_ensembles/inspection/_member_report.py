@@ -80,8 +80,8 @@ def member_report(
             "not. From a pipeline or a search, pass the ensemble inside it."
         )
     leaderboard = getattr(ensemble, "leaderboard_", None)
-    if X is None and y is None:
-        if leaderboard is None:
+    if X is None or y is None:
+        if leaderboard is None or not (X is y is scoring is None and by == "member"):
             raise ValueError(f"Pass X and y, on which to score this {type(ensemble).__name__}.")
         return Report({name: column.copy() for name, column in leaderboard.items()})
     report = _score_members(ensemble, read_rows(X), y, scoring)

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..._core.types import Floats
+from ..._core.types import Floats, Ints
 from ..._data.cells import Levels, Numbers, Times
 from ..._data.dataset import Dataset, Reader
 from ..._data.encodings import Encoding, as_levels
@@ -14,7 +14,7 @@ from ..._data.schema import Schema
 from ..._data.table import Table
 from ..._data.text import is_free_text
 from ..._runtime.records import Record
-from .text import TextModel
+from .text import TextModel, Vectorised
 
 DAY = 86_400
 # In seconds. A part of a date counts once the rows span it twice, or it would stand for the trend.
@@ -24,8 +24,6 @@ PERIODS = {
     "day of month": 31 * DAY,
     "day of year": 365 * DAY,
 }
-# Text whose values have fewer rows than this, on average, is of no use as categories.
-LEAST_ROWS_PER_TEXT = 1.25
 
 
 class TextReader(Reader):
@@ -46,21 +44,15 @@ class Features(Record, saved_as="auto_features"):
     text: TextModel | None
 
     @classmethod
-    def fit(cls, data: Dataset, seed: int, n_threads: int, deadline: float) -> tuple[Self, Any]:
+    def fit(cls, data: Dataset, text: Vectorised, seed: int, n_threads: int) -> tuple[Self, Any]:
         """Also the matrix of these rows."""
         schema, table = data.table_schema, data.table
-        texts = {
-            j: Levels(table.column(j), [None, *encoding.levels], is_declared=True)
-            for j, encoding in schema.encodings.items()
-            if encoding.is_categorical and is_free_text(encoding.levels)
-        }
-        unique = [j for j in texts if schema.n_levels[j] * LEAST_ROWS_PER_TEXT > len(data)]
-        schema = replace(
-            schema, encodings=schema.encodings | dict.fromkeys(unique, Encoding("nothing"))
-        )
-        fitted = TextModel.fit(texts, data, seed, n_threads, deadline) if texts else None
-        text, from_text = fitted or (None, None)
-        features = cls(schema, _useful_date_parts(schema, table), text)
+        for j in free_text(data):
+            encoding, codes = _repeated_only(schema.encodings[j], table.column(j))
+            schema = replace(schema, encodings=schema.encodings | {j: encoding})
+            table = replace(table, vectors=table.vectors | {j: codes})
+        model, from_text = TextModel.fit(text, data, seed, n_threads) or (None, None)
+        features = cls(schema, _useful_date_parts(schema, table), model)
         return features, features._matrix(table, from_text)
 
     @property
@@ -86,6 +78,25 @@ class Features(Record, saved_as="auto_features"):
             if encoding.is_categorical or encoding.kind == "nothing":
                 matrix[(matrix[:, j] == 0) | (encoding.kind == "nothing"), j] = np.nan
         return matrix
+
+
+def free_text(data: Dataset) -> dict[int, Levels]:
+    return {
+        j: Levels(data.table.column(j), [None, *encoding.levels], is_declared=True)
+        for j, encoding in data.table_schema.encodings.items()
+        if encoding.is_categorical and is_free_text(encoding.levels)
+    }
+
+
+def _repeated_only(encoding: Encoding, codes: Ints) -> tuple[Encoding, Ints]:
+    """A text that occurs once is of no use as a category, and must not end up in a saved model."""
+    kept = np.flatnonzero(np.bincount(codes)[1:] > 1)
+    if not len(kept):
+        return Encoding("nothing"), np.zeros_like(codes)
+    shorter = replace(encoding, levels=[encoding.levels[i] for i in kept])
+    new_code = np.full(encoding.n_codes, shorter.unknown_code)
+    new_code[[0, *(kept + 1)]] = range(len(kept) + 1)
+    return shorter, new_code[codes]
 
 
 def _as_text(raw: RawTable, j: int) -> Levels:

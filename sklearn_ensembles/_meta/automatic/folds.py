@@ -1,7 +1,9 @@
 """Fits one member on the shared folds, unless the time runs out."""
 
 import math
+import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from time import monotonic
 from typing import TypeVar
@@ -19,7 +21,8 @@ from ..._runtime.parallel import map_members
 
 Result = TypeVar("Result")
 
-# A fit that cannot be stopped is first timed on so many rows, and then on four times as many.
+# A fit that cannot be stopped is first timed on about so many rows, or on a quarter of fewer.
+# Each next timing has four times the rows.
 FIRST_TIMED_ROWS, GROWTH = 250, 4
 
 
@@ -40,6 +43,11 @@ class CrossValidator:
     def require_time(self, seconds: float = 0.0) -> None:
         if monotonic() + seconds > self.deadline:
             raise OutOfTime
+
+    def sooner(self, fraction: float) -> "CrossValidator":
+        """With this fraction of the time that is left."""
+        now = monotonic()
+        return replace(self, deadline=now + fraction * (self.deadline - now))
 
     def map(self, function: Callable[[int], Result], n_folds: int | None = None) -> list[Result]:
         """Over the numbers of all folds, or of the first few."""
@@ -72,12 +80,14 @@ class CrossValidator:
         if self.deadline == math.inf:
             return
         train, test = (np.random.default_rng(0).permutation(own) for own in self.folds.splits[0])
-        n_steps = max(0, int(math.log(len(train) / FIRST_TIMED_ROWS, GROWTH)))
+        n_steps = max(1, int(math.log(len(train) / FIRST_TIMED_ROWS, GROWTH)))
         before = math.inf
         for step in range(n_steps, 0, -1):
             start = monotonic()
-            model = self._fit(replace(task, rows=np.sort(train[: len(train) // GROWTH**step])))
-            self._outputs(model, test[: 1 + len(test) // GROWTH**step])
+            # A sample may be too small for it. Any other fault shows again in the real fit.
+            with suppress(Exception), warnings.catch_warnings(action="ignore"):
+                model = self._fit(replace(task, rows=np.sort(train[: len(train) // GROWTH**step])))
+                self._outputs(model, test[: 1 + len(test) // GROWTH**step])
             seconds = monotonic() - start
             expected, before = seconds * np.clip(seconds / before, GROWTH, GROWTH**2), seconds
             self.require_time(expected * (math.ceil(n_fits / self.n_threads) if step == 1 else 1))

@@ -1,6 +1,7 @@
 """The learner of an automatic ensemble: fits the portfolio in order, and weighs it."""
 
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from time import monotonic
@@ -10,21 +11,24 @@ import numpy as np
 
 from ..._boosting.folds import choose_folds, read_cv
 from ..._boosting.learner import require_score_memory
-from ..._core.types import Array, Floats
+from ..._core.types import Array
 from ..._data.dataset import Dataset
 from ..._data.rows import read_rows, take_rows
 from ..._members.fitting import Task
-from ..._members.folds import tested_rows
 from ..._runtime.progress import Progress
 from ...losses._links import Link
-from .features import Features
+from .features import Features, free_text
 from .folds import CrossValidator, OutOfTime
 from .model import Blend, FoldMean
+from .near_copies import with_near_copies
 from .portfolio import Fitted, Portfolio
-from .weights import Loss, choose_weights, default_loss
+from .text import Vectorised
+from .weights import Loss, Weighing
 
-# Of a time limit, this much is kept for choosing the weights.
-WEIGHING_TIME = 0.03
+# Of a time limit, at most this much is kept for choosing the weights.
+MOST_WEIGHING_TIME = 0.25
+# If y is never negative, predictions stay above this. Some scorers refuse 0.
+LEAST_FRACTION_OF_MEAN = 1e-6
 
 
 @dataclass(frozen=True)
@@ -50,26 +54,34 @@ class Tried(NamedTuple):
 
 
 def train_automatic(config: AutoConfig, data: Dataset, progress: Progress) -> AutoResult:
-    deadline = config.start + (1 - WEIGHING_TIME) * config.time_limit
+    end = config.start + config.time_limit
     require_score_memory(data, n_models=1)
-    data, splits = read_cv(config.cv, data, config.fold_seed)
+    text = Vectorised.of(free_text(data), len(data.regression_targets()), end)
+    data, splits = read_cv(config.cv, with_near_copies(data, text.words), config.fold_seed)
     data = data.with_related_rows()
     folds = choose_folds(config.cv, data, splits, Link(), config.fold_seed)
-    features, matrix = Features.fit(data, config.seed, config.n_threads, deadline)
+    weighing = Weighing.of(data, folds.splits, config.score, end)
+    features, matrix = Features.fit(data, text, config.seed, config.n_threads)
 
     numbers = [np.arange(len(classes)) for classes in data.classes_by_output]
-    encoded = replace(data, X=matrix, y=data.encoded_y, classes_by_output=numbers, table=None)
-    validator = CrossValidator(replace(encoded, rows=None), folds, config.n_threads, deadline)
-    first, *others = Portfolio(validator, features.category_columns, config.seed).members().values()
-    users = [partial(_fit_users, task, data, validator) for task in config.tasks if folds.splits]
-    members: list[Callable[[], Fitted | None]] = [first, *users, *others]
+    encoded = replace(data, X=matrix, y=data.encoded_y, classes_by_output=numbers, rows=None)
+    deadline = end - min(weighing.seconds, MOST_WEIGHING_TIME * config.time_limit)
+    validator = CrossValidator(replace(encoded, table=None), folds, config.n_threads, deadline)
+    own = Portfolio(validator, features.category_columns, config.seed).members()
+    n_needed, members = list(own).index("boosting") + 1, list(own.values())
+    if folds.splits:
+        members[n_needed:n_needed] = [partial(_fit_users, t, data, validator) for t in config.tasks]
 
     def result_of(tried: list[Tried | None]) -> AutoResult:
-        return _weigh([own for own in tried if own], features, data, validator, config)
+        ordered = sorted(filter(None, tried), key=lambda own: own.fitted.member.name != "boosting")
+        return _result(ordered, features, weighing, config.start)
 
-    tried = _try_in_turn(members, validator)
-    title = "Fitting members"
-    return result_of(progress.collect(title, "member", tried, len(members), result_of=result_of))
+    tried = _try_in_turn(members, n_needed, validator)
+    return result_of(
+        progress.collect(
+            "Fitting members", "member", tried, len(members), lambda n: n >= n_needed, result_of
+        )
+    )
 
 
 def _fit_users(task: Task, data: Dataset, validator: CrossValidator) -> Fitted:
@@ -80,40 +92,25 @@ def _fit_users(task: Task, data: Dataset, validator: CrossValidator) -> Fitted:
 
 
 def _try_in_turn(
-    members: list[Callable[[], Fitted | None]], validator: CrossValidator
+    members: list[Callable[[], Fitted | None]], n_needed: int, validator: CrossValidator
 ) -> Generator[Tried | None, None, None]:
-    """None for one that is left out. The first is always fitted, as far as the time allows."""
-    can_compare = True
-    for number, fit in enumerate(members):
-        start = monotonic()
-        try:
-            fitted = fit() if number == 0 or (can_compare and not validator.is_late()) else None
-        except OutOfTime:
-            fitted = None
-        can_compare &= fitted is None or fitted.out_of_fold is not None
+    """None for one that is left out. The last of those needed is fitted however late it is."""
+    is_over = False
+    for number, fit in enumerate(members, 1):
+        start, fitted = monotonic(), None
+        if number == n_needed or not (is_over or validator.is_late()):
+            with suppress(OutOfTime):
+                fitted = fit()
+        is_over |= fitted is not None and fitted.is_cut_short
         yield fitted and Tried(fitted, monotonic() - start)
 
 
-def _weigh(
-    tried: list[Tried],
-    features: Features,
-    data: Dataset,
-    validator: CrossValidator,
-    config: AutoConfig,
-) -> AutoResult:
-    members = [own.fitted.member for own in tried]
-    measures: dict[str, Loss] = {"out_of_fold_loss": default_loss}
-    if config.score is not None:
-        measures["out_of_fold_score"] = config.score
-    weights: Floats
-    if tried[0].fitted.out_of_fold is None:
-        weights, columns = np.ones(1), {name: np.full(2, np.nan) for name in measures}
-    else:
-        outputs = np.array([own.fitted.out_of_fold for own in tried])
-        loss = default_loss if config.score is None else partial(_negated, config.score)
-        weights = choose_weights(outputs, data, validator.folds.splits, loss)
-        rows = tested_rows(validator.folds.splits)
-        columns = _measure(outputs[:, rows], weights, data.take(rows), measures)
+def _result(tried: list[Tried], features: Features, weighing: Weighing, start: float) -> AutoResult:
+    data, members = weighing.data, [own.fitted.member for own in tried]
+    is_count = data.classes is None and data.targets.min() >= 0
+    floor = LEAST_FRACTION_OF_MEAN * float(data.targets.mean()) if is_count else -np.inf
+    found = [own.fitted.out_of_fold for own in tried]
+    weights, columns = weighing.weigh([np.maximum(own, floor) for own in found if own is not None])
     model = Blend(
         schema=features.schema,
         classes_by_output=data.classes_by_output,
@@ -122,24 +119,12 @@ def _weigh(
         features=features,
         members=[member for member, weight in zip(members, weights, strict=True) if weight],
         weights=weights[weights > 0],
+        floor=floor,
     )
     leaderboard = {
         "member": np.array([*(member.name for member in members), "ensemble"]),
         "weight": np.append(weights, 1.0),
         **columns,
-        "fit_time": np.array([*(own.seconds for own in tried), monotonic() - config.start]),
+        "fit_time": np.array([*(own.seconds for own in tried), monotonic() - start]),
     }
     return AutoResult(model, leaderboard)
-
-
-def _negated(score: Loss, rows: Dataset) -> Callable[[Floats], float]:
-    score_of = score(rows)
-    return lambda outputs: -score_of(outputs)
-
-
-def _measure(
-    outputs: Floats, weights: Floats, rows: Dataset, measures: Mapping[str, Loss]
-) -> dict[str, Floats]:
-    """Each member, and then the ensemble."""
-    each = [*outputs, np.tensordot(weights, outputs, 1)]
-    return {name: np.array(list(map(measure(rows), each))) for name, measure in measures.items()}

@@ -1,5 +1,6 @@
 """The model of an automatic ensemble: a weighted mean of members, each a mean over its folds."""
 
+import math
 from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
@@ -54,6 +55,7 @@ class Blend(Model, saved_as="blend"):
     features: Features
     members: list[FoldMean]
     weights: Floats
+    floor: float = -math.inf  # of each member's predictions
 
     @property
     def n_stages(self) -> int:
@@ -67,7 +69,8 @@ class Blend(Model, saved_as="blend"):
         shape = (rows.n_rows,) if self.classes is None else (rows.n_rows, len(self.classes))
         aggregator = MeanAggregator(shape)
         for member, weight in zip(self.members, self.weights, strict=True):
-            aggregator.add(Prediction(member.outputs(rows, self.classes, n_jobs), weight))
+            outputs = member.outputs(rows, self.classes, n_jobs)
+            aggregator.add(Prediction(np.maximum(outputs, self.floor), weight))
             yield partial(aggregated_scores, aggregator)
 
     def each_member(self) -> Iterator[Self]:

@@ -48,28 +48,36 @@ FEWEST_ROWS_TO_COMBINE = 400
 # Full trees take memory for every row and class.
 MOST_ROWS_FOR_FOREST, MOST_VALUES_FOR_FOREST = 30_000, 400_000
 MOST_SCALED_CELLS, MOST_SCALED_COLUMNS, MOST_NETWORK_INPUTS = 50_000_000, 2000, 500
+# Under a time limit, the linear model goes first on a narrow table, for this fraction of the time.
+MOST_COLUMNS_FOR_LINEAR_FIRST, LINEAR_FIRST_TIME = 200, 0.25
 PENALTIES = (0.3, 10.0, 300.0)
 
 
 class Fitted(NamedTuple):
     member: FoldMean
-    out_of_fold: Floats | None  # for all rows, and NaN where no fold tests; None if it is unknown
+    out_of_fold: Floats | None  # for all rows, and NaN where no fold tests; None without folds
+    is_cut_short: bool = False
 
 
 class Portfolio:
     """A method for each of NAMES. It gives None if the member does not suit the table.
 
-    `boosting` comes first, and tells the others which columns matter.
+    `boosting` tells those that follow it which columns matter.
     """
 
     def __init__(self, folds: CrossValidator, categories: list[int], seed: int) -> None:
         self._folds, self._categories, self._seed = folds, categories, seed
         self._data, self._matrix = folds.data, folds.data.X
         self._n_classes = None if folds.data.classes is None else len(folds.data.classes)
+        self._booster: Any = None
 
     def members(self) -> dict[str, Callable[[], Fitted | None]]:
         """With the most gain per second first."""
-        return {name: getattr(self, name) for name in NAMES[: 1 if self._is_tiny else None]}
+        names = NAMES[: 1 if self._is_tiny else None]
+        is_quick = self._matrix.shape[1] <= MOST_COLUMNS_FOR_LINEAR_FIRST
+        if self._folds.deadline < np.inf and is_quick and "linear" in names:
+            names = ("linear", *names)  # or boosting might leave it no time
+        return {name: getattr(self, name) for name in names}
 
     def boosting(self) -> Fitted:
         self._booster = self._booster_with(random_state=self._seed)
@@ -135,7 +143,8 @@ class Portfolio:
         """With the penalty that is best on the first two folds."""
         if (scaling := self._scaling(MOST_SCALED_COLUMNS)) is None:
             return None
-        folds = self._scaled_folds(scaling)
+        folds = self._folds if self._booster is not None else self._folds.sooner(LINEAR_FIRST_TIME)
+        folds = self._scaled(folds, scaling)
         tasks = [
             self._task(
                 "linear",
@@ -160,7 +169,7 @@ class Portfolio:
     def network(self) -> Fitted | None:
         if (scaling := self._scaling(MOST_NETWORK_INPUTS)) is None:
             return None
-        folds = self._scaled_folds(scaling)
+        folds = self._scaled(self._folds, scaling)
         data, splits, has_classes = folds.data, folds.folds.splits, self._n_classes is not None
 
         def train(number: int | None, n_runs: int = 0) -> tuple[Layers, int]:
@@ -200,8 +209,10 @@ class Portfolio:
         is_constant = np.ptp(self._data.y) == 0
         return len(self._data) < FEWEST_ROWS or not self._folds.folds.splits or is_constant
 
-    @cached_property
+    @property
     def _by_importance(self) -> Ints:
+        if self._booster is None:
+            return np.arange(self._matrix.shape[1])
         return np.argsort(-self._booster.feature_importances_, kind="stable")
 
     def _sample(self, rows: Ints) -> Ints:
@@ -216,11 +227,11 @@ class Portfolio:
         return booster.set_params(**settings)
 
     def _boost(self, name: str, step: Combinations | None, booster: Any) -> Fitted:
-        now = monotonic()
-        progress = Progress(deadline=now + BOOSTING_TIME * (self._folds.deadline - now))
+        progress = Progress(deadline=self._folds.sooner(BOOSTING_TIME).deadline)
         X = self._matrix if step is None else step.transform(self._matrix)
         out_of_fold = booster._fit_on_folds(X, self._data, self._folds.folds, progress)
-        return Fitted(FoldMean(name, [Member(name, booster)], step=step), out_of_fold)
+        member = FoldMean(name, [Member(name, booster)], step=step)
+        return Fitted(member, out_of_fold, is_cut_short=progress.is_stopped)
 
     def _boost_again(self, name: str, step: Combinations | None, **settings: Any) -> Fitted:
         self._folds.require_time()
@@ -230,7 +241,7 @@ class Portfolio:
             random_state=member_seed(self._seed, name),
             **settings,
         )
-        if (fitted := self._boost(name, step, booster)).out_of_fold is None:
+        if (fitted := self._boost(name, step, booster)).is_cut_short:
             raise OutOfTime
         return fitted
 
@@ -254,14 +265,18 @@ class Portfolio:
         y = self._data.y
         return (float(y.std()), float(y.mean())) if self._n_classes is None else (1.0, 0.0)
 
-    def _scaled_folds(self, scaling: Scaling) -> CrossValidator:
+    def _scaled(self, folds: CrossValidator, scaling: Scaling) -> CrossValidator:
         """In single precision, which is twice as fast."""
+        if len(self._data) > SAMPLE_ROWS:
+            start = monotonic()
+            scaling.transform(self._matrix[:SAMPLE_ROWS])
+            folds.require_time((monotonic() - start) * 2 * len(self._data) / SAMPLE_ROWS)
         data = replace(self._data, X=scaling.transform(self._matrix, np.float32))
         if self._n_classes is None:
             scale, shift = self._target_scale
             targets = (data.targets - shift) / scale
             data = replace(data, y=targets[0].astype(np.float32), targets=targets)
-        return replace(self._folds, data=data)
+        return replace(folds, data=data)
 
     def _unscaled(self, name: str, step: Scaling, models: list[Layers], found: Floats) -> Fitted:
         scale, shift = self._target_scale

@@ -1,9 +1,10 @@
 """A ridge regression on the words of free text, whose predictions become columns for the trees."""
 
+import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from time import monotonic
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -29,8 +30,10 @@ LETTERS = TF_IDF | {"analyzer": "char_wb", "ngram_range": (2, 4)}
 MOST_CHARACTERS_FOR_LETTERS = 2_000_000
 # Under a time limit, the speed is measured on so many characters.
 TIMED_CHARACTERS = 20_000
-# Measuring the speed leaves out the regressions, and the trees need time too.
-TIME_OVER_VECTORISING = 5
+# In units of the time to vectorise: that of each output's regressions, and of all else.
+TIME_PER_OUTPUT, OTHER_TIME = 0.5, 4.0
+# By which the out-of-fold predictions must agree with the targets.
+LEAST_STANDARD_ERRORS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,27 +63,46 @@ class Vocabulary(Record, saved_as="vocabulary"):
         return vectoriser
 
 
+class Vectorised(NamedTuple):
+    """The free text of the training rows."""
+
+    vocabularies: list[Vocabulary]
+    matrices: list[Any]
+
+    @classmethod
+    def of(cls, texts: dict[int, Levels], n_outputs: int, deadline: float) -> Self:
+        kinds = _affordable_terms(list(texts.values()), n_outputs, deadline) if texts else []
+        if texts and not kinds:
+            warnings.warn(
+                "time_limit leaves no time to read the free text, so its words are ignored. Raise "
+                "it.",
+                stacklevel=4,
+            )
+        fitted = [Vocabulary.fit(j, own, kind) for j, own in texts.items() for kind in kinds]
+        return cls([own for own, _ in fitted], [matrix for _, matrix in fitted])
+
+    @property
+    def words(self) -> list[Any]:
+        return [matrix for own, matrix in zip(*self, strict=True) if own.settings == WORDS]
+
+
 @dataclass(frozen=True, eq=False)
 class TextModel(Record, saved_as="text_model"):
     vocabularies: list[Vocabulary]
-    coefficients: Floats  # (n_terms, n_outputs), the mean over the folds
+    coefficients: Floats  # (n_terms, n_outputs)
     intercepts: Floats
 
     @classmethod
     def fit(
-        cls, texts: dict[int, Levels], data: Dataset, seed: int, n_threads: int, deadline: float
+        cls, text: Vectorised, data: Dataset, seed: int, n_threads: int
     ) -> tuple[Self, Floats] | None:
-        """Also its out-of-fold predictions, or None if there are too few rows or too little time.
+        """Also its out-of-fold predictions, or None unless those clearly tell something.
 
         Predictions for rows that it has seen would be too good, and the trees would trust them.
         """
-        kinds = _affordable_terms([_documents(own) for own in texts.values()], deadline)
-        splits = data.splitter.hold_out(1 / N_FOLDS, N_FOLDS, seed)
-        if not (kinds and splits):
+        if not (text.matrices and (splits := _splits(data, seed))):
             return None
-        fitted = [Vocabulary.fit(j, own, kind) for j, own in texts.items() for kind in kinds]
-        terms = sparse.hstack([matrix for _, matrix in fitted], format="csr")
-        targets = data.regression_targets().T
+        terms, targets = sparse.hstack(text.matrices, format="csr"), data.regression_targets().T
         # The solver's tolerance is absolute.
         targets = (targets - targets.mean(axis=0)) / (targets.std() or 1.0)
 
@@ -89,12 +111,14 @@ class TextModel(Record, saved_as="text_model"):
             ridge = Ridge(PENALTY, tol=1e-3).fit(terms[split.train], targets[split.train], weight)
             return np.vstack([np.atleast_2d(ridge.coef_).T, ridge.intercept_])
 
-        # A row that no fold can spare keeps the mean, which is 0.
-        out_of_fold, total = np.zeros(targets.shape), np.zeros((1, 1))
+        out_of_fold, total = np.full(targets.shape, np.nan), np.zeros((1, 1))
         for (_, test), own in zip(splits, map_members(fit_fold, splits, n_threads), strict=True):
             out_of_fold[test], total = terms[test] @ own[:-1] + own[-1], total + own
-        mean = total / len(splits)
-        return cls([vocabulary for vocabulary, _ in fitted], mean[:-1], mean[-1]), out_of_fold
+        agreement = np.nansum(out_of_fold * targets, axis=1)
+        if agreement.sum() <= LEAST_STANDARD_ERRORS * np.sqrt((agreement**2).sum()):
+            return None
+        kept = own if data.is_in_time_order else total / len(splits)
+        return cls(text.vocabularies, kept[:-1], kept[-1]), out_of_fold
 
     def predict(self, texts: dict[int, Levels]) -> Floats:
         parts = [own.transform(texts[own.column]) for own in self.vocabularies]
@@ -106,8 +130,17 @@ def _documents(column: Levels) -> list[str]:
     return ["" if level is None else str(level) for level in column.levels]
 
 
-def _affordable_terms(columns: list[list[str]], deadline: float) -> list[dict[str, Any]]:
-    documents = [document for column in columns for document in column]
+def _splits(data: Dataset, seed: int) -> list[Split]:
+    """In time order, each block is predicted from those before it, and the last split has all."""
+    if not data.is_in_time_order:
+        return data.splitter.hold_out(1 / N_FOLDS, N_FOLDS, seed)
+    rows = np.arange(len(data))
+    later = np.array_split(rows, min(2 * N_FOLDS, len(rows)))[1:]
+    return [*(Split(rows[: block[0]], block) for block in later), Split(rows, rows[:0])]
+
+
+def _affordable_terms(texts: list[Levels], n_outputs: int, deadline: float) -> list[dict[str, Any]]:
+    documents = [document for column in texts for document in _documents(column)]
     ends = np.cumsum(list(map(len, documents)))
     kinds: list[dict[str, Any]] = [WORDS, LETTERS]
     kinds = kinds if ends[-1] <= MOST_CHARACTERS_FOR_LETTERS else kinds[:1]
@@ -117,6 +150,6 @@ def _affordable_terms(columns: list[list[str]], deadline: float) -> list[dict[st
     for n_kinds, kind in enumerate(kinds):
         TfidfVectorizer(**kind).fit(documents[:n_timed])
         seconds = (monotonic() - start) * ends[-1] / ends[n_timed - 1]
-        if start + TIME_OVER_VECTORISING * seconds > deadline:
+        if start + (OTHER_TIME + TIME_PER_OUTPUT * n_outputs) * seconds > deadline:
             return kinds[:n_kinds]
     return kinds

@@ -18,7 +18,15 @@ from sklearn.neural_network import MLPRegressor
 from sklearn.utils import estimator_checks
 from watchers import Recorder
 
-from sklearn_ensembles._meta.automatic import estimators, folds, learner, network, portfolio, text
+from sklearn_ensembles._meta.automatic import (
+    estimators,
+    folds,
+    learner,
+    network,
+    portfolio,
+    text,
+    weights,
+)
 from sklearn_ensembles._runtime import progress
 from sklearn_ensembles.export import to_onnx
 from sklearn_ensembles.inspection import MemberReportDisplay, member_report
@@ -194,7 +202,7 @@ def test_weights_are_relative_and_rows_without_weight_shape_nothing(rng, short_n
 
 
 def test_every_member_heeds_the_weights(rng, monkeypatch):
-    monkeypatch.setattr(learner, "choose_weights", lambda own, *_: np.full(len(own), 1 / len(own)))
+    monkeypatch.setattr(weights, "choose_weights", lambda own, *_: np.full(len(own), 1 / len(own)))
     X, y = rng.normal(size=(500, 2)), rng.random(500) < 0.5
     model = auto("Classifier", cv=2).fit(X, y, np.where(y, 9, 1))
     assert len(model.estimators_) == len(portfolio.NAMES)
@@ -266,7 +274,7 @@ def test_a_classifiers_scorer_sees_the_right_class(scoring, rng, few_members):
 def ticking(monkeypatch):
     """A clock that moves on by a second whenever it is read."""
     clock = count()
-    for module in (estimators, folds, learner, portfolio, progress, text):
+    for module in (estimators, folds, learner, portfolio, progress, text, weights):
         monkeypatch.setattr(module, "monotonic", lambda: float(next(clock)))
     return clock
 
@@ -299,6 +307,49 @@ def test_a_member_that_would_overrun_is_never_given_all_rows(rng, ticking, few_m
     model = auto(estimators=[("slow", Slow())], time_limit=5000).fit(X, X[:, 0] > 0)
     assert 0 < max(seen) < 500
     assert model.leaderboard_["member"].tolist() == ["boosting", "linear", "ensemble"]
+
+
+def test_under_a_tight_limit_the_linear_model_still_counts(rng, ticking):
+    X = rng.normal(size=(600, 10))
+    model = auto(time_limit=300).fit(X[:300], X[:300].sum(axis=1))
+    assert model.leaderboard_["member"].tolist() == ["boosting", "linear", "ensemble"]
+    assert model.score(X[300:], X[300:].sum(axis=1)) > 0.95
+
+
+def test_a_slow_scorer_does_not_overrun_the_limit(rng, ticking, few_members):
+    def slow(model, X, y):
+        for _ in range(100):
+            next(ticking)
+        return model.score(X, y)
+
+    X, start = rng.normal(size=(100, 2)), next(ticking)
+    auto(time_limit=3000, scoring=slow).fit(X, X[:, 0] + rng.normal(size=100))
+    assert next(ticking) - start < 1.2 * 3000
+
+
+def test_a_member_that_fails_on_a_sample_is_fitted_under_a_limit_too(rng, few_members):
+    class Demanding(LinearRegression):
+        def fit(self, X, y):
+            assert len(y) > 50
+            return super().fit(X, y)
+
+    X = rng.normal(size=(100, 2))
+    model = auto(estimators=[("own", Demanding())], time_limit=1e6).fit(X, X[:, 0])
+    assert "own" in model.leaderboard_["member"]
+
+
+@pytest.mark.parametrize("scoring", ["neg_mean_squared_log_error", "neg_mean_poisson_deviance"])
+def test_counts_are_never_predicted_negative(scoring, rng, few_members):
+    X = rng.normal(size=(200, 2))
+    model = auto(scoring=scoring).fit(X, rng.poisson(np.exp(1.5 * X[:, 0])))
+    assert np.isfinite(model.leaderboard_["out_of_fold_score"]).all()
+    assert model.predict(3 * X).min() > 0
+
+
+def test_a_scorer_that_does_not_suit_y_fails_before_any_member(rng, monkeypatch):
+    monkeypatch.setattr(learner, "Portfolio", None)
+    with pytest.raises(ValueError, match="multi_class"):
+        auto("Classifier", scoring="roc_auc").fit(rng.normal(size=(60, 2)), np.arange(60) % 3)
 
 
 def test_a_callback_stops_it_after_a_member():

@@ -6,7 +6,8 @@ import polars as pl
 import pytest
 from estimators import make
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.model_selection import TimeSeriesSplit
 
 from sklearn_ensembles._data.text import is_free_text
 from sklearn_ensembles._meta.automatic import portfolio
@@ -50,12 +51,35 @@ def test_the_trees_do_not_trust_words_that_say_nothing(rng):
     y = X["age"] + rng.normal(size=900)
     model = make("AutoEnsemble", "Regressor").fit(X[:400], y[:400])
     assert np.mean((model.predict(X[400:]) - y[400:]) ** 2) < 1.2
-    assert model.leaderboard_["out_of_fold_loss"].min() > 0.8
+    assert_array_equal(model.predict(X), model.predict(X.assign(review="other words")))
+
+
+@pytest.mark.parametrize("is_exact", [True, False])
+def test_copies_of_a_text_are_held_out_together(is_exact, rng):
+    X, _ = reviews(rng, 1200)
+    y = X["age"] + rng.normal(size=1200) > 0
+    rows = rng.permutation(np.arange(200).repeat(3))
+    copies = X.iloc[rows].assign(age=lambda own: own["age"] + rng.normal(0, 0.3, 600))
+    if not is_exact:
+        copies["review"] += [f" user{i}" for i in range(600)]
+    model = make("AutoEnsemble", "Classifier").fit(copies, y[rows])
+    loss = log_loss(y[200:], model.predict_proba(X[200:]))
+    assert loss < 0.55
+    assert model.leaderboard_["out_of_fold_loss"][-1] == pytest.approx(loss, abs=0.1)
+
+
+def test_in_time_order_the_words_learn_from_earlier_rows_only(rng):
+    X, _ = reviews(rng, 800)
+    day = np.arange(800) // 5
+    X["review"] += [f" topic{own}" * 3 for own in day]
+    y = rng.normal(size=160)[day]
+    model = make("AutoEnsemble", "Regressor", cv=TimeSeriesSplit(4)).fit(X, y)
+    assert model.leaderboard_["out_of_fold_loss"].min() > 0.8 * y[640:].var()
 
 
 def test_text_reads_the_same_in_every_form_and_is_not_saved(rng):
     X, y = reviews(rng, 200)
-    X.loc[::9, "review"] = None
+    X.loc[::3, "review"] = None
     model = make("AutoEnsemble", "Regressor").fit(X, y)
     expected = model.predict(X)
     for same in (X.astype({"review": "category"}), pl.from_pandas(X)):
@@ -69,7 +93,8 @@ def test_text_reads_the_same_in_every_form_and_is_not_saved(rng):
 
 def test_text_is_left_out_if_there_is_no_time_for_it(rng):
     X, y = reviews(rng, 200)
-    model = make("AutoEnsemble", "Regressor", time_limit=1e-9).fit(X, y)
+    with pytest.warns(UserWarning, match="no time to read the free text"):
+        model = make("AutoEnsemble", "Regressor", time_limit=1e-9).fit(X, y)
     assert_array_equal(model.predict(X), model.predict(X.assign(review="other words")))
 
 
