@@ -14,7 +14,7 @@ from distributed import Client, Future, wait
 from distributed.protocol.pickle import dumps, loads
 
 from .._runtime.environment import count_threads
-from ._keep_alive import keep_alive
+from ._keep_alive import keep_alive, wait_until_ended
 from ._relay import PATIENCE_SECONDS, Call, NoAnswerError, Peer, Question, Relay, children_of
 
 Result = TypeVar("Result")
@@ -68,6 +68,7 @@ class Workers:
         self._partitions: list[Future] = []  # until the actors have them
         self._futures: list[Future] = []  # all else that holds memory or runs on the cluster
         self._vital: list[tuple[str, Future]] = []  # by worker: those that must not be lost
+        self._keep_alive_keys: dict[str, Any] = {}  # by worker
         self._actors: list[Any] = []
         self._posted: list[Call] = []
 
@@ -187,12 +188,15 @@ class Workers:
     def _stop_actors(self) -> None:
         if self._client.status == "running":
             self._client.cancel(self._futures)
-        self._futures, self._vital, self._actors = [], [], []
+            if self._keep_alive_keys:
+                wait_until_ended(self._client, self._keep_alive_keys)
+        self._futures, self._vital, self._actors, self._keep_alive_keys = [], [], [], {}
 
     def _keep_busy(self, worker: str) -> None:
         # Ahead of the actor, so that the worker is safe from downscaling once that has started.
         task = self._client.submit(keep_alive, workers=[worker], priority=1, pure=False)
         self._futures.append(task)
+        self._keep_alive_keys[worker] = task.key
 
     def _threads_of(self, worker: str) -> int:
         """n_jobs of None and -1 mean those that it was given, -2 all but one, and so on."""

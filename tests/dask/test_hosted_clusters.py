@@ -3,6 +3,9 @@
 The tests call the checks that Dask makes periodically, so none waits for a timer.
 """
 
+import asyncio
+from contextlib import suppress
+
 import dask.array as da
 import numpy as np
 import pytest
@@ -10,7 +13,7 @@ from clusters import assert_same_model, cluster_in_process, soon, spread
 from distributed import Client, Status
 
 from sklearn_ensembles import GradientBoostingRegressor
-from sklearn_ensembles.dask import DaskGradientBoostingRegressor, WorkerLostError
+from sklearn_ensembles.dask import DaskGradientBoostingRegressor, WorkerLostError, _keep_alive
 from sklearn_ensembles.dask._workers import Workers
 
 X = np.random.default_rng(0).normal(size=(600, 3))
@@ -108,3 +111,25 @@ def test_a_client_that_leaves_in_mid_fit_lets_the_cluster_idle(client):
         assert not client.run_on_scheduler(is_idle)
     assert soon(lambda: client.run_on_scheduler(is_idle))
     assert soon(lambda: not any(client.run(lambda dask_worker: dask_worker.state.tasks).values()))
+
+
+@pytest.mark.parametrize("fails", [False, True], ids=["finished", "failed"])
+def test_a_fit_leaves_no_task_running_for_a_closing_worker_to_warn_of(client, monkeypatch, fails):
+    monkeypatch.setattr(_keep_alive, "POLL_SECONDS", 0.5)  # so that luck does not end them in time
+    with suppress(ZeroDivisionError):
+        fit(spread(client, X, y), lambda: 1 / (not fails))
+    assert not any(worker.state.all_running_tasks for worker in client.cluster.workers.values())
+
+
+def test_a_worker_that_hangs_at_the_end_does_not_cost_the_model(client, monkeypatch):
+    released = asyncio.Event()
+
+    async def hang(**_):
+        await released.wait()
+        return {"status": "OK", "result": None}
+
+    monkeypatch.setattr(_keep_alive, "ENDING_SECONDS", 0.1)
+    for worker in client.cluster.workers.values():
+        monkeypatch.setitem(worker.handlers, "run", hang)
+    assert_same_model(fit(spread(client, X, y)), LOCAL)
+    client.loop.add_callback(released.set)
