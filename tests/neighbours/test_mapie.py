@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
-from mapie.classification import SplitConformalClassifier
+from mapie.classification import CrossConformalClassifier, SplitConformalClassifier
 from mapie.regression import (
     ConformalizedQuantileRegressor,
     CrossConformalRegressor,
     SplitConformalRegressor,
 )
 from numpy.testing import assert_array_equal
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import make_pipeline
 
 from sklearn_ensembles import (
     GradientBoostingClassifier,
@@ -35,36 +37,48 @@ def assert_covers(conformal, X, y):
     ],
     ids=lambda model: type(model).__name__,
 )
-def test_split_intervals_work_on_text_and_dates_without_n_features_in(flats, model):
+def test_split_intervals_on_text_and_dates_come_from_a_frozen_model(flats, model):
     X, y = flats
     expected = model.fit(X[TRAIN], y[TRAIN]).predict(X)
-    del model.n_features_in_
-    conformal = SplitConformalRegressor(model).conformalize(X[CALIBRATE], y[CALIBRATE])
+    conformal = CrossConformalRegressor(FrozenEstimator(model), method="base")
+    conformal.fit_conformalize(X[CALIBRATE], y[CALIBRATE])
     assert_array_equal(conformal.predict(X), expected)
     assert_covers(conformal, X, y)
     with pytest.raises(ValueError, match="area"):
         conformal.predict_interval(X.drop(columns="area"))
+    del model.n_features_in_  # then MAPIE does not try its row of zeros
+    split = SplitConformalRegressor(model).conformalize(X[CALIBRATE], y[CALIBRATE])
+    assert_array_equal(conformal.predict_interval(X)[1], split.predict_interval(X)[1])
 
 
-def test_split_sets_work_on_text_and_dates_without_n_features_in(flats):
+def test_split_sets_on_text_and_dates_come_from_a_frozen_model(flats):
     X, y = flats
     classes = np.digitize(y, [1, 3])
     model = GradientBoostingClassifier(n_estimators=30, random_state=0)
     model.fit(X[TRAIN], classes[TRAIN])
-    del model.n_features_in_
-    conformal = SplitConformalClassifier(model).conformalize(X[CALIBRATE], classes[CALIBRATE])
+    conformal = CrossConformalClassifier(FrozenEstimator(model))
+    conformal.fit_conformalize(X[CALIBRATE], classes[CALIBRATE])
     sets = conformal.predict_set(X[TEST])[1][:, :, 0]
     assert sets[np.arange(len(sets)), classes[TEST]].mean() == pytest.approx(0.9, abs=0.06)
     assert sets.sum(axis=1).mean() < 1.5
+    del model.n_features_in_  # then MAPIE does not try its row of zeros
+    split = SplitConformalClassifier(model).conformalize(X[CALIBRATE], classes[CALIBRATE])
+    assert_array_equal(sets, split.predict_set(X[TEST])[1][:, :, 0])
 
 
 @pytest.mark.filterwarnings("ignore:X does not have valid feature names")
 @pytest.mark.parametrize("column", ["city", "listed"])
 def test_mapie_still_tries_a_row_of_zeros_on_a_model_with_n_features_in(flats, column):
-    """Once this fails, doc/other_tools.md can do without its `del`."""
+    """Once this fails, doc/other_tools.md can show the split-conformal classes."""
     X, y = flats[0][[column]], flats[1]
-    with pytest.raises(UserWarning, match=f"not appear fitted.*Column .*{column}.* holds numbers"):
-        SplitConformalRegressor(BOOSTING.fit(X, y)).conformalize(X, y)
+    refusal = f"not appear fitted.*Column .*{column}.* holds numbers"
+    for conformal in (
+        SplitConformalRegressor(BOOSTING.fit(X, y)),
+        SplitConformalRegressor(make_pipeline(BOOSTING)),
+        SplitConformalRegressor(BOOSTING, prefit=False).fit(X, y),
+    ):
+        with pytest.raises(UserWarning, match=refusal):
+            conformal.conformalize(X, y)
 
 
 def test_cross_conformal_intervals_work_as_they_are(flats):
