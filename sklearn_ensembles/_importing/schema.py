@@ -83,8 +83,10 @@ class ImportedSchema(Schema, saved_as="imported_schema"):
         """LightGBM and XGBoost keep names as text, and LightGBM without spaces."""
         if names is None or self.library == "scikit-learn":
             return names
-        space = "_" if self.library == "LightGBM" else " "
-        return [str(name).replace(" ", space) for name in names]
+        if self.library == "LightGBM":
+            return [str(name).replace(" ", "_") for name in names]
+        # XGBoost joins the levels of a MultiIndex.
+        return [" ".join(map(str, n)) if isinstance(n, tuple) else str(n) for n in names]
 
     def read(self, X: Any, owner: str) -> Table:
         if self.library == "scikit-learn":

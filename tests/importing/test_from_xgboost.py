@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 import xgboost as xgb
@@ -236,3 +237,22 @@ def test_what_would_predict_otherwise_is_refused(theirs, cause):
 def test_a_missing_value_that_is_a_code_of_a_frame_is_refused():
     with pytest.raises(ValueError, match="missing=0 is also the code"):
         import_model(regressor(missing=0).fit(*shops()))
+
+
+@pytest.mark.parametrize("passes_frame", [False, True])
+def test_columns_may_have_a_multiindex_as_after_an_aggregation(passes_frame):
+    X, y = shops()
+    X.columns = pd.MultiIndex.from_product([["spent", "items"], ["mean", 90]])
+    theirs = regressor().fit(X, y)
+    ours = import_model(theirs, X if passes_frame else None)
+    assert_same(ours, theirs, X)
+    assert_works_as_ours(ours, X)
+    with pytest.raises(ValueError, match="feature names should match"):
+        ours.predict(X.iloc[:, [2, 1, 0, 3]])
+
+
+def test_a_cell_that_a_sparse_matrix_stores_twice_is_their_sum():
+    X, y = numbers(gaps=False)
+    ours, whole = import_model(regressor().fit(X, y)), sparse.csc_matrix(X)
+    halves = (whole.data.repeat(2) / 2, whole.indices.repeat(2), 2 * whole.indptr)
+    assert_array_equal(ours.predict(sparse.csc_matrix(halves)), ours.predict(whole))
