@@ -40,8 +40,9 @@ def read_scikit_learn(model: Any, X: Any, treelite: Any) -> Source:
         return _read_hist_gradient_boosting(model, treelite)
     raise CannotImport(
         "Of scikit-learn's models, pass a RandomForest, ExtraTrees, GradientBoosting or "
-        "HistGradientBoosting classifier or regressor. From a pipeline or a search, pass the model "
-        "inside it."
+        "HistGradientBoosting classifier or regressor. From a pipeline, a search or another "
+        "wrapper, pass the model inside it. Fit a calibration or a threshold again, around "
+        "FrozenEstimator(import_model(model))."
     )
 
 

@@ -7,17 +7,23 @@ import sys
 import numpy as np
 import pytest
 import skops.io
-from imported import numbers, shops
+from imported import exported_outputs, numbers, shops, targets
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import ensemble
 from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import make_pipeline
-from xgboost import Booster, XGBRegressor
+from xgboost import Booster, DMatrix, XGBClassifier, XGBRegressor
 
 from sklearn_ensembles import GradientBoostingRegressor, VotingRegressor, import_model
-from sklearn_ensembles.inspection import oob_permutation_importance, shap_values
+from sklearn_ensembles.inspection import (
+    oob_permutation_importance,
+    shap_interaction_values,
+    shap_values,
+)
 
 X, y = numbers()
 
@@ -91,6 +97,19 @@ def test_models_with_different_rules_can_vote():
     assert_allclose(explained.base_values + explained.values.sum(axis=1), vote.predict(X))
 
 
+@pytest.mark.parametrize("method", ["sigmoid", "isotonic", "temperature"])
+def test_a_calibrated_import_is_exported_and_explained_by_its_librarys_rules(method):
+    X, y = shops()
+    X.loc[::5, "age"], y = -999, targets(y, "two")
+    rules = {"enable_categorical": True, "missing": -999}
+    theirs = XGBClassifier(n_estimators=4, n_jobs=1, **rules).fit(X, y)
+    frozen = FrozenEstimator(import_model(theirs))
+    calibrated = CalibratedClassifierCV(frozen, method=method).fit(X, y)
+    assert_allclose(exported_outputs(calibrated, X), calibrated.predict_proba(X), atol=1e-12)
+    expected = theirs.get_booster().predict(DMatrix(X, **rules), pred_interactions=True)
+    assert_allclose(shap_interaction_values(calibrated, X).values, expected[:, :-1, :-1], atol=1e-5)
+
+
 def test_skops_needs_to_trust_only_our_class():
     X, y = shops()
     ours = import_model(boosted(enable_categorical=True, missing=-1).fit(X, y))
@@ -142,6 +161,10 @@ class Doubling(ensemble.RandomForestRegressor):
     [
         (lambda: "model.txt", "Load a file"),
         (lambda: make_pipeline(forest()).fit(X, y), "pass the model inside it"),
+        (
+            lambda: CalibratedClassifierCV(DummyClassifier()).fit(X, y > 0),
+            "calibration or a threshold again",
+        ),
         (lambda: import_model(forest().fit(X, y)), "one of ours"),
         (lambda: Doubling(2).fit(X, y), "Doubling has a predict of its own"),
         (forest, "not fitted"),
