@@ -38,6 +38,9 @@ class Table:
         if self.is_sparse and not matrix.has_canonical_format:
             matrix = matrix.copy()
             matrix.sum_duplicates()
+        return self._view_of(matrix)
+
+    def _view_of(self, matrix: Any) -> Columns:
         return Columns(self.n_rows, self.n_columns, matrix, self.vectors)
 
     def column(self, j: int) -> Array:

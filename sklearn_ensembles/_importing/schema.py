@@ -28,11 +28,7 @@ class MaskedTable(Table):
     ranges: Floats
     absent_is_missing: bool
 
-    def view(self) -> Columns:
-        matrix = self.matrix
-        if self.is_sparse and not matrix.has_canonical_format:
-            matrix = matrix.copy()
-            matrix.sum_duplicates()
+    def _view_of(self, matrix: Any) -> Columns:
         return MaskedColumns(
             self.n_rows, self.n_columns, matrix, self.vectors, self.ranges, self.absent_is_missing
         )
