@@ -4,6 +4,8 @@ import numpy as np
 
 from libc.stdint cimport uint8_t, uintptr_t
 
+from .vector.simd cimport CACHE_LINE_BYTES
+
 
 # AddressSanitizer is told where a block really ends. NumPy would reuse a small one unawares.
 cdef extern from *:
@@ -21,9 +23,6 @@ cdef extern from *:
     void forbid(void*, size_t)
 
 
-cdef Py_ssize_t CACHE_LINE = 64
-
-
 cdef class Arena:
     """Owns zeroed blocks of memory, and frees them when it is itself collected."""
 
@@ -32,8 +31,9 @@ cdef class Arena:
 
     cdef void* allocate(self, Py_ssize_t count, Py_ssize_t item_size) except NULL:
         # NumPy raises MemoryError for us, and pages that are never touched cost nothing.
-        cdef uint8_t[::1] block = np.zeros(count * item_size + CACHE_LINE + SPARE_BYTES, np.uint8)
-        cdef Py_ssize_t before = CACHE_LINE - <uintptr_t>&block[0] % CACHE_LINE
+        cdef Py_ssize_t n_bytes = count * item_size + CACHE_LINE_BYTES + SPARE_BYTES
+        cdef uint8_t[::1] block = np.zeros(n_bytes, np.uint8)
+        cdef Py_ssize_t before = CACHE_LINE_BYTES - <uintptr_t>&block[0] % CACHE_LINE_BYTES
         self.blocks.append(block.base)
         forbid(&block[0], before)
         forbid(&block[before + count * item_size], SPARE_BYTES)

@@ -8,7 +8,7 @@ from libc.string cimport memcpy
 from ..binning.binned cimport DenseMatrix
 from ..common cimport divide_up, row_t
 from ..threads cimport run_work
-from ..vector.simd cimport REPLAY_ROWS, replay
+from ..vector.simd cimport CACHE_LINE_BYTES, REPLAY_ROWS, replay
 from .partition cimport Span
 
 
@@ -17,7 +17,6 @@ cdef extern from "accumulate.h":
 
 
 cdef enum:
-    CACHE_LINE = 64
     TASK_ROWS = 4096
 
 
@@ -113,8 +112,8 @@ cdef class LeafIndex:
         cdef Plane plane
         for j in range(self.n_planes):
             plane = self.planes[j]
-            for i in range(REPLAY_ROWS // CACHE_LINE):  # too many streams for the processor
-                prefetch(plane.bins + min(ahead + i * CACHE_LINE, self.matrix.n_rows))
+            for i in range(REPLAY_ROWS // CACHE_LINE_BYTES):  # too many streams for the processor
+                prefetch(plane.bins + min(ahead + i * CACHE_LINE_BYTES, self.matrix.n_rows))
             for i in range(n):
                 bins[j][i] = plane.bins[start + i] - plane.shift
         replay(self.steps, self.n_leaves - 1, bins[0], self.category_sets[0], leaves)
