@@ -11,13 +11,17 @@ CORE = Path("sklearn_ensembles/_core")
 
 # A fused multiply-add rounds differently, and every kernel variant must give the same bits.
 # Nothing reads the floating-point flags, and saying so lets loops with comparisons vectorise.
-COMPILE_FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-trapping-math"]
+GCC_FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-trapping-math"]
+# MSVC knows `restrict` from C11 on. It optimises already, and fuses nothing for plain x86-64.
+MSVC_FLAGS = ["/std:c11", "/fp:precise"]
+# These come last, unlike CFLAGS, so that -O0 can make a quick build.
+USER_FLAGS = os.environ.get("KERNEL_CFLAGS", "").split()
 
 # For tools/sanitize
 IS_SANITIZED = "SANITIZE_KERNELS" in os.environ
 LINK_FLAGS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if IS_SANITIZED else []
 if IS_SANITIZED:
-    COMPILE_FLAGS += ["-O1", "-g1", "-fno-wrapv", *LINK_FLAGS]
+    GCC_FLAGS += ["-O1", "-g1", "-fno-wrapv", *LINK_FLAGS]
 
 DIRECTIVES = {
     "language_level": 3,
@@ -31,6 +35,10 @@ DIRECTIVES = {
 
 class BuildKernels(build_ext):
     def build_extensions(self) -> None:
+        flags = MSVC_FLAGS if self.compiler.compiler_type == "msvc" else GCC_FLAGS
+        for extension in self.extensions:
+            if extension.name != runtime.name:
+                extension.extra_compile_args = flags + USER_FLAGS
         self.parallel = os.cpu_count()
         super().build_extensions()
 
@@ -40,7 +48,6 @@ kernels = Extension(
     [str(CORE / "**" / "*.pyx")],
     include_dirs=[str(CORE), str(CORE / "vector")],
     depends=[str(header) for header in CORE.rglob("*.h")],
-    extra_compile_args=COMPILE_FLAGS,
     extra_link_args=LINK_FLAGS,
 )
 

@@ -12,7 +12,7 @@ from ..vector.simd cimport CACHE_LINE_BYTES, REPLAY_ROWS, replay
 from .partition cimport Span
 
 
-cdef extern from "accumulate.h":
+cdef extern from "compiler.h":
     void prefetch(const void*) noexcept nogil
 
 

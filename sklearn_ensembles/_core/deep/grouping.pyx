@@ -7,8 +7,8 @@ from ..common cimport MISSING_BIN, divide_up, minus, plus
 from ..draws cimport draw_below
 
 
-cdef extern from *:
-    int lowest_bit "__builtin_ctzll"(uint64_t) noexcept nogil
+cdef extern from "compiler.h":
+    int lowest_bit(uint64_t) noexcept nogil
 
 
 cdef enum:

@@ -14,8 +14,8 @@ from ..interrupts cimport run_long_tasks
 from ..threads cimport threads_for
 
 
-cdef extern from *:
-    int lowest_bit "__builtin_ctzll"(uint64_t) noexcept nogil
+cdef extern from "compiler.h":
+    int lowest_bit(uint64_t) noexcept nogil
 
 
 cdef enum:

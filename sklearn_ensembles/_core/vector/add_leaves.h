@@ -14,8 +14,6 @@ typedef struct {
     ptrdiff_t width;
 } ReachedLeaves;
 
-typedef double Pair __attribute__((vector_size(16), aligned(8), may_alias));
-
 ALWAYS_INLINE void add_rows(const ReachedLeaves *restrict reached, ptrdiff_t width, ptrdiff_t n,
                             double *restrict scores, ptrdiff_t stride) {
     for (ptrdiff_t row = 0; row < n; row++) {
@@ -24,10 +22,10 @@ ALWAYS_INLINE void add_rows(const ReachedLeaves *restrict reached, ptrdiff_t wid
             values[tree] = reached->values[tree] + reached->leaves[tree][row] * width;
         for (ptrdiff_t k = 0; k + 1 < width; k += 2) {
             double *first = scores + k * stride + row, *second = first + stride;
-            Pair sums = {*first, *second};
+            TwoDoubles sums = {*first, *second};
             for (int tree = 0; tree < TREES_AT_ONCE; tree++)
-                sums += *(const Pair *)(values[tree] + k);
-            *first = sums[0], *second = sums[1];
+                sums = add_doubles(sums, *(const TwoDoubles *)(values[tree] + k));
+            *first = lane_of(sums, 0), *second = lane_of(sums, 1);
         }
         if (width & 1) {
             double *last = scores + (width - 1) * stride + row, sum = *last;

@@ -9,7 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "instruction_sets.h"
+#include "compiler.h"
 
 /* Up to 255 ascending thresholds in rows of 16, followed by infinities. */
 typedef struct {
@@ -32,7 +32,7 @@ TARGET_AVX2 unsigned count_in_row_avx2(const float *row, const float *one) {
     __m256 value = _mm256_broadcast_ss(one);
     __m256i low = (__m256i)_mm256_cmp_ps(_mm256_loadu_ps(row), value, _CMP_LT_OQ);
     __m256i high = (__m256i)_mm256_cmp_ps(_mm256_loadu_ps(row + 8), value, _CMP_LT_OQ);
-    return __builtin_popcount(_mm256_movemask_epi8(_mm256_packs_epi32(low, high))) / 2u;
+    return count_bits(_mm256_movemask_epi8(_mm256_packs_epi32(low, high))) / 2u;
 }
 
 /* Writes 1 + the number of thresholds below each of up to 256 values, or 0 for NaN. */
@@ -45,7 +45,7 @@ TARGET_AVX2 void count_below_avx2(const ThresholdTable *table, const double *val
     for (ptrdiff_t i = 0; i < n; i++)
         bins[i] = 16 * bins[i] + count_in_row_avx2(table->rows[bins[i]], rounded + i);
     for (ptrdiff_t i = 0; i < n; i++)
-        while (__builtin_expect(table->exact[bins[i]] < values[i], 0)) bins[i]++;
+        while (rarely(table->exact[bins[i]] < values[i])) bins[i]++;
     for (ptrdiff_t i = 0; i < n; i++) bins[i] += !isnan(rounded[i]);
 }
 

@@ -7,10 +7,9 @@
  */
 #pragma once
 
-#include <math.h>
 #include <stdint.h>
 
-#include "instruction_sets.h"
+#include "compiler.h"
 #include "separate.h"
 
 #define WALKS 128
@@ -44,7 +43,7 @@ static inline void descend_portable(const WalkNode *nodes, const float *values, 
             const WalkNode *node = nodes + active->node[i];
             float value = values[active->row[i] + node->feature];
             next[i] = node->children[value > node->threshold];
-            if (!islessgreater(value, node->threshold)) next[i] = active->node[i];
+            if (!is_below_or_above(value, node->threshold)) next[i] = active->node[i];
         }
     active->n = stopped->n = 0;
     for (int i = 0; i < n; i++) {
@@ -104,7 +103,7 @@ TARGET_AVX2 int append_chosen_avx2(Walks *walks, int n, __m256i node, __m256i ro
     store_chosen_avx2((uint32_t *)walks->node + n, node, mask);
     store_chosen_avx2((uint32_t *)walks->row + n, row, mask);
     store_chosen_avx2((uint32_t *)walks->slot + n, slot, mask);
-    return n + __builtin_popcount(mask);
+    return n + count_bits(mask);
 }
 
 TARGET_AVX2 void descend_avx2(const WalkNode *nodes, const float *values, int n_levels,

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "instruction_sets.h"
+#include "compiler.h"
 
 typedef struct {
     double gradient_rate, hessian_rate, least;

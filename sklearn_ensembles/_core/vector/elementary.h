@@ -9,7 +9,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "instruction_sets.h"
+#include "compiler.h"
 
 /* ln 2 in two parts; the first is short enough that its product with an exponent is exact. */
 #define LN2_HIGH 0x1.62e42fefp-1

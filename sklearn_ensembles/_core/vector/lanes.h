@@ -9,7 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "instruction_sets.h"
+#include "compiler.h"
 
 #define SORTED_LANES 8
 #define TALLIED_LANES 4

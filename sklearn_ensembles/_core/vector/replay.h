@@ -9,7 +9,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "instruction_sets.h"
+#include "compiler.h"
 
 #define REPLAY_ROWS 256
 
@@ -65,7 +65,7 @@ TARGET_AVX2 __m256i move_avx2(__m256i state, __m256i stays, __m256i leaf, __m256
 }
 
 /* Unrolled early, or gcc would keep the state in memory. */
-#define FOR_EACH_VECTOR _Pragma("GCC unroll 8") for (int v = 0; v < REPLAY_VECTORS; v++)
+#define FOR_EACH_VECTOR UNROLL_8 for (int v = 0; v < REPLAY_VECTORS; v++)
 
 TARGET_AVX2 void replay_avx2(const ReplayStep *steps, ptrdiff_t n_steps, const uint8_t *planes,
                              const uint8_t *category_sets, uint8_t *restrict leaves) {

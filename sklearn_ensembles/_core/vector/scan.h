@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "instruction_sets.h"
+#include "compiler.h"
 
 #define SCAN_STEP 4
 #define SCAN_LEAP 16

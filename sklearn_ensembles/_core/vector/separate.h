@@ -4,7 +4,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "instruction_sets.h"
+#include "compiler.h"
 
 static inline void separate_portable(const uint32_t *rows, const uint16_t *goes_right, ptrdiff_t n,
                                      uint32_t *left, uint32_t *right) {
@@ -44,8 +44,8 @@ TARGET_AVX2 void separate_avx2(const uint32_t *rows, const uint16_t *goes_right,
         __m256i some = _mm256_loadu_si256((const __m256i *)(rows + i));
         store_chosen_avx2(left, some, mask ^ 255);
         store_chosen_avx2(right, some, mask);
-        left += 8 - __builtin_popcount(mask);
-        right += __builtin_popcount(mask);
+        left += 8 - count_bits(mask);
+        right += count_bits(mask);
     }
     separate_portable(rows + i, goes_right + i, n - i, left, right);
 }

@@ -1,7 +1,7 @@
 """Chooses between the variants of each vector kernel at run time."""
 
 
-cdef extern from "instruction_sets.h":
+cdef extern from "compiler.h":
     bint cpu_has_avx2() noexcept nogil
 
 cdef extern from "count_below.h" nogil:
