@@ -1,6 +1,8 @@
 """What this machine offers: cores, memory and optional libraries."""
 
+import ctypes
 import os
+import sys
 import threading
 from functools import cache
 from importlib import import_module
@@ -33,6 +35,12 @@ def require_memory(n_bytes: float, what: str, cure: str) -> None:
 
 @cache
 def total_memory() -> int:
+    if sys.platform == "win32":
+        # A MEMORYSTATUSEX: it starts with its own size, and the physical memory is at byte 8.
+        status = (ctypes.c_uint64 * 8)(64)
+        if not ctypes.windll.kernel32.GlobalMemoryStatusEx(status):
+            raise ctypes.WinError()
+        return status[1]
     return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 
 
