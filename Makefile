@@ -3,8 +3,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 KERNELS := $(shell find sklearn_ensembles -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
 GENERATED_DOC := build/doc doc/api doc/gallery
+KERNEL_TESTS := tests/core tests/model tests/losses tests/trees
 
-.PHONY: demo test conformance lint sanitize doc dist compare clean
+.PHONY: demo test conformance lint sanitize doc dist versions workflows aarch64 windows compare clean
 
 demo: .venv/built
 	$(BIN)/python examples/plot_boosting_on_a_table.py
@@ -16,11 +17,14 @@ test: .venv/built
 conformance: .venv/built
 	OMP_WAIT_POLICY=passive $(BIN)/python tools/conformance --disable-warnings
 
+# The last line finds what is particular to gcc, which belongs in compiler.h.
 lint: .venv/built
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	PATH="$(CURDIR)/$(BIN):$$PATH" cython-lint $(filter-out %.h,$(KERNELS))
 	$(BIN)/mypy
+	@! grep -nE '__(builtin|atomic|sync)_|__attribute__|__asm__|ragma.{1,2}GCC' \
+		$(filter-out %/compiler.h,$(KERNELS))
 
 sanitize: .venv/built
 	tools/sanitize $(BIN)/python
@@ -37,7 +41,26 @@ dist: .venv/built
 	$(BIN)/python -m build --quiet
 	empty=$$(mktemp -d) && trap 'rm -rf "$$empty"' EXIT && $(BIN)/python -m venv "$$empty" && \
 	"$$empty/bin/python" -m pip install --quiet --no-compile dist/*.whl && \
-	"$$empty/bin/python" -I .ci/check_install.py
+	"$$empty/bin/python" -I .ci/check_install.py && \
+	$(BIN)/uv pip install --quiet --python "$$empty" "$$(echo dist/*.whl)[examples]" && \
+	"$$empty/bin/python" -I .ci/run_readme.py
+
+versions: .venv/built
+	tools/versions $(BIN)/python lowest
+	tools/versions $(BIN)/python newest
+
+workflows:
+	test -d build/actionlint || \
+		micromamba create --quiet --yes --prefix "$(CURDIR)/build/actionlint" --channel conda-forge actionlint
+	build/actionlint/bin/actionlint .github/workflows/*.yml
+
+# These two are slow, and .ci/run leaves them out. Each script says which Debian packages it needs.
+aarch64: .venv/built
+	tools/aarch64 $(BIN)/python $(KERNEL_TESTS)
+
+windows: .venv/built
+	tools/windows $(BIN)/python $(KERNEL_TESTS) tests/robustness/test_limits.py \
+		tests/runtime/test_threads.py::test_up_to_sixteen_threads_give_the_same_bits_while_fits_compete
 
 compare: .venv/built
 	$(BIN)/python asv_benchmarks/compare.py
