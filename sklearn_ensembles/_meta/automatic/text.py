@@ -74,8 +74,7 @@ class Vectorised(NamedTuple):
         kinds = _affordable_terms(list(texts.values()), n_outputs, deadline) if texts else []
         if texts and not kinds:
             warnings.warn(
-                "time_limit leaves no time to read the free text, so its words are ignored. Raise "
-                "it.",
+                "There is no time to read the free text, so it is ignored. Raise time_limit.",
                 stacklevel=4,
             )
         fitted = [Vocabulary.fit(j, own, kind) for j, own in texts.items() for kind in kinds]
