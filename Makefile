@@ -43,7 +43,7 @@ dist: .venv/built
 	"$$empty/bin/python" -m pip install --quiet --no-compile dist/*.whl && \
 	"$$empty/bin/python" -I .ci/check_install.py && \
 	$(BIN)/uv pip install --quiet --python "$$empty" "$$(echo dist/*.whl)[examples]" && \
-	"$$empty/bin/python" -I .ci/run_readme.py
+	"$$empty/bin/python" -I .ci/run_quickstart.py
 
 versions: .venv/built
 	tools/versions $(BIN)/python lowest

@@ -19,6 +19,7 @@ extensions = [
     "numpydoc",
     "sphinx.ext.autodoc",
     "sphinx.ext.autosummary",
+    "sphinx_copybutton",
     "sphinx_gallery.gen_gallery",
 ]
 templates_path = ["_templates"]
@@ -28,6 +29,7 @@ myst_heading_anchors = 3
 smartquotes = False  # default="auto" is code
 toc_object_entries_show_parents = "hide"
 
+copybutton_exclude = ".gp, .go"  # the prompts and the output
 autodoc_typehints = "none"
 numpydoc_show_class_members = False
 sphinx_gallery_conf = {

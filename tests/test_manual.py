@@ -23,7 +23,7 @@ NAMESAKES = [name for name in sklearn_ensembles.__all__ if name in THEIRS]
 
 def rows_about(name, heading):
     """The rows for a class in a table of differences, each cell as the list of its code spans."""
-    page = (ROOT / "doc/differences.md").read_text(encoding="utf-8")
+    page = (ROOT / "doc/reference/scikit_learn.md").read_text(encoding="utf-8")
     section = page.split(f"## {heading}\n")[1].split("\n## ")[0]
     for line in re.findall(r"^\|(.*)\|$", section, re.MULTILINE):
         classes, *cells = (re.findall("`(.*?)`", cell) for cell in line.split("|"))
@@ -49,14 +49,13 @@ def test_the_listed_differences_turn_scikit_learns_parameters_into_ours(name):
     assert ours == expected
 
 
-def test_the_readme_leads_to_an_onnx_file_that_predicts_as_the_pipeline(tmp_path, monkeypatch):
-    readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    (code,) = re.findall("```python\n(.*?)```", readme, re.DOTALL)
+def test_the_quickstart_leads_to_an_onnx_file_that_predicts_as_the_pipeline(tmp_path, monkeypatch):
+    page = (ROOT / "doc/quickstart.md").read_text(encoding="utf-8")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(plt, "show", lambda: plt.close("all"))
     plt.switch_backend("agg")
     names = {}
-    exec(code, names)
+    exec("".join(re.findall("```python\n(.*?)```", page, re.DOTALL)), names)
 
     search, X = names["search"], names["X"]
     session = InferenceSession("loans.onnx")
