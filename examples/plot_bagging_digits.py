@@ -2,7 +2,8 @@
 Bagging several kinds of model
 ==============================
 
-Five each of eight kinds of classifier on handwritten digits, and which of them help.
+Bag eight kinds of classifier on handwritten digits, with five members of each kind, and see which
+members help.
 """
 
 # %%
@@ -42,10 +43,12 @@ bag = BaggingClassifier(kinds, n_estimators=5, weights="greedy", n_jobs=-1, rand
 bag.fit(X_train, y_train)
 
 # %%
-# The weights were chosen on out-of-bag predictions, which took no further fit.
-print(member_report(bag, X_test, y_test), end="\n\n")
+# ``weights="greedy"`` chooses the members' weights from their out-of-bag predictions, so it needs
+# no extra fit. The report shows the total weight and the mean test score of each kind of member.
 print(member_report(bag, X_test, y_test, by="kind"))
 
 # %%
-ConfusionMatrixDisplay.from_estimator(bag, X_test, y_test)
+# The confusion matrix of the whole ensemble.
+display = ConfusionMatrixDisplay.from_estimator(bag, X_test, y_test)
+display.ax_.set_title(f"Accuracy on the test set: {bag.score(X_test, y_test):.1%}")
 plt.show()

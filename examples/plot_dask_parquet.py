@@ -2,11 +2,13 @@
 Boosting on partitioned Parquet with Dask
 =========================================
 
-The workers read the files and keep the rows. Only histograms travel to the process that fits.
+Train on data that stay on the cluster. The Dask workers read the files and keep the rows, and send
+only summaries such as histograms to the client.
 """
 
 # %%
-# Made-up deliveries, in one folder per month. Distance, rain, the depot and the driver delay them.
+# Simulate deliveries, and write one Parquet folder per month. Whether a delivery is late depends on
+# the distance, the rain, the depot and the driver.
 import tempfile
 from pathlib import Path
 
@@ -36,8 +38,8 @@ table["late"] = delay + random.normal(size=400)[driver] + random.logistic(size=n
 table.to_parquet(folder / "deliveries", partition_cols=["month"])
 
 # %%
-# For a real cluster, pass its address to ``Client``. These two workers are threads, which start
-# at once. Connecting to them directly spares every histogram a detour through the scheduler.
+# This local cluster runs two workers as threads, so it starts quickly. For a real cluster, pass its
+# address to ``Client``. With ``direct_to_workers=True``, histograms bypass the scheduler.
 client = Client(
     n_workers=2,
     threads_per_worker=1,
@@ -53,29 +55,30 @@ may = dd.read_parquet(folder / "deliveries", filters=[("month", "==", 5)])
 june = dd.read_parquet(folder / "deliveries", filters=[("month", "==", 6)])
 
 # %%
-# Text and missing values need no preparation. The fit stops when May no longer gets better.
+# Categorical columns and missing values need no preprocessing. May is the validation set: training
+# stops when its loss has not improved for five rounds. June is the test set.
 model = DaskGradientBoostingClassifier(
     learning_rate=0.3, max_leaf_nodes=8, n_iter_no_change=5, random_state=0
 )
 model.fit(train[columns], train["late"], X_val=may[columns], y_val=may["late"])
-print(f"{model.n_estimators_} rounds, {model.score(june[columns], june['late']):.1%} right in June")
+print(f"{model.n_estimators_} rounds, June accuracy {model.score(june[columns], june['late']):.1%}")
 
 _, ax = plt.subplots(layout="constrained")
 rounds = np.arange(1, model.n_estimators_ + 1)
-ax.plot(rounds, model.train_score_, label="January to April")
-ax.plot(rounds, model.validation_score_, label="May")
+ax.plot(rounds, model.train_score_, label="Training set (January to April)")
+ax.plot(rounds, model.validation_score_, label="Validation set (May)")
 ax.set(xlabel="Round", ylabel="Log loss")
 ax.legend()
 plt.show()
 
 # %%
-# Predictions are lazy, so the workers can write them without sending them here.
+# Predictions are lazy, so the workers can write them without sending them to the client.
 risk = model.predict_proba(june[columns])[True]
 june[columns].assign(risk=risk).to_parquet(folder / "risks")
 print(dd.read_parquet(folder / "risks").groupby("depot")["risk"].mean().compute().round(2))
 
 # %%
-# The ordinary estimator needs neither the cluster nor Dask.
+# ``to_local`` returns an ordinary ``GradientBoostingClassifier``, which does not need Dask.
 local = model.to_local()
 client.close()
 storage.cleanup()

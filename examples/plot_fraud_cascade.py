@@ -2,7 +2,8 @@
 Screening payments with a cascade
 =================================
 
-Cheap models clear most payments, and a person reviews the doubtful ones.
+A cascade lets fast models decide the easy payments, passes the rest to slower models, and leaves
+the most doubtful payments for manual review.
 """
 
 # %%
@@ -14,7 +15,7 @@ from sklearn.model_selection import train_test_split
 from sklearn_ensembles import CascadeClassifier, GradientBoostingClassifier, RandomForestClassifier
 from sklearn_ensembles.inspection import CascadeFlowDisplay, stage_report
 
-# Made-up payments, of which 4% are fraud.
+# Simulated payments, of which 4% are fraud.
 X, is_fraud = make_classification(
     60_000, n_informative=8, weights=[0.96], flip_y=0, class_sep=1.5, random_state=0
 )
@@ -28,8 +29,9 @@ stages = [
 ]
 
 # %%
-# With 95% confidence, the early stages settle at most 3% of the frauds as fine, or the reverse.
-# A payment of which even the forest is less than 90% sure goes to a person.
+# The thresholds of the first two stages are chosen automatically. With 95% confidence, those stages
+# misclassify at most 3% of the frauds, and at most 3% of the legitimate payments. If the forest
+# gives neither class a probability of at least 0.9, the payment is left for review.
 cascade = CascadeClassifier(
     stages, thresholds=["auto", "auto", 0.9], risk="miss", max_risk=0.03, random_state=0
 )
@@ -40,13 +42,12 @@ CascadeFlowDisplay.from_estimator(cascade, X_test, y_test)
 
 decision = cascade.decide(X_test)
 review = [label for label, settled in zip(y_test, decision.settled, strict=True) if not settled]
-print(
-    f"A person reviews {len(review)} of {len(y_test):,}, and finds {review.count('fraud')} frauds"
-)
+print(f"{len(review)} of {len(y_test):,} payments need review, with {review.count('fraud')} frauds")
 
 # %%
-# The same stages with rules of your own: early stages may clear a payment, but never block one.
+# You can also set the thresholds yourself, without a refit. Here the first two stages may accept a
+# payment as "fine", but never flag one as fraud.
 cascade.set_thresholds([{"fine": 0.999}, {"fine": 0.99}, 0.9])
-print("\nWith thresholds by hand")
+print("\nWith manual thresholds")
 print(stage_report(cascade, X_test, y_test))
 plt.show()

@@ -2,7 +2,7 @@
 Looking inside votes, cascades and metaclasses
 ==============================================
 
-What each member contributes, on handwritten digits.
+Plot what each member contributes to three kinds of ensemble, on handwritten digits.
 """
 
 # %%
@@ -27,23 +27,26 @@ bayes, linear = GaussianNB(var_smoothing=0.1), LogisticRegression(max_iter=500)
 members = [("linear", linear), ("bayes", bayes), ("neighbours", KNeighborsClassifier())]
 
 # %%
-# An even vote need not beat its best member.
+# A vote with equal weights can be worse than its best member.
 vote = VotingClassifier(members, voting="soft").fit(X_train, y_train)
 MemberReportDisplay.from_estimator(vote, X_test, y_test)
 
 # %%
-# In a cascade, each stage settles the rows that it is sure of and passes on the rest. Those that
-# even the last stage doubts are left for a person.
+# In a cascade, each stage decides the rows on which it is confident, and passes the rest on. Rows
+# on which even the last stage is not confident are left for manual review.
 cascade = CascadeClassifier(members, thresholds=[0.8, 0.99999, 0.8]).fit(X_train, y_train)
 CascadeFlowDisplay.from_estimator(cascade, X_test, y_test)
 
 # %%
-# Lower thresholds settle more rows early, and more of them wrongly. The curve gives the early
-# stages one threshold, and the point shows the two that were set above.
+# Lower thresholds decide more rows early, at a higher error rate. Along the curve, both early
+# stages use the same threshold. The point shows the separate thresholds that were set above. The
+# curve drops at the end, where the linear model takes over the rows of the less accurate naive
+# Bayes stage.
 RiskCoverageDisplay.from_estimator(cascade, X_test, y_test, risk="error")
 
 # %%
-# Metaclasses gather the digits that get confused. Each box is one specialist's job.
+# A metaclass groups digits that are often confused with each other. Each box in the confusion
+# matrix is one metaclass, which has its own specialist model.
 metaclasses = MetaclassStackingClassifier(bayes, metaclasses=3, random_state=0)
 MetaclassConfusionDisplay.from_estimator(metaclasses.fit(X_train, y_train), X_test, y_test)
 plt.show()

@@ -2,12 +2,12 @@
 Looking inside forests and boosting
 ===================================
 
-How many trees are enough, which columns matter, and what does one tree say?
+How many trees are enough, which columns matter, and what rules has a tree learnt?
 """
 
 # %%
-# Made-up parcels. Their weight, their depot and a storm in March delay them. The driver and the
-# scanner's reading have many values, and mean nothing.
+# Simulate parcels whose delay depends on their weight, their depot and a storm in March. The
+# columns ``driver`` and ``scanner`` are pure noise with many distinct values.
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -35,15 +35,15 @@ boosting = GradientBoostingClassifier(n_estimators=100, max_leaf_nodes=6, random
 boosting.fit(X_train, y_train)
 
 # %%
-# More trees hardly ever harm a forest. Boosting has a best size, which its default settings find
-# by themselves.
+# More trees rarely harm a forest. Boosting overfits after too many rounds. This model has a fixed
+# number of rounds, but the default, ``n_estimators="auto"``, finds the number by early stopping.
 _, ax = plt.subplots(layout="constrained")
 for model in (forest, boosting):
     StagedScoreDisplay.from_estimator(model, X_test, y_test, scoring="roc_auc", ax=ax)
 
 # %%
-# The gain on the training rows favours the two columns of noise. Shuffling a column among the
-# out-of-bag rows shows that they are worthless.
+# The split gain (left) is measured on the training rows, and gives the two noise columns a large
+# importance. Out-of-bag permutation importance (right) puts them near zero.
 _, (left, right) = plt.subplots(1, 2, figsize=(9, 3), layout="constrained")
 ImportanceDisplay.from_estimator(forest, ax=left)
 ImportanceDisplay.from_estimator(forest, X_train, y_train, method="oob", random_state=0, ax=right)

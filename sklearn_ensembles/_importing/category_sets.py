@@ -15,7 +15,7 @@ N_BINS = 8 * CATEGORY_SET_BYTES
 def sides_of(nodes: Nodes, splits: Ints, schema: ImportedSchema, column: int) -> Iterator[Bools]:
     """For each of these nodes, which of our codes of the column go right."""
     levels = schema.levels(column)
-    # The library's code for each level. No split lists -1, which stands for the unknown ones.
+    # The library's code for each category. -1 stands for unknown categories: no split lists it.
     theirs = np.array([*levels, -1] if column in schema.code_columns else range(len(levels)))
     low, high = schema.missing_ranges.get(column, (np.nan, np.nan))
     for node in splits.tolist():

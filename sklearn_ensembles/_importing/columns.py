@@ -36,14 +36,15 @@ def schema_of(source: Source) -> ImportedSchema:
 
 
 def _encoding_of(categories: list[Any], name: str) -> Encoding:
-    """Level i is category i. It is literal, since the libraries match by equality alone."""
+    """Keeps the categories' order. It is literal, since the libraries match by equality alone."""
     if not categories:
         return Encoding("nothing")
-    # We know other values by their text, and equal ones, such as intervals, may be spelt apart.
+    # Other types would be matched by their text, which may differ for equal intervals.
     for category in categories:
         if not isinstance(category, str | Real | np.bool_ | None):
             raise CannotImport(
-                f"Column {name} has the category {category!r}, which is neither text nor a number."
+                f"Column {name} has the category {category!r}, which is neither text nor a number. "
+                "Convert the categories to text and train again."
             )
     column = read_levels(np.arange(len(categories)), categories, name, is_declared=True)
     assert isinstance(column, Levels)
@@ -52,12 +53,13 @@ def _encoding_of(categories: list[Any], name: str) -> Encoding:
     for category, level in zip(categories, column.levels, strict=True):
         if level is None:
             raise CannotImport(
-                f"Column {name} has the category {category!r}, which we read as a missing value."
+                f"Column {name} has the category {category!r}, which this package reads as a "
+                "missing value. Rename it and train again."
             )
         if (text := as_text(level)) in by_text:
             raise CannotImport(
-                f"Column {name} has the categories {by_text[text]!r} and {category!r}, which we "
-                "read as one."
+                f"Column {name} has the categories {by_text[text]!r} and {category!r}, which this "
+                "package reads as one category. Rename one of them and train again."
             )
         by_text[text] = category
         levels.append(level)

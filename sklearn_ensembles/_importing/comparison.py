@@ -14,9 +14,9 @@ from ..losses._links import LogitLink, LogLink, SoftmaxLink
 from .source import CannotImport, Source
 
 N_ROWS, MOST_CELLS = 64, 2**22
-# Of the largest raw score. XGBoost adds its leaves in float32, and each may round the same way.
+# Relative to the largest raw score. XGBoost adds its leaves in float32, so errors add up per tree.
 TOLERANCE, TOLERANCE_PER_TREE = 1e-5, 2.0**-23
-# Below this, its probabilities underflow.
+# Below this, XGBoost's probabilities underflow.
 NEGLIGIBLE = 1e-30
 # The libraries that round to float32 refuse what overflows there.
 LARGEST_VALUE = 1e30
@@ -40,13 +40,13 @@ def check_predictions(model: TreeModel, source: Source) -> None:
     if not np.allclose(found, expected, rtol=TOLERANCE, atol=error + NEGLIGIBLE):
         raise CannotImport(
             f"On rows made to test the import, the predictions differ from {source.library}'s by "
-            f"up to {abs(found - expected).max():.3g}. This release of it, or of Treelite, follows "
-            "a rule that we do not know."
+            f"up to {abs(found - expected).max():.3g}. This version of {source.library} or of "
+            "Treelite treats the model in a way that the import does not support."
         )
 
 
 def _rows_at_thresholds(model: TreeModel) -> Floats:
-    """Half of the numbers are just above theirs. Categories are missing."""
+    """Test rows whose numbers lie at a threshold or just above one. Categories are missing."""
     trees, schema, rng = model.sum.trees, model.schema, np.random.default_rng(0)
     rows = np.zeros((np.clip(MOST_CELLS // schema.n_columns, 1, N_ROWS), schema.n_columns))
     column = model.sum.features.column[trees.split_feature]

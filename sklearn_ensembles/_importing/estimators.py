@@ -37,32 +37,35 @@ ESTIMATORS: dict[Family, tuple[type, ...]] = {
 
 
 def import_model(model: Any, X: Any = None) -> Any:
-    """A fitted estimator of ours that predicts as a model of another library does.
+    """Convert a fitted LightGBM, XGBoost or scikit-learn model to an estimator of this package.
 
-    Every row reaches the same leaves. The result has SHAP values, an ONNX export and tree views,
-    and needs neither that library nor Treelite. The import itself needs the ``import`` extra.
+    The trees are copied, not retrained, and every row reaches the same leaves as before. The result
+    supports SHAP values, ONNX export and the tree views. Importing needs the ``import`` extra,
+    which installs Treelite; the result needs neither Treelite nor the original library.
 
     Parameters
     ----------
     model : fitted estimator or Booster
-        Of LightGBM or XGBoost, or scikit-learn's ``RandomForest*``, ``ExtraTrees*``,
-        ``GradientBoosting*`` or ``HistGradientBoosting*``. It is left as it is.
+        A model of LightGBM or XGBoost, or scikit-learn's ``RandomForest*``, ``ExtraTrees*``,
+        ``GradientBoosting*`` or ``HistGradientBoosting*``. It is not modified.
     X : pandas.DataFrame, default=None
-        With the columns and dtypes of fit; it needs no rows. It supplies what LightGBM and
-        XGBoost do not always keep: the exact column names, and which columns had which
-        categories. An error says if it is needed.
+        A frame with the columns and dtypes of the training set. It may have no rows. It supplies
+        what LightGBM and XGBoost do not always store: the exact column names, and the categories
+        of each column. If the import needs it, an error says so.
 
     Returns
     -------
     estimator
-        Our gradient boosting, random forest or extra trees. Its parameters are our defaults, but
-        for the nearest loss or the number of a forest's trees. So ``fit`` trains a new model of
-        ours, and ``clone`` gives an unfitted one. A warm start is refused.
+        A fitted gradient boosting, random forest or extra trees estimator. Its parameters are this
+        package's defaults, except for the closest ``loss``, a forest's ``n_estimators``, and
+        ``categorical_features`` for numbered categories. Calling ``fit`` replaces the imported
+        trees with a newly trained model, and ``clone`` gives an unfitted estimator. Fitting with
+        ``warm_start=True`` raises an error.
 
     Raises
     ------
     ValueError
-        If the predictions could not be the same. The message names the cause.
+        If the model's predictions cannot be reproduced. The message names the cause.
 
     Examples
     --------
@@ -96,11 +99,13 @@ def _read(model: Any, X: Any, treelite: Any) -> Source:
             "scikit-learn. Load a file with its own library first."
         )
     if is_from("sklearn_ensembles", model):
-        raise CannotImport("It is one of ours already.")
+        raise CannotImport("It already belongs to this package. Use it as it is.")
     for method in ("predict", "predict_proba"):
         owners = (base for base in type(model).__mro__ if method in vars(base))
         if (owner := next(owners, None)) and owner.__module__.partition(".")[0] != library:
-            raise CannotImport(f"{owner.__name__} has a {method} of its own, which we cannot read.")
+            raise CannotImport(
+                f"{owner.__name__} overrides {method}, and only the trees can be imported."
+            )
     if hasattr(model, "fit"):
         check_is_fitted(model)
     try:

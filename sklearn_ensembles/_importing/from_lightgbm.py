@@ -91,10 +91,12 @@ def _refuse_other_predictions(model: Any, text: str) -> None:
     if "\nTree=0\n" not in text:
         raise CannotImport("It has no trees. Train it first.")
     if "\nis_linear=1\n" in text:
-        raise CannotImport("It has linear trees (linear_tree=True), and our leaves are constants.")
+        raise CannotImport(
+            "It has linear trees (linear_tree=True), and only constant leaves are supported."
+        )
     if hasattr(model, "get_params") and model.get_params().get("pred_early_stop"):
         raise CannotImport(
-            "With pred_early_stop=True it skips trees for some rows. Set that to False first."
+            "With pred_early_stop=True it skips trees for some rows. Set it to False first."
         )
 
 
@@ -141,7 +143,7 @@ def _categories(booster: Any, text: str, nodes: Nodes, X: Any) -> dict[int, list
     columns = {int(j) for j in listed if j.isdecimal()} | {*nodes.column[[*nodes.listed]].tolist()}
     if len(columns) != len(stored):
         raise CannotImport(
-            "LightGBM has not kept which of its columns had a category dtype, as happens with "
+            "LightGBM has not stored which of its columns had a category dtype, as happens with "
             f"ordered categories or with categorical_feature. {PASS_X}"
         )
     return dict(zip(sorted(columns), stored, strict=True))

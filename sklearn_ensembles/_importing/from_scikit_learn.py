@@ -40,8 +40,8 @@ def read_scikit_learn(model: Any, X: Any, treelite: Any) -> Source:
         return _read_hist_gradient_boosting(model, treelite)
     raise CannotImport(
         "Of scikit-learn's models, pass a RandomForest, ExtraTrees, GradientBoosting or "
-        "HistGradientBoosting classifier or regressor. From a pipeline, a search or another "
-        "wrapper, pass the model inside it. Fit a calibration or a threshold again, around "
+        "HistGradientBoosting classifier or regressor. If it is a pipeline, a search or another "
+        "wrapper, pass the model inside it. Then fit a calibration or a threshold again, around "
         "FrozenEstimator(import_model(model))."
     )
 
@@ -72,7 +72,9 @@ def _read_gradient_boosting(model: Any, treelite: Any) -> Source:
     init = model.init_
     has_priors = isinstance(init, DummyClassifier) and init.strategy == "prior"
     if not (has_priors or isinstance(init, DummyRegressor | str)):
-        raise CannotImport(f"Its trees start from the predictions of init={init!r}.")
+        raise CannotImport(
+            f"Its trees add to the predictions of init={init!r}, which cannot be imported."
+        )
     nodes = _classic_nodes(model, treelite)
     return _boosted(model, nodes, {}, getattr(model, "alpha", None))
 
@@ -84,7 +86,7 @@ def _read_hist_gradient_boosting(model: Any, treelite: Any) -> Source:
     _link(model)  # before Treelite meets a loss that is no name
     nodes, categories = Nodes.read(treelite.sklearn.import_model(bare)), {}
     if model._preprocessor is not None:
-        # The encoder puts the category columns first, and NaN last among a column's categories.
+        # The encoder puts the categorical columns first, and NaN last among a column's categories.
         order = np.argsort(~model.is_categorical_, kind="stable")
         nodes = replace(nodes, column=order[nodes.column])
         encoder = model._preprocessor.named_transformers_["encoder"]
@@ -95,12 +97,12 @@ def _read_hist_gradient_boosting(model: Any, treelite: Any) -> Source:
 
 def _classic_nodes(model: Any, treelite: Any) -> Nodes:
     if np.any(getattr(model, "is_categorical_", None)):
-        raise CannotImport("Treelite does not read the category splits of its kind of tree.")
+        raise CannotImport("Treelite cannot read categorical splits in this kind of tree.")
     # Treelite reads `n_estimators` rounds, though early stopping may have left fewer.
     counted = copy(model)
     counted.n_estimators = len(model.estimators_)
     nodes = Nodes.read(treelite.sklearn.import_model(counted))
-    # Its gains ignore the rows' weights. It keeps scikit-learn's numbers for the nodes.
+    # Treelite's gains ignore the sample weights. Its nodes are numbered as scikit-learn's are.
     members = model.estimators_
     trees = [member.tree_ for member in (members if isinstance(members, list) else members.flat)]
     loss = nodes.weight * np.concatenate([tree.impurity for tree in trees])

@@ -75,7 +75,7 @@ def read_xgboost(model: Any, X: Any, treelite: Any) -> Source:
 
 
 def _load(booster: Any, treelite: Any) -> tuple[Any, list[dict[str, Any]]]:
-    """Also each column's stored categories, which Treelite refuses, and so must not see."""
+    """The Treelite model, and the stored categories. Treelite refuses a model that has those."""
     if not hasattr(booster, "get_categories") or booster.get_categories().empty():
         return treelite.frontend.from_xgboost(booster), []
     saved = json.loads(booster.save_raw("json"))
@@ -133,13 +133,15 @@ def _decoded(column: dict[str, Any], given: list[Any] | None, name: str) -> list
     if text.isascii():
         return [piece.decode() for piece in pieces]
     # XGBoost 3.2 counts characters for bytes, and so cuts such text in the wrong places.
-    problem = f"The categories of column {name} are not ASCII, and XGBoost has not kept them whole."
+    problem = f"The categories of column {name} are not ASCII, and XGBoost has truncated them."
     if len(set(pieces)) < len(pieces):
-        raise CannotImport(f"{problem} It confuses some of them. Rename them and train again.")
+        raise CannotImport(f"{problem} Some have become equal. Rename them and train again.")
     if given is None or len(given) != len(pieces):
         raise CannotImport(f"{problem} {PASS_X}")
     if not "".join(map(str, given)).encode().startswith(text):
-        raise CannotImport(f"{problem} Those of X are others, or in another order than in fit.")
+        raise CannotImport(
+            f"{problem} X has other categories than in fit, or has them in another order."
+        )
     return given
 
 
@@ -158,8 +160,8 @@ def _missing_ranges(
 
 def _parameters(loss: str, objective: dict[str, Any]) -> dict[str, Any]:
     if loss == "quantile":
-        levels = objective["quantile_loss_param"]["quantile_alpha"].strip("[]()").split(",")
-        alpha = [round(float(level), 6) for level in levels]  # they have been float32
+        quantiles = objective["quantile_loss_param"]["quantile_alpha"].strip("[]()").split(",")
+        alpha = [round(float(quantile), 6) for quantile in quantiles]  # stored as float32
         return {"loss": loss, "alpha": alpha if len(alpha) > 1 else alpha[0]}
     if loss == "tweedie":
         power = objective["tweedie_regression_param"]["tweedie_variance_power"]

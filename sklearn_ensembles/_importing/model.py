@@ -28,12 +28,12 @@ class ImportedForest(AveragedTrees, saved_as="imported_forest"):
     def samples_on(self, data: Any) -> NoReturn:
         raise ValueError(
             "An imported forest does not know which rows were out of bag. Use "
-            "sklearn.inspection.permutation_importance on held-out rows."
+            "sklearn.inspection.permutation_importance on a test set."
         )
 
     def quantiles(self, *arguments: Any) -> NoReturn:
         raise ValueError(
-            "An imported forest has no targets to take quantiles of. Fit one with "
+            "An imported forest has no targets to compute quantiles from. Fit a new forest with "
             "store_targets=True."
         )
 
@@ -59,7 +59,7 @@ def model_of_source(source: Source) -> TreeModel:
 
 
 def _with_log_odds(source: Source) -> Source:
-    """Our models have one raw score for two classes: the second's, less the first's."""
+    """Our models have one raw score for two classes: the second class's minus the first's."""
     nodes, signs = source.nodes, np.array([-1.0, 1.0])
     outputs = nodes.tree_output[nodes.tree, None] + np.arange(nodes.value.shape[1])
     nodes = replace(

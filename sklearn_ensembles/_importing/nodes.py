@@ -13,7 +13,7 @@ LEAF, CATEGORY_TEST = 0, 2
 
 @dataclass(frozen=True, eq=False)
 class Nodes:
-    """Those of all trees, one tree after another. Some may have been pruned off their tree."""
+    """The nodes of all trees, one tree after another. Pruned nodes may be unreachable."""
 
     n_columns: int
     baseline: Floats  # per raw score
@@ -32,7 +32,7 @@ class Nodes:
 
     @classmethod
     def read(cls, model: Any, n_trees: int | None = None) -> Self:
-        """Of its first trees, or of all."""
+        """Read the first `n_trees` trees of a Treelite model, or all of them."""
         header = model.get_header_accessor().get_field
         n_trees = n_trees or model.num_tree
         width = int(header("leaf_vector_shape").prod())
@@ -60,7 +60,7 @@ class Nodes:
 
     @property
     def tree(self) -> Ints:
-        """Of each node."""
+        """The tree that each node belongs to."""
         return np.arange(len(self.root)).repeat(np.diff(self.root, append=len(self.column)))
 
     @property

@@ -110,7 +110,7 @@ class ImportedSchema(Schema, saved_as="imported_schema"):
 
     @cached_property
     def masked_ranges(self) -> Floats:
-        """For `MaskedColumns`. Category columns have been masked before they were encoded."""
+        """For `MaskedColumns`. Categorical columns have been masked before they were encoded."""
         ranges = np.full((self.n_columns, 2), np.nan)
         for j in self.missing_ranges.keys() - self.encodings.keys():
             ranges[j] = self.missing_ranges[j]
@@ -122,9 +122,9 @@ class ImportedSchema(Schema, saved_as="imported_schema"):
         if encoding is None or j in self.code_columns:
             if has_category_dtype:
                 raise ValueError(
-                    f"Column {name} has a category dtype, whose codes {self.library} would read, "
-                    "but the model has no categories for it. Pass the codes, or import the model "
-                    "with a frame that has the dtypes of fit: import_model(model, X)."
+                    f"Column {name} has a category dtype, but the {self.library} model stored no "
+                    "categories for it. Pass the column's integer codes, or import the model with "
+                    "a frame that has the training set's dtypes: import_model(model, X)."
                 )
             values = NUMBERS.apply(column, name)
             return values if encoding is None else self._encode_codes(values, j)
@@ -166,14 +166,14 @@ class ImportedSchema(Schema, saved_as="imported_schema"):
         if is_frame and len(present) and levels != list(range(len(levels))):
             raise ValueError(
                 f"Column {self.label(j)} had a category dtype in fit, but now holds plain numbers. "
-                "Convert it with astype('category'). If another column had that dtype, name it "
-                "with a frame of fit: import_model(model, X)."
+                "Convert it with astype('category'). If it was another column that had the "
+                "category dtype, import the model with the training frame: import_model(model, X)."
             )
         strays = present[(present < 0) | (present >= len(levels)) | (present != np.floor(present))]
         if len(strays):
             raise ValueError(
                 f"Column {self.label(j)} holds {strays[0]:g}, but {self.library} reads plain "
                 f"numbers in it as the codes of its categories, from 0 to {len(levels) - 1}. Pass "
-                "those and NaN, or a frame with the category dtype."
+                "codes and NaN only, or a frame with the category dtype."
             )
         return np.nan_to_num(values + 1).astype(np.int32)

@@ -10,7 +10,7 @@ from .nodes import Nodes
 from .schema import Library
 
 Family = Literal["boosting", "ranking", "random forest", "extra trees"]
-PASS_X = "Pass a pandas frame with the columns and dtypes of fit: import_model(model, X)."
+PASS_X = "Pass a pandas frame with the training set's columns and dtypes: import_model(model, X)."
 
 
 class CannotImport(ValueError):
@@ -35,13 +35,13 @@ class Source:
 
 
 def categories_of(frame: Any) -> dict[int, list[Any]]:
-    """Of each column of a pandas frame that has the category dtype."""
+    """The categories of each column of a pandas frame that has the category dtype."""
     dtypes = enumerate(frame.dtypes)
     return {j: dtype.categories.tolist() for j, dtype in dtypes if dtype.name == "category"}
 
 
 def unknown_objective(name: str) -> CannotImport:
     return CannotImport(
-        f"Its objective is {name!r}, and no estimator of ours turns raw scores into predictions "
-        "as that does."
+        f"Its objective is {name!r}, and no estimator of this package turns raw scores into "
+        "predictions in the same way."
     )

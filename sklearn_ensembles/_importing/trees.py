@@ -63,7 +63,7 @@ def _in_our_order(nodes: Nodes) -> tuple[Ints, Ints, Ints, Ints]:
 def _features_of(
     nodes: Nodes, splits: Ints, schema: ImportedSchema
 ) -> tuple[Features, Ints, Array]:
-    """Also the feature of each split, and its category set if it has one."""
+    """The features, the feature of each split, and each split's category set."""
     column = nodes.column[splits]
     is_numeric = ~schema.is_categorical
     features = [Feature(j) for j in np.flatnonzero(is_numeric).tolist()]
@@ -76,6 +76,6 @@ def _features_of(
             own, waiting = np.split(waiting, [len(own_sets)])
             split_feature[own], sets[own] = len(features), own_sets
             features.append(Feature(j, True, lookup.tobytes()))
-    if not features:  # only category columns, and no split
+    if not features:  # only categorical columns, and no split
         features = [Feature(0, True, np.zeros(schema.n_codes[0]).tobytes())]
     return Features.of(features), split_feature, sets

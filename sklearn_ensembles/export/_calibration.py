@@ -15,7 +15,7 @@ ROUNDING = 1e-13
 
 
 def calibrated(graph: Graph, fold: Any, scores: Tensor, has_margins: bool) -> Tensor:
-    """Its probabilities, from its estimator's `decision_function` or else `predict_proba`."""
+    """The fold's calibrated probabilities. `scores` are margins or else probabilities."""
     own_classes, n_classes = fold.estimator.classes_, len(fold.classes)
     if fold.method == "temperature":
         if not has_margins:
@@ -25,7 +25,10 @@ def calibrated(graph: Graph, fold: Any, scores: Tensor, has_margins: bool) -> Te
         scaled = graph.op("Mul", scores, float(fold.calibrators[0].beta_))
         return graph.op("Softmax", scaled, axis=1)
     if fold.method not in ("sigmoid", "isotonic"):
-        raise graph.refusal(f"Its method is {fold.method!r}. Use sigmoid, isotonic or temperature.")
+        raise graph.refusal(
+            f"Its calibration method is {fold.method!r}. Use 'sigmoid', 'isotonic' or "
+            "'temperature'."
+        )
 
     if len(own_classes) == 2 and not has_margins:
         scores = graph.columns(scores, [1])
@@ -40,10 +43,10 @@ def calibrated(graph: Graph, fold: Any, scores: Tensor, has_margins: bool) -> Te
     source = np.full(n_classes, len(columns))
     source[fold.classes.searchsorted(own_classes)[: len(columns)]] = range(len(columns))
     known = graph.op("Concat", *columns, graph.op("Mul", columns[0], 0.0), axis=1)
-    shares = graph.columns(known, source)
-    total = graph.op("ReduceSum", shares, np.array([1]))
+    fractions = graph.columns(known, source)
+    total = graph.op("ReduceSum", fractions, np.array([1]))
     return graph.op(
-        "Where", graph.op("Greater", total, 0.0), graph.op("Div", shares, total), 1 / n_classes
+        "Where", graph.op("Greater", total, 0.0), graph.op("Div", fractions, total), 1 / n_classes
     )
 
 
@@ -53,7 +56,7 @@ def _sigmoid(graph: Graph, calibrator: Any, score: Tensor) -> Tensor:
 
 
 def _isotonic(graph: Graph, calibrator: Any, score: Tensor) -> Tensor:
-    """Straight lines between the knots, and level beyond them.
+    """Straight lines between the knots, and constant beyond them.
 
     Trees give many rows the very score of a knot, whose probability may be the threshold. So a
     score within rounding of a knot gets that probability exactly.
@@ -73,7 +76,7 @@ def _isotonic(graph: Graph, calibrator: Any, score: Tensor) -> Tensor:
 
 
 def _last_at_most(graph: Graph, ascending: Floats, score: Tensor) -> Tensor:
-    """The position of the last such value, or else 0. ONNX has no operator for a binary search."""
+    """The position of the last value <= `score`, or 0. ONNX has no binary search operator."""
     n_steps = max(1, (len(ascending) - 1).bit_length())
     padded = np.pad(ascending, (0, 2**n_steps - len(ascending)), constant_values=np.inf)
     position = graph.op("Expand", np.array(0), graph.op("Shape", score))

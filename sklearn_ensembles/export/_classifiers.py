@@ -58,5 +58,5 @@ def decision(graph: Graph, model: Model, raw: Tensor) -> Tensor:
 
 
 def both_classes(graph: Graph, second: Tensor) -> Tensor:
-    """From the probability of the second."""
+    """The probabilities of both classes, from the probability of the second."""
     return graph.op("Concat", graph.op("Sub", 1.0, second), second, axis=1)

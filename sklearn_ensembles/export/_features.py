@@ -74,7 +74,7 @@ class _Reader:
         graph, schema = self._graph, self._schema
         if column < schema.n_columns:
             given = graph.columns(self._tensors[column], 0)
-            # Those of all members, since another's level may be a spelling of one of this one's.
+            # All members' categories: this member may read another's "08" as its own "8".
             levels = self._all_encodings[column].levels
             keys = level_texts(["", *levels])
             codes = schema.encodings[column].codes_of([None, *levels]).astype(np.int64)

@@ -1,18 +1,19 @@
 """The inputs of an exported model, and how a user's table becomes them."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any, Self, get_args
+from typing import Any, NamedTuple, Self, get_args
 
 import numpy as np
 from scipy import sparse
 
 from .._core.types import Array
-from .._data.cells import Level, TimeKind, Times, parse_dates
-from .._data.encodings import NUMBERS, Encoding, Kind
+from .._data.cells import Level, Levels, TimeKind, Times, parse_dates
+from .._data.encodings import NUMBERS, Encoding, Kind, kind_of
 from .._data.offset import read_offset
-from .._data.reading import read_table
+from .._data.reading import RawTable, read_table
 from .._data.schema import Schema
 from .._data.table import Table
 from .._importing.schema import ImportedSchema, MaskedTable
@@ -20,8 +21,45 @@ from .._model.sum_of_trees import Term
 from ._graph import Graph, Tensor
 
 METADATA_KEY = "sklearn_ensembles.inputs"
-# Levels have no spaces around them, so this is none of them.
+# Categories are stripped of spaces, so this text matches none.
 UNKNOWN_TEXT = " "
+
+
+class MemberRules(NamedTuple):
+    """Where an imported member reads a table in its own way, which shared inputs cannot follow."""
+
+    absent_is_missing: bool = False
+    code_columns: Sequence[int] = ()  # in which plain numbers are positions among the categories
+
+    @classmethod
+    def of(cls, terms: list[Term]) -> Self:
+        absent_is_missing, columns = False, set[int]()
+        for term in terms:
+            if not isinstance(own := term.schema, ImportedSchema) or own.library == "scikit-learn":
+                continue
+            absent_is_missing |= own.library == "XGBoost"
+            for j in own.encodings.keys() - own.code_columns:
+                if (categories := own.encodings[j].levels) != list(range(len(categories))):
+                    columns.add(int(term.columns[j]))
+        return cls(absent_is_missing, sorted(columns))
+
+    def check(self, X: RawTable) -> None:
+        """Refuse a table on which the graph would not predict what the ensemble does."""
+        if self.absent_is_missing and sparse.issparse(X.matrix):
+            raise ValueError(
+                "The exported ensemble cannot take a sparse matrix, because a member imported from "
+                "XGBoost reads absent cells as missing values, not as zeros. Pass a dense array, "
+                "with NaN for missing values."
+            )
+        for j in self.code_columns:
+            column = X.column(j)
+            has_category_dtype = isinstance(column, Levels) and column.is_declared
+            if kind_of(column) == "numbers" and not has_category_dtype:
+                raise ValueError(
+                    f"Column {X.label(j)} holds plain numbers, which an imported member reads as "
+                    "category codes, but the exported ensemble needs the categories themselves. "
+                    "Pass a frame in which the column has the category dtype."
+                )
 
 
 @dataclass(frozen=True)
@@ -32,20 +70,29 @@ class Inputs:
     tensors: list[Tensor]
     is_matrix: bool
     offset_columns: list[int]
+    member_rules: MemberRules
 
     @classmethod
     def declare(cls, graph: Graph, columns: Schema, terms: list[Term]) -> Self:
         schema = _joint_schema(graph, columns, terms)
         offsets = sorted({int(t.columns[t.offset.column]) for t in terms if t.offset})
+        # A model that is imported as a whole has its library's rules in the schema.
+        rules = MemberRules.of([] if isinstance(schema, ImportedSchema) else terms)
         # Names that are only checked: they do not name the inputs.
         checked = replace(schema, names=schema.names or _integer_names(schema, terms))
         if schema.names is None and all(e.kind == "nothing" for e in schema.encodings.values()):
-            self = cls(checked, [graph.claim("X")], is_matrix=True, offset_columns=offsets)
+            self = cls(
+                checked,
+                [graph.claim("X")],
+                is_matrix=True,
+                offset_columns=offsets,
+                member_rules=rules,
+            )
             graph.input(self.tensors[0], np.float64, schema.n_columns)
             return self
         names = schema.names or [f"x{j}" for j in range(schema.n_columns)]
         tensors = [graph.claim(str(name)) for name in names]
-        self = cls(checked, tensors, is_matrix=False, offset_columns=offsets)
+        self = cls(checked, tensors, is_matrix=False, offset_columns=offsets, member_rules=rules)
         for j, tensor in enumerate(self.tensors):
             encoding = schema.encodings.get(j, NUMBERS)
             dtype = object if encoding.is_categorical else np.float64
@@ -70,21 +117,22 @@ class Inputs:
                     for j, e in encodings
                 ],
                 "imported": _rules_of(self.schema),
+                "member_rules": self.member_rules,
             }
         )
 
 
 def onnx_inputs(exported: Any, X: Any) -> dict[str, Array]:
-    """The arrays to feed an exported model with, to predict the rows of X.
+    """Convert X to the input arrays of an exported ONNX model.
 
-    It needs only the exported model, not the estimator, and checks X as ``predict`` does.
+    It checks X as ``predict`` does, and needs only the exported model, not the estimator.
 
     Parameters
     ----------
     exported : onnxruntime.InferenceSession or onnx.ModelProto
-        Made from the result of `to_onnx`.
+        The result of `to_onnx`, or a session that was created from it.
     X : array, sparse matrix or data frame of shape (n_samples, n_features)
-        With the columns of fit. A sparse matrix is made dense.
+        The rows to predict, with the same columns as in ``fit``. A sparse matrix is made dense.
 
     Returns
     -------
@@ -104,6 +152,7 @@ def onnx_inputs(exported: Any, X: Any) -> dict[str, Array]:
     inputs, texts = _load(_metadata(exported))
     given = read_table(X)
     table = inputs.schema.encode(given, "the exported model")
+    inputs.member_rules.check(given)
     for column in inputs.offset_columns:
         read_offset(table, inputs.schema, column)
     matrix = _dense(table) if sparse.issparse(table.matrix) else table.matrix
@@ -131,7 +180,7 @@ def is_time(encoding: Encoding) -> bool:
 
 
 def level_texts(levels: list[Level]) -> Array:
-    """Categories enter the graph as text, which holds every kind of level exactly."""
+    """Categories enter the graph as text, which holds every kind of category exactly."""
     is_whole = [not isinstance(level, str) and level % 1 == 0 for level in levels]
     texts = [str(int(v) if whole else v) for v, whole in zip(levels, is_whole, strict=True)]
     return np.array(texts, object)
@@ -166,9 +215,9 @@ def _metadata(exported: Any) -> str:
     return entries[METADATA_KEY]
 
 
-@lru_cache(maxsize=8)  # a server asks again for every request
+@lru_cache(maxsize=8)  # a server calls this for every request
 def _load(metadata: str) -> tuple[Inputs, dict[int, Array]]:
-    """Also each category column's text by code."""
+    """The inputs, and for each categorical column the text of each code."""
     saved = json.loads(metadata)
     encodings = {
         e["column"]: Encoding(e["kind"], e["levels"], is_literal=not e.get("by_value"))
@@ -185,12 +234,12 @@ def _load(metadata: str) -> tuple[Inputs, dict[int, Array]]:
         schema = ImportedSchema(
             schema.n_columns, schema.names, encodings, (), library, code_columns, dict(ranges)
         )
-    offsets = saved.get("offset_columns", [])
-    return Inputs(schema, saved["inputs"], saved["is_matrix"], offsets), texts
+    offsets, members = saved.get("offset_columns", []), MemberRules(*saved.get("member_rules", ()))
+    return Inputs(schema, saved["inputs"], saved["is_matrix"], offsets, members), texts
 
 
 def _integer_names(schema: Schema, terms: list[Term]) -> list[int] | None:
-    """An ensemble leaves such names to its members. None unless they know them all."""
+    """Integer column names, which only the members keep. None unless all are known."""
     known = {
         int(j): name
         for term in terms
@@ -201,7 +250,7 @@ def _integer_names(schema: Schema, terms: list[Term]) -> list[int] | None:
 
 
 def _joint_schema(graph: Graph, columns: Schema, terms: list[Term]) -> Schema:
-    """Members that were fitted on different samples know different levels. None has an order."""
+    """One schema for all members, with the unordered union of the categories that they saw."""
     names = columns.names
     if names is not None and not all(isinstance(name, str | int) for name in names):
         names = None  # JSON would not give them back
@@ -219,7 +268,7 @@ def _joint_schema(graph: Graph, columns: Schema, terms: list[Term]) -> Schema:
         if len(kinds) > 1:
             raise graph.refusal(
                 f"Its members read column {schema.label(j)} as {' and as '.join(sorted(kinds))}. "
-                "Give it one type, and the members the same categorical_features."
+                "Give the column one type, and give all members the same categorical_features."
             )
         if kinds != {"numbers"}:
             levels = dict.fromkeys(level for encoding in encodings for level in encoding.levels)
@@ -231,7 +280,7 @@ def _joint_schema(graph: Graph, columns: Schema, terms: list[Term]) -> Schema:
     members = [term.schema for term in terms if isinstance(term.schema, ImportedSchema)]
     if any(member.missing_ranges and member.encodings for member in members):
         raise graph.refusal(
-            "An imported member has categories, and takes a number for a missing value. Export "
-            "that member by itself."
+            "An imported member has categorical columns and also treats a number as missing. "
+            "Export that member on its own."
         )
     return schema

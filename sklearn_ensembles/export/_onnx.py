@@ -42,30 +42,32 @@ EXPORTED_LINKS = (
 
 
 def to_onnx(model: Any) -> Any:
-    """The model as an ONNX graph in double precision, from the columns of X to the predictions.
+    """Export a fitted model as an ONNX graph in double precision.
 
-    Categories, missing values, links, calibration and thresholds are all inside the graph. It
-    needs the ``onnx`` extra, and a runtime with opset 5 of ``ai.onnx.ml``.
+    The graph takes the original columns of X. It includes the handling of categories and missing
+    values, the link function, and any calibration or threshold. Exporting needs the ``onnx``
+    extra, and the runtime must support opset 5 of ``ai.onnx.ml``.
 
     Parameters
     ----------
     model : fitted estimator
-        A sum of our trees: a tree, a forest, gradient boosting, an AdaBoost classifier, or
-        bagging or voting of those. It may be inside a search, a pipeline that does not transform
+        A tree, a forest, gradient boosting or an AdaBoost classifier of this package, or bagging
+        or voting of such models. It may be wrapped in a search, a pipeline that does not transform
         X, a ``CalibratedClassifierCV``, a ``TunedThresholdClassifierCV`` or a
         ``FixedThresholdClassifier``.
 
     Returns
     -------
     onnx.ModelProto
-        Save it with ``onnx.save``. `onnx_inputs` makes its inputs from a table. A regressor's
-        output is ``prediction``; a classifier's are ``label`` and ``probabilities``. An
-        isolation forest's are ``label`` and ``scores``, its ``decision_function``.
+        Save it with ``onnx.save``, and make its inputs with `onnx_inputs`. A regressor has the
+        output ``prediction``, and a classifier has ``label`` and ``probabilities``. An isolation
+        forest or a classifier with the hinge loss has ``label`` and ``scores``, which is its
+        ``decision_function``.
 
     Raises
     ------
     ValueError
-        If some part of the model cannot be exported. The message says which.
+        If a part of the model cannot be exported. The message names that part.
 
     Examples
     --------
@@ -85,7 +87,7 @@ def to_onnx(model: Any) -> Any:
         raise graph.refusal("The inverse_link of its loss is Python code. Use a built-in loss.")
     fitted, schema, total = sums[id(parts[0])]
     is_wrapper, n_scores = estimator is not parts[0], len(total.baseline)
-    names = output_names(fitted, n_scores)
+    names = _output_names(fitted, n_scores)
     if is_wrapper:
         names = ["label", "probabilities" if hasattr(estimator, "predict_proba") else "scores"]
     for name in names:  # first, in case a column has the same name
@@ -95,12 +97,12 @@ def to_onnx(model: Any) -> Any:
     if is_wrapper:
         _add_wrapper_outputs(graph, names, estimator, Responses(graph, raw))
     else:
-        add_outputs(graph, *raw[id(estimator)], n_scores)
+        _add_outputs(graph, *raw[id(estimator)], n_scores)
     return graph.finish({METADATA_KEY: inputs.save()})
 
 
 def _estimators_in(model: Any) -> list[Any]:
-    """Those beneath all wrappers: one, or one for each fold of a calibration."""
+    """The innermost estimator, or one for each fold of a calibration."""
     steps, estimator = unwrap(model)
     inner = [part for own in wrapped_by(estimator) for part in _estimators_in(own)]
     if steps:
@@ -109,10 +111,10 @@ def _estimators_in(model: Any) -> list[Any]:
         where = ", where pipeline is its best_estimator_" * hasattr(model, "best_estimator_")
         raise ValueError(
             f"to_onnx cannot take this {type(model).__name__}. Step {steps[0][0]!r} transforms X, "
-            "and only trees can be exported. They need no encoding, imputing or scaling, so fit "
-            "them on the table itself; or export pipeline[-1], and feed it "
+            "and only trees can be exported. The trees need no encoding, imputing or scaling, so "
+            "fit them without that step. Alternatively, export pipeline[-1] and feed it "
             f"pipeline[:-1].transform(X){where}. Any calibration or threshold must then be in "
-            "that last step."
+            "the last step."
         )
     return inner or [estimator]
 
@@ -129,7 +131,7 @@ def _add_wrapper_outputs(
         graph.output(name, responses.of(wrapper, "predict_proba"), np.float64, [len(labels)])
 
 
-def output_names(model: Model, n_scores: int) -> list[str]:
+def _output_names(model: Model, n_scores: int) -> list[str]:
     if isinstance(model.link, IsolationLink):
         return ["label", "scores"]
     if (n_outputs := len(model.classes_by_output)) == 0:
@@ -139,8 +141,8 @@ def output_names(model: Model, n_scores: int) -> list[str]:
     return ["label", "probabilities" if model.link.has_probabilities else "scores"]
 
 
-def add_outputs(graph: Graph, model: Model, raw: Tensor, n_scores: int) -> None:
-    first, *others = output_names(model, n_scores)
+def _add_outputs(graph: Graph, model: Model, raw: Tensor, n_scores: int) -> None:
+    first, *others = _output_names(model, n_scores)
     if isinstance(model.link, IsolationLink):
         _add_outliers(graph, first, others[0], model.link, raw)
         return
@@ -200,7 +202,7 @@ def _add_output(graph: Graph, name: str, matrix: Tensor, dtype: object, width: i
 
 
 def _labels(classes: list[Array]) -> Array:
-    """As numbers or booleans where they are such, and otherwise as text."""
+    """Numeric and boolean labels keep their type. All others become text."""
     labels = np.concatenate(classes)
     typed = np.array(labels.tolist()) if labels.dtype == object else labels
     return typed if typed.dtype.kind in "biuf" else np.array([str(v) for v in labels], object)

@@ -31,7 +31,7 @@ N_UNUSED_LEAVES = 2
 
 
 class Operators:
-    """Makes them from any of a term's trees. They all read one matrix of features."""
+    """Makes the TreeEnsemble operators of one term, which all read one feature matrix."""
 
     def __init__(self, graph: Graph, inputs: Inputs, term: Term) -> None:
         self.graph, self.term = graph, term
@@ -129,7 +129,7 @@ def _constant(term: Term, n_outputs: int) -> Floats:
 
 
 def _count_copies(trees: Trees) -> Ints:
-    """Copy k of a tree holds each leaf's k-th that is not 0."""
+    """How often to write each tree. Copy k holds the k-th nonzero value of each leaf."""
     most = np.maximum.reduceat(np.count_nonzero(trees.leaf_value, axis=1), trees.leaf_start[:-1])
     return most * (np.diff(trees.tree_start) > 0)
 

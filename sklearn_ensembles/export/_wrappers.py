@@ -24,7 +24,7 @@ class Responses:
         self._graph, self._raw = graph, raw
         self._made: dict[tuple[int, str], Tensor] = {}
         if any(len(model.classes_by_output) != 1 for model, _ in raw.values()):
-            raise graph.refusal("It needs a classifier of one target.")
+            raise graph.refusal("The wrapped model must be a classifier of one target.")
 
     def of(self, classifier: Any, method: str) -> Tensor:
         """`predict_proba`, or `decision_function` with one column for two classes."""
@@ -34,12 +34,12 @@ class Responses:
         return self._made[key]
 
     def class_positions(self, wrapper: Any) -> Tensor:
-        """Of `predict` among `classes_`, with shape (n_rows, 1)."""
+        """The position of each predicted label in `classes_`, with shape (n_rows, 1)."""
         graph = self._graph
         if isinstance(wrapper, CalibratedClassifierCV):
             return graph.op("ArgMax", self.of(wrapper, "predict_proba"), axis=1)
         if (n_classes := len(wrapper.classes_)) != 2:
-            raise graph.refusal(f"A threshold needs two classes, but it has {n_classes}.")
+            raise graph.refusal(f"A threshold needs two classes, but the model has {n_classes}.")
         method, threshold = _rule_of(wrapper)
         if not hasattr(wrapper, method):
             raise graph.refusal(f"Its estimator has no {method}. Set response_method='auto'.")
@@ -81,7 +81,7 @@ def _rule_of(wrapper: Any) -> tuple[str, float]:
 
 
 def _positive_class(wrapper: Any) -> int:
-    """A tuned threshold keeps `pos_label` to itself, so ask a copy that flags every row."""
+    """A tuned threshold does not expose `pos_label`, so predict with a copy of threshold 0."""
     probe, classes = copy.copy(wrapper), wrapper.classes_
     probe.estimator_ = DummyClassifier().fit(np.zeros((2, 1)), classes)
     probe.response_method = "predict_proba"

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from sklearn.metrics import check_scoring
-
 from .._runtime.parameters import COLLECTION, integer
 
 
@@ -11,12 +9,6 @@ def check_count(name: str, value: Any, least: int) -> None:
     """For limits, where None means no limit."""
     if value is not None and not integer(least).accepts(value):
         raise ValueError(f"{name} must be None or an integer of at least {least}. Got {value!r}.")
-
-
-def read_scorer(estimator: Any, scoring: Any) -> Any:
-    if not (scoring is None or isinstance(scoring, str) or callable(scoring)):
-        raise ValueError(f"scoring must be one scorer or its name. Got {scoring!r}.")
-    return check_scoring(estimator, scoring)
 
 
 def read_feature_names(given: Any, known: Any, n_columns: int) -> list[str]:

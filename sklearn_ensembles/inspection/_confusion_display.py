@@ -29,13 +29,15 @@ MOST_INCHES = 14
 class MetaclassConfusionDisplay(Display):
     """The confusion matrix, with a box around each metaclass.
 
-    Errors inside a box are a specialist's to mend, and those outside cross between metaclasses.
+    An error inside a box confuses two classes of one metaclass, which is a specialist's job to
+    prevent. An error outside the boxes confuses two metaclasses.
+
     Make one with ``from_estimator`` or ``from_predictions``.
 
     Parameters
     ----------
     confusion_matrix : ndarray of shape (n_classes, n_classes)
-        Counts or shares, with a row per true class, in the order of ``metaclasses``.
+        Counts or fractions, with a row per true class, in the order of ``metaclasses``.
     metaclasses : dict
         The labels of each metaclass, by name.
 
@@ -46,7 +48,7 @@ class MetaclassConfusionDisplay(Display):
     boxes_ : list of matplotlib Rectangle
         One per metaclass.
     ax_, figure_ : matplotlib Axes and Figure
-        Where it is drawn.
+        The axes and the figure of the plot.
 
     Examples
     --------
@@ -76,25 +78,26 @@ class MetaclassConfusionDisplay(Display):
         ax: Any = None,
         **plot_options: Any,
     ) -> Self:
-        """Predict, count and draw.
+        """Compute the confusion matrix of a classifier and draw it.
 
         Parameters
         ----------
         estimator : classifier
-            Fitted.
-        X, y : as for the classifier's ``fit``
-            Rows that it was not trained on.
+            A fitted classifier.
+        X, y : array-like or data frame
+            A test set, in the format of ``fit``.
         metaclasses : dict, default=None
-            The labels of each metaclass, by name. A class that is left out stands alone. By
-            default, the classifier's ``metaclasses_``.
-        normalize : "true", "pred", "all" or None, default="true"
-            Shares of each row, of each column or of the whole, or else counts.
+            The labels of each metaclass, by name. A class that is not listed forms a metaclass of
+            its own. By default, the classifier's ``metaclasses_``.
+        normalize : {"true", "pred", "all"} or None, default="true"
+            Divide the counts by the total of each true class, of each predicted class, or of the
+            whole matrix. ``None`` shows the counts.
         sample_weight : array-like of shape (n_samples,), default=None
-            What each row counts for.
+            The weight of each row.
         ax : matplotlib Axes, default=None
             Where to draw. By default, in a new figure.
         **plot_options
-            For ``plot``.
+            Passed to ``plot``.
 
         Returns
         -------
@@ -104,8 +107,8 @@ class MetaclassConfusionDisplay(Display):
         check_is_fitted(estimator)
         if metaclasses is None and not hasattr(estimator, "metaclasses_"):
             raise ValueError(
-                f"{type(estimator).__name__} has no metaclasses_. Pass metaclasses, a dict of name "
-                "to labels."
+                f"{type(estimator).__name__} has no metaclasses_. Pass metaclasses, a dict from "
+                "each metaclass's name to its labels."
             )
         groups = estimator.metaclasses_ if metaclasses is None else metaclasses
         classes = np.asarray(estimator.classes_)
@@ -124,7 +127,11 @@ class MetaclassConfusionDisplay(Display):
         ax: Any = None,
         **plot_options: Any,
     ) -> Self:
-        """Like ``from_estimator``, for labels that are predicted already, such as out of fold."""
+        """Draw the confusion matrix of given predictions, such as out-of-fold predictions.
+
+        ``y_true`` and ``y_pred`` are the true and the predicted labels. The other arguments are
+        the same as in ``from_estimator``.
+        """
         require_matplotlib()
         n_rows = count_rows(y_true)
         seen = [read_y(y_true, n_rows, "y_true", False), read_y(y_pred, n_rows, "y_pred", False)]
@@ -147,12 +154,12 @@ class MetaclassConfusionDisplay(Display):
         ax : matplotlib Axes, default=None
             Where to draw. By default, in a new figure.
         include_values : bool, default=None
-            Whether to write the values that are not zero in their cells. By default, for up to
-            20 classes.
+            Whether to write the nonzero values in their cells. By default, they are written for up
+            to 20 classes.
         cmap : str or matplotlib Colormap, default="Blues"
             The colours.
         colorbar : bool, default=None
-            Whether to add one. By default, if the values are not written.
+            Whether to add a colour bar. By default, there is one if the values are not written.
 
         Returns
         -------
@@ -189,7 +196,7 @@ class MetaclassConfusionDisplay(Display):
         cls, y: Any, predicted: Any, classes: Array, groups: Any, normalize: Any, weight: Any
     ) -> Self:
         if not isinstance(groups, Mapping):
-            raise ValueError(f"metaclasses must be a dict of name to labels. Got {groups!r}.")
+            raise ValueError(f"metaclasses must be a dict from names to labels. Got {groups!r}.")
         check_metaclasses(groups, ())
         groups = read_metaclasses(groups, classes, ())
         position = {label: code for code, label in enumerate(classes.tolist())}
@@ -227,11 +234,11 @@ class MetaclassConfusionDisplay(Display):
 
     def _write_values(self) -> None:
         matrix = self.confusion_matrix
-        are_shares = matrix.dtype.kind == "f" and matrix.max() <= 1
+        are_fractions = matrix.dtype.kind == "f" and matrix.max() <= 1
         style, texts = {"ha": "center", "va": "center", "size": "small"}, []
         for row, column in zip(*matrix.nonzero(), strict=True):
             value = matrix[row, column]
-            if are_shares:
+            if are_fractions:
                 text = f"{value:.0%}" if value > 0.005 else "<1%"
             else:
                 text = f"{value:.0f}" if value >= 100 else f"{value:.3g}"

@@ -17,11 +17,17 @@ from ._plotting import (
 from ._report import Report
 from ._stage_report import stage_report
 
-COLOURS = {"Right": "C0", "Wrong": "C3", "Passed on": "0.85", "Unsettled": "gold"}
+# For each key of `bars_`: its label in the legend, and its colour.
+OUTCOMES = {
+    "Right": ("Correct", "C0"),
+    "Wrong": ("Wrong", "C3"),
+    "Passed on": ("Passed on", "0.85"),
+    "Unsettled": ("Left for review", "gold"),
+}
 
 
 class CascadeFlowDisplay(Display):
-    """The rows that reach each stage of a cascade, and what becomes of them there.
+    """How many rows each stage of a cascade decides correctly, decides wrongly, or passes on.
 
     Make one with ``from_estimator``.
 
@@ -33,10 +39,11 @@ class CascadeFlowDisplay(Display):
     Attributes
     ----------
     bars_ : dict of matplotlib BarContainer
-        For ``"Right"``, ``"Wrong"``, ``"Passed on"`` and ``"Unsettled"``, a bar per stage and one
-        for the whole cascade. Their widths are shares of all rows.
+        The keys are ``"Right"``, ``"Wrong"``, ``"Passed on"`` and ``"Unsettled"`` (left for
+        review). Each has a bar per stage and a bar for the whole cascade. The widths are
+        fractions of all rows.
     ax_, figure_ : matplotlib Axes and Figure
-        Where it is drawn.
+        The axes and the figure of the plot.
 
     Examples
     --------
@@ -59,9 +66,9 @@ class CascadeFlowDisplay(Display):
         Parameters
         ----------
         estimator : CascadeClassifier or OneVsRestCascadeClassifier
-            Fitted.
-        X, y : as for the cascade's ``fit``
-            Rows that it was not trained on.
+            A fitted cascade.
+        X, y : array-like or data frame
+            A test set, in the format of ``fit``.
         ax : matplotlib Axes, default=None
             Where to draw. By default, in a new figure.
 
@@ -83,19 +90,19 @@ class CascadeFlowDisplay(Display):
         ax = self._use_axes(ax, (WIDTH + 2, height_for(len(lines)) + 0.6))
         # A stage's bar starts under the rows that the stage above passed on.
         self.bars_, start = {}, 1 - reached / n_rows
-        for (fate, colour), count in zip(COLOURS.items(), counts, strict=True):
-            label = fate if count.any() else None
-            self.bars_[fate] = ax.barh(lines, count / n_rows, left=start, color=colour, label=label)
+        for (key, (label, colour)), count in zip(OUTCOMES.items(), counts, strict=True):
+            style = {"color": colour, "label": label if count.any() else None}
+            self.bars_[key] = ax.barh(lines, count / n_rows, left=start, **style)
             start = start + count / n_rows
         ax.axhline(lines[-1] - 0.5, color="grey", linewidth=0.8)
         label_rows(ax, self.report["stage"].tolist())
-        ax.set(xlim=(0, 1), xlabel="Share of all rows")
+        ax.set(xlim=(0, 1), xlabel="Percentage of all rows")
         ax.xaxis.set_major_formatter(matplotlib("ticker").PercentFormatter(1))
         legend_below(ax)
         columns = {
             "Reached": [f"{count:,}" for count in reached],
-            "Settled": [f"{count:,}" for count in settled],
-            "Error": ["-" if np.isnan(share) else f"{share:.2%}" for share in error],
+            "Decided": [f"{count:,}" for count in settled],
+            "Error": ["-" if np.isnan(rate) else f"{rate:.2%}" for rate in error],
         }
         write_side_columns(ax, columns)
         self._fit_labels()

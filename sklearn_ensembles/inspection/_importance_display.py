@@ -3,12 +3,12 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.inspection import permutation_importance
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.types import Floats
 from ._arguments import check_count, read_feature_names
 from ._oob_importance import oob_permutation_importance
+from ._permutation import permutation_importance
 from ._plotting import (
     WIDTH,
     Display,
@@ -18,7 +18,7 @@ from ._plotting import (
     require_matplotlib,
     score_label,
 )
-from ._scoring import display_scorer
+from ._scoring import named_scorer
 
 
 class ImportanceDisplay(Display):
@@ -31,17 +31,17 @@ class ImportanceDisplay(Display):
     feature_names : list of str, default=None
         By default x0, x1 and so on.
     spread : ndarray of shape (n_features,), default=None
-        Drawn either side of each bar's end. From an estimator, it is the standard deviation over
-        the shuffles or the trees.
+        The half-width of each error bar. ``from_estimator`` uses the standard deviation over the
+        shuffles, or over the trees for ``method="oob"``.
     measure : str, default="Importance"
-        The label of the axis.
+        The label of the x axis.
 
     Attributes
     ----------
     bars_ : matplotlib BarContainer
-        From the most important down.
+        The bars, with the most important column first.
     ax_, figure_ : matplotlib Axes and Figure
-        Where it is drawn.
+        The axes and the figure of the plot.
 
     Examples
     --------
@@ -87,29 +87,32 @@ class ImportanceDisplay(Display):
         Parameters
         ----------
         estimator : estimator
-            Fitted.
-        X, y : as for the estimator's ``fit``, default=None
-            Held-out rows for ``"permutation"``, and the training rows for ``"oob"``.
-        method : "auto", "gain", "permutation" or "oob", default="auto"
-            ``"gain"`` is ``feature_importances_``, which favours columns with many values.
-            ``"permutation"`` is scikit-learn's ``permutation_importance``, for any estimator.
-            ``"oob"`` is ``oob_permutation_importance``, for forests. ``"auto"`` is
-            ``"permutation"`` if there are rows, and otherwise ``"gain"``.
+            A fitted estimator.
+        X, y : array-like, sparse matrix or data frame, default=None
+            A test set for ``method="permutation"``, and the training set for ``method="oob"``.
+        method : {"auto", "gain", "permutation", "oob"}, default="auto"
+            - ``"gain"``: ``feature_importances_``, which favours columns with many distinct values.
+            - ``"permutation"``: how much the score worsens when a column is shuffled, as in
+              scikit-learn's ``permutation_importance``. It works for any estimator, and predicts X
+              five times per column.
+            - ``"oob"``: ``oob_permutation_importance``, for forests.
+            - ``"auto"``: ``"permutation"`` if X is given, and otherwise ``"gain"``.
         scoring : str or callable, default=None
-            For ``"permutation"``: a scorer or its name. ``None`` is the Brier score, or balanced
-            accuracy for a classifier without probabilities, or R² for a regressor.
+            A scikit-learn scorer or its name, for ``method="permutation"``. The default is the
+            Brier score for a classifier with ``predict_proba``, balanced accuracy for other
+            classifiers, and R² for a regressor.
         sample_weight : array-like of shape (n_samples,), default=None
-            The weights of the rows.
+            The weight of each row.
         random_state : int or RandomState, default=None
             Seeds the shuffles.
         feature_names : list of str, default=None
-            In place of the names from ``fit``.
+            The column names to show. By default, the names seen in ``fit``.
         max_features : int or None, default=20
-            The most columns to draw.
+            Draw only this many of the most important columns. ``None`` draws all.
         ax : matplotlib Axes, default=None
             Where to draw. By default, in a new figure.
         **bar_options
-            For matplotlib's ``barh``.
+            Passed to matplotlib's ``barh``.
 
         Returns
         -------
@@ -120,15 +123,19 @@ class ImportanceDisplay(Display):
         check_count("max_features", max_features, 1)
         method = _read_method(method, X, y, scoring)
         if method == "gain":
-            importances, spread, measure = _gains(estimator), None, "Share of the splits' gain"
+            importances, spread, measure = (
+                _gains(estimator),
+                None,
+                "Fraction of the total split gain",
+            )
         else:
             options = {"sample_weight": sample_weight, "random_state": random_state}
             if method == "oob":
                 found = oob_permutation_importance(estimator, X, y, **options)
                 change = "Rise in out-of-bag squared error"
             else:
-                scorer, name = display_scorer(estimator, scoring)
-                found = permutation_importance(estimator, X, y, scoring=scorer, **options)
+                scorer, name = named_scorer(estimator, scoring)
+                found = permutation_importance(estimator, X, y, scorer, **options)
                 change = f"{'Rise' if name.startswith('neg_') else 'Drop'} in {score_label(name)}"
             importances, spread = found.importances_mean, found.importances_std
             measure = f"{change} when shuffled\n(mean ± standard deviation)"
@@ -138,7 +145,7 @@ class ImportanceDisplay(Display):
         return display.plot(ax, max_features=max_features, **bar_options)
 
     def plot(self, ax: Any = None, *, max_features: int | None = 20, **bar_options: Any) -> Self:
-        """Draw the bars. The arguments are ``from_estimator``'s."""
+        """Draw the bars. See ``from_estimator`` for the arguments."""
         check_count("max_features", max_features, 1)
         shown = np.argsort(-self.importances, kind="stable")[:max_features]
         ax = self._use_axes(ax, (WIDTH, height_for(len(shown))))
@@ -163,14 +170,14 @@ def _read_method(method: str, X: Any, y: Any, scoring: Any) -> str:
     if method != "gain" and (X is None or y is None):
         raise ValueError(f"method={method!r} needs X and y.")
     if method != "permutation" and scoring is not None:
-        raise ValueError(f"scoring is for method='permutation', not {method!r}. Leave it out.")
+        raise ValueError(f"scoring is for method='permutation', not {method!r}. Remove scoring.")
     return method
 
 
 def _gains(estimator: Any) -> Floats:
     if not hasattr(estimator, "feature_importances_"):
         raise ValueError(
-            f"This {type(estimator).__name__} has no feature_importances_. Pass held-out X and y, "
-            "for permutation importance."
+            f"This {type(estimator).__name__} has no feature_importances_. Pass a test set as X "
+            "and y to get permutation importances."
         )
     return estimator.feature_importances_

@@ -19,10 +19,9 @@ from ._plotting import (
     write_side_columns,
 )
 from ._report import Report
-from ._scoring import display_scorer
 
 MOST_NAMED_MEMBERS = 15
-# The title of each, and how the members of one kind add up.
+# For each column of the report: its title, and how to aggregate the members of one kind.
 SIDE_COLUMNS: dict[str, tuple[str, Any]] = {
     "weight": ("Weight", np.sum),
     "disagreement": ("Disagreement", np.mean),
@@ -39,16 +38,17 @@ class MemberReportDisplay(Display):
     Parameters
     ----------
     report : Report
-        From ``member_report``, with a line per member.
-    score_name : str, default="score"
-        One that starts with ``neg_`` is drawn as the loss itself.
+        The result of ``member_report`` with ``by="member"``.
+    score_name : str, default=None
+        The name of the metric, for the x axis. By default, the report's ``score_name``. If the
+        name starts with ``neg_``, the scores are negated and drawn as a loss.
 
     Attributes
     ----------
     points_, ensemble_line_ : matplotlib Line2D
         The members' scores, and the ensemble's.
     ax_, figure_ : matplotlib Axes and Figure
-        Where it is drawn.
+        The axes and the figure of the plot.
 
     Examples
     --------
@@ -61,10 +61,14 @@ class MemberReportDisplay(Display):
     3
     """
 
-    def __init__(self, report: Report, *, score_name: str = "score") -> None:
+    def __init__(self, report: Report, *, score_name: str | None = None) -> None:
         if "member" not in report:
-            raise ValueError("report needs a line per member. Pass by='kind' to plot instead.")
-        self.report, self.score_name = report, score_name
+            raise ValueError(
+                "report must have one row per member. Make it with by='member', and pass "
+                "by='kind' to plot."
+            )
+        self.report = report
+        self.score_name = score_name or getattr(report, "score_name", "score")
 
     @classmethod
     def from_estimator(
@@ -78,39 +82,37 @@ class MemberReportDisplay(Display):
         ax: Any = None,
         **point_options: Any,
     ) -> Self:
-        """Make the ``member_report``, which says what each number means, and draw it.
+        """Compute the ``member_report`` and draw it. See that function for what the numbers mean.
 
         Parameters
         ----------
         estimator : estimator
             A fitted ensemble of this package that has ``estimators_``.
-        X, y : as for the ensemble's ``fit``
-            Rows that it was not trained on. Without them, an automatic ensemble's points are its
-            members' out-of-fold losses, or their scores if it has a ``scoring``.
+        X, y : array-like or data frame, default=None
+            A test set, in the format of ``fit``. Without one, an automatic ensemble shows its
+            members' out-of-fold losses, or their out-of-fold scores if it has a ``scoring``.
         scoring : str or callable, default=None
-            A scikit-learn scorer or its name. ``None`` is the Brier score, or balanced accuracy
-            for a classifier without probabilities, or R² for a regressor.
-        by : "auto", "member" or "kind", default="auto"
-            What gets a row. A kind's has a point per member, their total weight and their mean
-            disagreement. ``"auto"`` goes by kind for more than 15 members.
+            A scikit-learn scorer or its name. The default is the Brier score for a classifier with
+            ``predict_proba``, balanced accuracy for other classifiers, and R² for a regressor.
+        by : {"auto", "member", "kind"}, default="auto"
+            Draw one row per member, or one per kind of member. The row of a kind shows a point per
+            member, their total weight and their mean disagreement. ``"auto"`` means ``"kind"`` if
+            there are more than 15 members.
         ax : matplotlib Axes, default=None
             Where to draw. By default, in a new figure.
         **point_options
-            For matplotlib's ``plot``.
+            Passed to matplotlib's ``plot``.
 
         Returns
         -------
         MemberReportDisplay
         """
         require_matplotlib()
-        if X is y is scoring is None:
-            return cls(member_report(estimator)).plot(ax, by=by, **point_options)
-        scorer, score_name = display_scorer(estimator, scoring)
-        display = cls(member_report(estimator, X, y, scorer), score_name=score_name)
+        display = cls(member_report(estimator, X, y, scoring))
         return display.plot(ax, by=by, **point_options)
 
     def plot(self, ax: Any = None, *, by: str = "auto", **point_options: Any) -> Self:
-        """Draw the report. The arguments are ``from_estimator``'s."""
+        """Draw the report. See ``from_estimator`` for the arguments."""
         if by not in ("auto", "member", "kind"):
             raise ValueError(f"by must be 'auto', 'member' or 'kind'. Got {by!r}.")
         members = {name: column[:-1] for name, column in self.report.items()}

@@ -15,8 +15,8 @@ from .._members.label_mapping import LEFT_OUT, LabelMapping
 from .._members.libraries import learner_of, type_of
 from .._members.member import Member
 from .._meta.base import MemberEnsemble
-from ._arguments import read_scorer
 from ._report import Report
+from ._scoring import named_scorer
 from ._stages import count_stages, staged_scores
 
 
@@ -29,33 +29,35 @@ def member_report(
     ----------
     ensemble : estimator
         A fitted ensemble of this package that has ``estimators_``.
-    X, y : as for the ensemble's ``fit``
-        Rows that it was not trained on. An automatic ensemble needs none, and then gives its
-        ``leaderboard_`` alone.
+    X, y : array-like or data frame, default=None
+        A test set, in the format of ``fit``. Only an automatic ensemble can do without one: its
+        report is then its ``leaderboard_``.
     scoring : str or callable, default=None
-        A scikit-learn scorer or its name. ``None`` is accuracy or R². A classifier without
-        probabilities is scored as certain of its prediction.
-    by : "member" or "kind", default="member"
-        ``"kind"`` gives a line per kind, with its number of ``members``, their total weight,
-        and their mean score and disagreement.
+        A scikit-learn scorer or its name. The default is ``"neg_brier_score"`` if the ensemble has
+        ``predict_proba``, ``"balanced_accuracy"`` for other classifiers, and R² for regressors.
+        A member without ``predict_proba`` gives its predicted class a probability of 1.
+    by : {"member", "kind"}, default="member"
+        ``"kind"`` gives one row per kind of member, with the number of ``members``, their total
+        weight, and their mean score and disagreement.
 
     Returns
     -------
     Report
-        With a last line for the ensemble, and these columns:
+        One row per member, and a last row for the ensemble. ``score_name`` names the metric.
+        The columns are:
 
-        - ``member``: its name.
-        - ``kind``: the name of what it is a copy of, or else its class.
-        - ``weight``: its weight in the vote. NaN where there is no vote, as in a stack.
-        - ``score``: higher is better. NaN for a regressor inside a classifier. A router, a
-          specialist or a link of a chain is scored on its own question, with the answers
-          numbered from 0, and on the rows that it is meant for. It has no ``disagreement``.
-          In gradient boosting, whose members predict corrections, it is the ensemble's score
-          after that member's round.
-        - ``disagreement``: with another member, on average. For classes it is the share of rows
-          on which they differ, and for numbers the root mean square of the difference.
-        - ``out_of_fold_loss``, ``fit_time``: of an automatic ensemble, which has a line for every
-          member that it tried. Those without weight were not kept, and have no ``score``.
+        - ``member``: the member's name.
+        - ``kind``: the name of the estimator that the member was cloned from, or else its class.
+        - ``weight``: its weight in the vote. NaN if the ensemble does not vote, as in stacking.
+        - ``score``: higher is better. NaN for a regressor inside a classifier. Gradient boosting's
+          members predict corrections, so each gets the ensemble's score after its round.
+          A router, a specialist or a one-vs-rest stage is scored on its own classes, numbered
+          from 0, and on the rows that it is meant for; it has no ``disagreement``.
+        - ``disagreement``: how much its predictions differ from another member's, on average.
+          For classifiers, the fraction of rows with different labels. For regressors, the root
+          mean square difference.
+        - ``out_of_fold_loss``, ``fit_time``: only for an automatic ensemble, which lists every
+          member that it tried. Members of weight zero were not kept, and have no ``score``.
 
     Examples
     --------
@@ -64,34 +66,41 @@ def member_report(
     >>> from sklearn_ensembles import VotingClassifier
     >>> from sklearn_ensembles.inspection import member_report
     >>> members = [("bayes", GaussianNB()), ("guess", DummyClassifier())]
-    >>> vote = VotingClassifier(members, weights=[3, 1]).fit([[0], [1], [8], [9]], [0, 0, 1, 1])
+    >>> vote = VotingClassifier(members, voting="soft", weights=[3, 1])
+    >>> vote = vote.fit([[0], [1], [8], [9]], [0, 0, 1, 1])
     >>> member_report(vote, [[2], [7]], [0, 1])
-    member    kind              weight   score  disagreement
-    bayes     GaussianNB        0.7500  1.0000        0.5000
-    guess     DummyClassifier   0.2500  0.5000        0.5000
-    ensemble  VotingClassifier  1.0000  1.0000             -
+    member    kind              weight    score  disagreement
+    bayes     GaussianNB        0.7500   0.0000        0.5000
+    guess     DummyClassifier   0.2500  -0.2500        0.5000
+    ensemble  VotingClassifier  1.0000  -0.0156             -
+    score: neg_brier_score (higher is better)
     """
     if by not in ("member", "kind"):
         raise ValueError(f"by must be 'member' or 'kind'. Got {by!r}.")
     check_is_fitted(ensemble)
     if not hasattr(ensemble, "estimators_"):
         raise ValueError(
-            f"ensemble must have members in estimators_, which {type(ensemble).__name__} does "
-            "not. From a pipeline or a search, pass the ensemble inside it."
+            f"ensemble must have members, but this {type(ensemble).__name__} has no estimators_. "
+            "If it is a pipeline or a search, pass the ensemble inside it."
         )
     leaderboard = getattr(ensemble, "leaderboard_", None)
     if X is None or y is None:
         if leaderboard is None or not (X is y is scoring is None and by == "member"):
-            raise ValueError(f"Pass X and y, on which to score this {type(ensemble).__name__}.")
+            raise ValueError(
+                f"Pass X and y to score the members of this {type(ensemble).__name__}."
+            )
         return Report({name: column.copy() for name, column in leaderboard.items()})
-    report = _score_members(ensemble, read_rows(X), y, scoring)
+    scorer, score_name = named_scorer(ensemble, scoring)
+    report = _score_members(ensemble, read_rows(X), y, scorer)
     if leaderboard is not None:
         report = _with_leaderboard(report, leaderboard)
-    return report if by == "member" else _by_kind(report)
+    if by == "kind":
+        report = _by_kind(report)
+    report.score_name = score_name
+    return report
 
 
-def _score_members(ensemble: Any, X: Any, y: Any, scoring: Any) -> Report:
-    scorer = read_scorer(ensemble, scoring)
+def _score_members(ensemble: Any, X: Any, y: Any, scorer: Any) -> Report:
     ensemble_score = scorer(ensemble, X, y)
 
     members, is_boosted = members_of(ensemble), hasattr(ensemble, "train_score_")
@@ -110,7 +119,7 @@ def _score_members(ensemble: Any, X: Any, y: Any, scoring: Any) -> Report:
     for position, member in enumerate(members):
         if mapping := mappings.get(member.name):
             codes = match_classes(read_y(y, count_rows(X), "y", False), ensemble.classes_, "y")
-            scores[position] = _score_answers(scorer, member, mapping, X, codes)
+            scores[position] = _score_own_classes(scorer, member, mapping, X, codes)
     if len(views) > 1:
         predictions = np.array([view.predict(X) for view in views.values()])
         measure = _label_disagreement if is_classifier(ensemble) else _number_disagreement
@@ -148,7 +157,7 @@ def _weights(ensemble: Any, n_members: int) -> Floats:
     return np.full(n_members, np.nan if has_no_vote else 1 / n_members)
 
 
-def _score_answers(
+def _score_own_classes(
     scorer: Any, member: Member, mapping: LabelMapping, X: Any, codes: Ints
 ) -> float:
     mapped_y = mapping.new_label[codes]
@@ -193,7 +202,7 @@ def _view(member: Member, ensemble: Any) -> Any:
     """The member as an estimator that a scorer can call with the ensemble's X and labels."""
     if not is_classifier(ensemble):
         return _RegressorView(member)
-    if np.ndim(ensemble.classes_[0]):  # several labels a row, which are never encoded
+    if np.ndim(ensemble.classes_[0]):  # multi-output labels are never encoded
         return member.estimator
     return _ClassifierView(member, ensemble.classes_)
 

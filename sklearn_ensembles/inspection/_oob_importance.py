@@ -1,4 +1,4 @@
-"""Breiman's permutation importance: each tree is judged on the rows that it did not see."""
+"""Breiman's permutation importance: each tree is scored on its out-of-bag rows."""
 
 from dataclasses import replace
 from typing import Any
@@ -33,33 +33,37 @@ def oob_permutation_importance(
 ) -> Bunch:
     """How much a tree's out-of-bag error rises when a column is shuffled.
 
-    It needs no test set. A column of noise gets zero on average, however many values it has,
-    whereas ``feature_importances_`` favours it. All that a tree derives from a column, such as
-    its target statistics, is shuffled with it.
+    It needs no test set. A column of pure noise gets an importance of zero on average, whereas
+    ``feature_importances_`` favours noise with many distinct values. Features that are derived
+    from a column, such as its target encoding, are shuffled together with it.
 
     Parameters
     ----------
     forest : random forest or extra trees
-        Fitted with ``bootstrap=True`` or ``max_samples``. Its ``n_jobs`` sets the threads.
-    X, y : as for the forest's ``fit``
-        The rows that it was trained on, in the same order. After a warm start on other rows, only
-        the trees that were grown on these take part.
+        A forest fitted with ``bootstrap=True`` or ``max_samples``. Its ``n_jobs`` sets the number
+        of threads.
+    X, y : array-like, sparse matrix or data frame
+        The training set, with the rows in the same order as in ``fit``. If a warm start used other
+        data, only the trees that were trained on this X and y are scored.
     sample_weight : array-like of shape (n_samples,), default=None
-        As given to ``fit``. With the forest's ``class_weight``, it weighs the errors.
+        The weights that were passed to ``fit``. The errors are weighted by them and by the
+        forest's ``class_weight``.
     max_samples : int or None, default=2000
-        The most out-of-bag rows for each tree, which draws its own. ``None`` takes all.
+        Score each tree on a random sample of at most this many out-of-bag rows. ``None`` uses all.
     random_state : int or RandomState, default=None
         Seeds the shuffles.
 
     Returns
     -------
     Bunch
-        As from ``sklearn.inspection.permutation_importance``, with trees in place of repeats:
+        Like the result of ``sklearn.inspection.permutation_importance``, with trees in place of
+        repeats:
 
-        - ``importances``: of shape (n_features, n_trees), the rise in a tree's mean squared
-          error. For classes it is that of the class shares, summed over the classes. Several
-          outputs are averaged. A tree with fewer than two rows out of bag is left out.
-        - ``importances_mean``, ``importances_std``: over the trees.
+        - ``importances``, of shape (n_features, n_trees): the rise in each tree's mean squared
+          error. For a classifier, the squared errors of the probabilities are summed over the
+          classes. Multi-output errors are averaged over the outputs. Trees with fewer than two
+          out-of-bag rows are left out.
+        - ``importances_mean``, ``importances_std``: the mean and standard deviation over the trees.
 
     Examples
     --------
@@ -74,36 +78,36 @@ def oob_permutation_importance(
     """
     if not isinstance(forest, BaseForest):
         raise ValueError(
-            f"forest must be a random forest or extra trees of this package, not "
-            f"{type(forest).__name__}. From a pipeline or a search, pass the forest inside it. For "
-            "other models, use sklearn.inspection.permutation_importance on held-out rows."
+            "forest must be a random forest or extra trees of this package, not "
+            f"{type(forest).__name__}. If it is a pipeline or a search, pass the forest inside it. "
+            "For other models, use sklearn.inspection.permutation_importance on a test set."
         )
     model: Forest = forest._fitted_model()
     check_count("max_samples", max_samples, 2)
     data = forest._reader().read(X, y, sample_weight, like=model)
     if not (on_these_rows := model.samples_on(data)):
         raise ValueError(
-            "X and y are not the rows that the forest was fitted on. Pass those, in the same order "
-            "and with the same sample_weight. For held-out rows, use "
+            "X and y are not the rows that the forest was fitted on. Pass the training set, in "
+            "the same order and with the same sample_weight. For a test set, use "
             "sklearn.inspection.permutation_importance."
         )
     trees = list(model.sum.single_trees())
     seed = check_random_state(random_state).randint(2**31 - 1)
 
-    def judge(job: tuple[TreeSamples, int]) -> Floats | None:
+    def score_tree(job: tuple[TreeSamples, int]) -> Floats | None:
         samples, tree = job
         rows = samples.out_of_bag(tree)
         rows = np.random.default_rng([seed, tree]).permutation(rows)[:max_samples]
         return _rises_in_error(trees[tree], data, rows) if len(rows) > 1 else None
 
     jobs = [(samples, tree) for samples in on_these_rows for tree in samples.trees]
-    by_tree = map_on_threads(judge, jobs, count_threads(forest.n_jobs))
-    if not (judged := [rises for rises in by_tree if rises is not None]):
+    by_tree = map_on_threads(score_tree, jobs, count_threads(forest.n_jobs))
+    if not (scored := [rises for rises in by_tree if rises is not None]):
         raise ValueError(
-            "No tree has two rows out of bag. Fit the forest with bootstrap=True, or with a lower "
-            "max_samples."
+            "No tree has at least two out-of-bag rows. Fit the forest with bootstrap=True, or with "
+            "a lower max_samples."
         )
-    importances = np.column_stack(judged)
+    importances = np.column_stack(scored)
     return Bunch(
         importances_mean=importances.mean(axis=1),
         importances_std=importances.std(axis=1),
@@ -112,7 +116,7 @@ def oob_permutation_importance(
 
 
 def _rises_in_error(tree: TreeSum, data: Dataset, rows: Ints) -> Floats:
-    """For each column. `rows` are in random order, so each takes the value of the one before."""
+    """One per column. `rows` are in random order, so shifting a column by one row shuffles it."""
     rises = np.zeros(tree.n_columns)
     if len(tree.trees.split_feature) == 0:
         return rises

@@ -26,21 +26,21 @@ class Display:
 
     def _fit_labels(self) -> None:
         """The last step of `plot`. Given axes may be small, and have neighbours."""
-        axis, fitting = self.ax_.xaxis, _fitting()
+        axis, layout = self.ax_.xaxis, _label_layout()
         if type(axis.get_major_locator()) is matplotlib("ticker").AutoLocator:
-            axis.set_major_locator(fitting.SpacedLocator())
-        fitting.keep_in_subplot(self.ax_)
+            axis.set_major_locator(layout.SpacedLocator())
+        layout.keep_in_subplot(self.ax_)
 
 
-def _fitting() -> ModuleType:
+def _label_layout() -> ModuleType:
     require_matplotlib()
-    return import_module("._fitting", __package__)
+    return import_module("._label_layout", __package__)
 
 
 def shrink_to_fit(ax: Any, texts: Sequence[Any], direction: str, ems: float = LINE_HEIGHT) -> None:
-    """For texts that stand one unit apart along "x" or "y", and need so many font sizes each."""
+    """Shrink texts that are one data unit apart along "x" or "y" and `ems` font sizes long."""
     if texts:
-        ax.add_artist(_fitting().TextFitter(texts, direction, ems))
+        ax.add_artist(_label_layout().TextFitter(texts, direction, ems))
 
 
 def matplotlib(module: str) -> ModuleType:
@@ -49,7 +49,7 @@ def matplotlib(module: str) -> ModuleType:
 
 
 def require_matplotlib() -> None:
-    """To fail before the long part."""
+    """Raise before any slow computation if matplotlib is missing."""
     matplotlib("pyplot")
 
 

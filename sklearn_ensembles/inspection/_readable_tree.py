@@ -24,7 +24,7 @@ NANOSECOND_RANGE = 9e9
 class Side(NamedTuple):
     """What a split sends to one child, of the values that can reach it."""
 
-    codes: Ints | None  # of a category column's levels, from 0
+    codes: Ints | None  # positions among the column's categories; None for a numeric column
     takes_missing: bool
     takes_unknown: bool = False
 
@@ -40,7 +40,7 @@ class Node(NamedTuple):
     number: int
     depth: int
     split: NodeSplit | None
-    above: NodeSplit | None  # its parent's
+    above: NodeSplit | None  # the parent's split
     is_left: bool
 
 
@@ -51,7 +51,7 @@ class ReadableTree:
         names = read_feature_names(feature_names, self.schema.names, self.schema.n_columns)
         self.names = names + [f"({names[p.first]}, {names[p.second]})" for p in self.schema.pairs]
 
-        # Without the encodings it lists no levels, which is slow for large categories.
+        # Without the encodings it does not list the categories, which is slow if there are many.
         width = model.trees.leaf_value.shape[1]
         self.arrays = NodeArrays(model, Schema(self.schema.width, None, {}), [width])
         self.values = self.arrays.value[:, 0]
@@ -67,9 +67,9 @@ class ReadableTree:
         self.outputs = _output_names(whole)[first : first + width]
 
     def walk(self, max_depth: int | None) -> Iterator[Node]:
-        """In the order of their numbers, with a stack, since a tree may be thousands deep."""
+        """The nodes in order of their numbers. Not recursive: a tree may be thousands deep."""
         check_count("max_depth", max_depth, 0)
-        # By column, which codes can reach the node. Code 0 is missing, and all that numbers have.
+        # By column: the codes that can reach the node. A numeric column has only code 0, missing.
         reach: dict[int, Bools] = {}
         stack = [(Node(0, 0, None, None, False), reach)]
         while stack:
@@ -98,7 +98,7 @@ class ReadableTree:
         return self._levels[column]
 
     def _split(self, node: int, reach: dict[int, Bools]) -> tuple[NodeSplit, Bools, Bools]:
-        """Also the codes that reach each child."""
+        """The node's split, and the codes that reach its left and its right child."""
         column = int(self.arrays.feature[node])
         if node in self._goes_left:
             threshold, goes_left = None, self._goes_left[node]
@@ -126,7 +126,7 @@ class ReadableTree:
             return encoding.levels[min(max(whole, 0), len(encoding.levels) - 1)]
         seconds = int(encoding.origin) + whole
         unit, ticks = ("ns", 10**9) if abs(seconds) < NANOSECOND_RANGE else ("ms", 10**3)
-        # Down, or halfway between two ticks would become the later, but past a float's error.
+        # Round down, so that the later of two ticks stays on the right. 0.25 absorbs float error.
         fraction = math.floor((threshold - whole) * ticks + 0.25)
         count, unit = (seconds * ticks + fraction, unit) if fraction else (seconds, "s")
         kind = "m8" if encoding.kind == "durations" else "M8"
@@ -137,8 +137,8 @@ def _tree_model(estimator: Any) -> TreeModel:
     if not isinstance(model := model_of(estimator), TreeModel):
         raise ValueError(
             "model must be a tree, a forest, gradient boosting or AdaBoost of this package, with "
-            f"its default members, which this {type(estimator).__name__} is not. From a pipeline, "
-            "a search or another ensemble, pass the model inside it."
+            f"the default base estimator, but this {type(estimator).__name__} is not. If it is a "
+            "pipeline, a search or another ensemble, pass the model inside it."
         )
     return model
 
@@ -151,7 +151,7 @@ def _one_tree(trees: TreeSum, position: int) -> TreeSum:
 
 
 def _output_names(model: TreeModel) -> list[Any]:
-    """What each of the model's scores is for. None if it has only one."""
+    """The class or output that each raw score belongs to, or [None] for a single score."""
     n_scores = len(model.sum.baseline)
     if model.classes is None:
         return [None] if n_scores == 1 else list(range(n_scores))

@@ -10,14 +10,34 @@ MOST_ITEMS_SHOWN = 3  # of a list in a cell
 
 
 class Report(dict[str, Array]):
-    """A dict of equally long columns that prints as a table.
+    """A dict of NumPy columns of equal length that prints as a table.
 
-    ``pandas.DataFrame(report)`` and ``polars.DataFrame(report)`` take it as it is.
+    Pass it to ``pandas.DataFrame`` or ``polars.DataFrame`` to get a data frame.
+
+    Attributes
+    ----------
+    score_name : str
+        The metric in the ``score`` column of a `member_report`, such as ``"neg_brier_score"``.
+        It is printed under the table. ``"score"`` means that the metric has no name.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn_ensembles.inspection import Report
+    >>> Report(member=np.array(["linear", "forest"]), weight=np.array([0.25, 0.75]))
+    member  weight
+    linear  0.2500
+    forest  0.7500
     """
+
+    score_name = "score"
 
     def __repr__(self) -> str:
         columns = [_lay_out(name, values) for name, values in self.items()]
-        return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
+        lines = ["  ".join(line).rstrip() for line in zip(*columns, strict=True)]
+        if self.score_name != "score":
+            lines.append(f"score: {self.score_name} (higher is better)")
+        return "\n".join(lines)
 
 
 def _lay_out(name: str, values: Array) -> list[str]:
@@ -36,4 +56,5 @@ def _as_text(value: Any) -> str:
         return str(value)
     if np.isnan(value):
         return "-"
+    value += 0.0  # a negated loss of zero is -0.0
     return f"{value:.4f}" if value == 0 or 1e-4 <= abs(value) < 1e9 else f"{value:.3e}"

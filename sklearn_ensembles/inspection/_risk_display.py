@@ -1,4 +1,4 @@
-"""What a cascade risks for the rows that it settles early."""
+"""A cascade's risk against the fraction of rows that its early stages decide."""
 
 from typing import Any, Self
 
@@ -15,36 +15,37 @@ from ._plotting import Display, legend_inside, legend_label, matplotlib, require
 
 N_THRESHOLDS = 200
 RISK_LABELS = {
-    "excess": "Extra errors in the worst class",
-    "error": "Error among the rows settled early",
-    "miss": "Settled wrongly in the worst class",
+    "excess": "Extra error rate of the worst class",
+    "error": "Error rate of the rows decided early",
+    "miss": "Miss rate of the worst class",
 }
 
 
 class RiskCoverageDisplay(Display):
-    """A cascade's risk against the share of rows that it settles early, as the threshold falls.
+    """A cascade's risk against the fraction of rows that it decides early, for each threshold.
 
     Make one with ``from_estimator``.
 
     Parameters
     ----------
     coverage, risks, thresholds : ndarray of shape (n_points,)
-        The share of rows that leave before the last stage, and the risk, at each threshold.
-    risk : "excess", "error" or "miss", default="error"
-        Which risk it is, as in ``CascadeClassifier``.
+        For each threshold, the fraction of rows that are decided before the last stage, and the
+        risk.
+    risk : {"excess", "error", "miss"}, default="error"
+        The definition of the risk, as in ``CascadeClassifier``.
     chosen : (float, float), default=None
         The coverage and the risk at the cascade's own thresholds.
     max_risk : float, default=None
-        The bound that those were chosen for.
+        The bound on the risk that the cascade's thresholds were chosen for.
     name : str, default=None
-        For the legend.
+        The label in the legend.
 
     Attributes
     ----------
     line_, point_, bound_line_ : matplotlib Line2D
         The curve, ``chosen`` and ``max_risk``. The last two may be None.
     ax_, figure_ : matplotlib Axes and Figure
-        Where it is drawn.
+        The axes and the figure of the plot.
 
     Examples
     --------
@@ -83,25 +84,27 @@ class RiskCoverageDisplay(Display):
         ax: Any = None,
         **line_options: Any,
     ) -> Self:
-        """Try one threshold after another on the early stages together, and draw the result.
+        """Compute the coverage and the risk for a range of thresholds, and draw the curve.
 
-        A stage whose own threshold is infinite stays idle, unless all are. The risks are as
-        observed on these rows: only ``fit`` and ``fit_thresholds`` certify a threshold.
+        At each point, all early stages use the same threshold. A stage whose own threshold is
+        infinite decides no rows, unless that is true of every early stage. The risks are measured
+        on X and carry no guarantee: only ``fit`` and ``fit_thresholds`` certify a threshold.
 
         Parameters
         ----------
         estimator : CascadeClassifier
-            Fitted, with two stages or more.
-        X, y : as for the cascade's ``fit``
-            Rows that it was not trained on. Every stage sees all of them.
-        risk : "excess", "error" or "miss", default=None
-            By default the cascade's own. Of a risk per class, the highest is drawn.
+            A fitted cascade with at least two stages.
+        X, y : array-like or data frame
+            A test set, in the format of ``fit``. Every stage predicts all of its rows.
+        risk : {"excess", "error", "miss"}, default=None
+            By default, the cascade's ``risk``. ``"excess"`` and ``"miss"`` are defined per class,
+            and the curve shows the highest over the classes.
         name : str, default=None
-            For the legend.
+            The label in the legend.
         ax : matplotlib Axes, default=None
             Where to draw. By default, in a new figure.
         **line_options
-            For matplotlib's ``plot``.
+            Passed to matplotlib's ``plot``.
 
         Returns
         -------
@@ -116,7 +119,7 @@ class RiskCoverageDisplay(Display):
         early = list(zip(outputs[:-1], estimator.thresholds_, strict=False))
         is_idle = np.array([threshold == NEVER for _, threshold in early])
         certainty = np.where((is_idle & ~is_idle.all())[:, None], -1, evidence.certainty[:-1])
-        # A row is settled once its surest stage is, so these give even steps of coverage.
+        # A row's most confident stage determines when it is decided, so coverage rises evenly.
         steps = np.linspace(1, 0, N_THRESHOLDS)
         thresholds = np.unique(np.quantile(certainty.max(axis=0), steps, method="lower"))[::-1]
         coverage, risks = np.transpose(
@@ -132,20 +135,20 @@ class RiskCoverageDisplay(Display):
         return display.plot(ax, **line_options)
 
     def plot(self, ax: Any = None, *, name: str | None = None, **line_options: Any) -> Self:
-        """Draw the curve, beside any that ``ax`` has. The arguments are ``from_estimator``'s."""
+        """Add the curve to ``ax``, or to a new figure. See ``from_estimator`` for the arguments."""
         ax, name = self._use_axes(ax), self.name if name is None else name
-        label = "Each threshold" if name is None else legend_label(name)
+        label = "One threshold for all early stages" if name is None else legend_label(name)
         options = styled(line_options, matplotlib("lines").Line2D, label=label)
         (self.line_,) = ax.plot(self.coverage, self.risks, **options)
         self.point_ = self.bound_line_ = None
         colour = self.line_.get_color()
         if self.chosen is not None:
-            label = "As set: {:.1%} settled,\nrisk {:.2%}".format(*self.chosen)
+            label = "The cascade's thresholds:\n{:.1%} decided, risk {:.2%}".format(*self.chosen)
             (self.point_,) = ax.plot(*self.chosen, "o", color=colour, label=label, clip_on=False)
         if self.max_risk is not None:
             label = f"max_risk={self.max_risk:g}"
             self.bound_line_ = ax.axhline(self.max_risk, color=colour, linestyle=":", label=label)
-        ax.set(xlim=(0, 1), xlabel="Rows settled early", ylabel=RISK_LABELS[self.risk])
+        ax.set(xlim=(0, 1), xlabel="Rows decided early", ylabel=RISK_LABELS[self.risk])
         for axis in (ax.xaxis, ax.yaxis):
             axis.set_major_formatter(matplotlib("ticker").PercentFormatter(1))
         legend_inside(ax)
@@ -162,12 +165,12 @@ def _read_risk(risk: str) -> str:
 def _outputs_of_stages(cascade: Any, X: Any) -> list[Floats]:
     if not isinstance(cascade, CascadeClassifier):
         raise ValueError(
-            f"estimator must be a CascadeClassifier, not {type(cascade).__name__}. From a pipeline "
-            "or a search, pass the cascade inside it."
+            f"estimator must be a CascadeClassifier, not {type(cascade).__name__}. If it is a "
+            "pipeline or a search, pass the cascade inside it."
         )
     X = cascade._check_X(X)
     if len(cascade.estimators_) < 2 or count_rows(X) == 0:
-        raise ValueError("To settle rows early takes two stages or more, and some rows in X.")
+        raise ValueError("The curve needs a cascade of at least two stages, and at least one row.")
     return [member.votes(X, cascade.classes_) for member in members_of(cascade)]
 
 

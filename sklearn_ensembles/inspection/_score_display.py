@@ -16,7 +16,7 @@ from ._plotting import (
     require_matplotlib,
     styled,
 )
-from ._scoring import display_scorer
+from ._scoring import named_scorer
 from ._stages import count_stages, staged_scores
 
 
@@ -26,20 +26,21 @@ class StagedScoreDisplay(Display):
     Parameters
     ----------
     sizes, scores : ndarray of shape (n_points,)
-        Numbers of members, and the score of the first so many.
+        The numbers of members, and the ensemble's score with each number.
     score_name : str, default="score"
-        One that starts with ``neg_`` is drawn as the loss itself.
+        The name of the metric, for the y axis. If the name starts with ``neg_``, the scores are
+        negated and drawn as a loss.
     unit : str, default="members"
-        What ``sizes`` count.
+        What ``sizes`` counts, for the x axis.
     name : str, default=None
-        For the legend.
+        The label in the legend.
 
     Attributes
     ----------
     line_ : matplotlib Line2D
         The curve.
     ax_, figure_ : matplotlib Axes and Figure
-        Where it is drawn.
+        The axes and the figure of the plot.
 
     Examples
     --------
@@ -77,26 +78,28 @@ class StagedScoreDisplay(Display):
         ax: Any = None,
         **line_options: Any,
     ) -> Self:
-        """Score the first member, the first two and so on, without a refit, and draw that.
+        """Score the ensemble with its first 1, 2, ... members and draw the curve, without a refit.
 
         Parameters
         ----------
         estimator : estimator
-            Fitted boosting, AdaBoost, forest, bagging or voting. Boosting counts rounds, and a
-            vote leaves out members of weight zero. Every size has the calibration of the whole.
-        X, y : as for the estimator's ``fit``
-            The rows to score.
+            A fitted gradient boosting, AdaBoost, forest, bagging or voting ensemble. Boosting is
+            counted in rounds, and voting skips members of weight zero. A calibrated model uses
+            the calibration of the full ensemble at every size.
+        X, y : array-like or data frame
+            The rows to score, in the format of ``fit``.
         scoring : str or callable, default=None
-            A scikit-learn scorer or its name. ``None`` is the Brier score, or balanced accuracy
-            for a classifier without probabilities, or R² for a regressor.
+            A scikit-learn scorer or its name. The default is the Brier score for a classifier with
+            ``predict_proba``, balanced accuracy for other classifiers, and R² for a regressor.
         max_points : int or None, default=100
-            The most sizes to score. They lie closer at the start, where the curve is steep.
+            The maximum number of sizes to score. They are denser at the start, where the curve is
+            steep. ``None`` scores every size.
         name : str, default=None
-            For the legend. By default, the estimator's class.
+            The label in the legend. By default, the estimator's class.
         ax : matplotlib Axes, default=None
             Where to draw. By default, in a new figure.
         **line_options
-            For matplotlib's ``plot``.
+            Passed to matplotlib's ``plot``.
 
         Returns
         -------
@@ -105,7 +108,7 @@ class StagedScoreDisplay(Display):
         require_matplotlib()
         check_count("max_points", max_points, 2)
         sizes = _choose_sizes(count_stages(estimator), max_points)
-        scorer, score_name = display_scorer(estimator, scoring)
+        scorer, score_name = named_scorer(estimator, scoring)
         display = cls(
             sizes,
             staged_scores(estimator, scorer, X, y, sizes),
@@ -116,7 +119,7 @@ class StagedScoreDisplay(Display):
         return display.plot(ax, **line_options)
 
     def plot(self, ax: Any = None, *, name: str | None = None, **line_options: Any) -> Self:
-        """Draw the curve, beside any that ``ax`` has. The arguments are ``from_estimator``'s."""
+        """Add the curve to ``ax``, or to a new figure. See ``from_estimator`` for the arguments."""
         ax, name = self._use_axes(ax), self.name if name is None else name
         values, label = as_shown(self.scores, self.score_name)
         options = styled(

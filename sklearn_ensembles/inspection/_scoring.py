@@ -1,34 +1,36 @@
-"""What a display scores with when it is given no scorer."""
+"""The scorer of the reports and displays, and its default."""
 
 from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier, is_regressor
+from sklearn.metrics import check_scoring
 
 from .._core.types import Array, Floats
 from .._data.rows import count_rows
 from .._data.targets import read_y
-from ._arguments import read_scorer
 
 
-def display_scorer(estimator: Any, scoring: Any) -> tuple[Any, str]:
-    """The scorer and its name. Accuracy is no default, since it hides a rare class."""
+def named_scorer(estimator: Any, scoring: Any) -> tuple[Any, str]:
+    """The scorer and its name. The default is not accuracy, which hides a rare class."""
+    if not (scoring is None or isinstance(scoring, str) or callable(scoring)):
+        raise ValueError(f"scoring must be one scorer or its name. Got {scoring!r}.")
     if scoring is None and is_classifier(estimator):
         if hasattr(estimator, "predict_proba"):
             return _neg_brier_score, "neg_brier_score"
-        # scikit-learn has no balanced accuracy for several targets.
-        has_several = np.ndim(getattr(estimator, "classes_", [0])[0]) > 0
-        scoring = "accuracy" if has_several else "balanced_accuracy"
-    scorer = read_scorer(estimator, scoring)
+        # scikit-learn has no multi-output balanced accuracy.
+        is_multi_output = np.ndim(getattr(estimator, "classes_", [0])[0]) > 0
+        scoring = "accuracy" if is_multi_output else "balanced_accuracy"
+    scorer = check_scoring(estimator, scoring)
     if isinstance(scoring, str):
         return scorer, scoring
     return scorer, "r2" if scoring is None and is_regressor(estimator) else "score"
 
 
 def _neg_brier_score(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
-    """Not log loss, which one certain mistake of a tree or a voter would swamp.
+    """Preferred to log loss, which one confident mistake of a tree or a voter would dominate.
 
-    Unlike scikit-learn's scorer, it takes any labels, several targets, and rows that lack a class.
+    Unlike scikit-learn's scorer, it takes any labels, a multi-output y, and a y that lacks a class.
     """
     y, found = read_y(y, count_rows(X), "y", True), estimator.predict_proba(X)
     if y.ndim == 1:
@@ -43,12 +45,12 @@ def _neg_brier_score(estimator: Any, X: Any, y: Any, sample_weight: Any = None) 
 
 
 def _squared_errors(y: Array, classes: Any, probabilities: Floats) -> Floats:
-    """Of each row. As in scikit-learn, they are halved for two classes."""
+    """The squared error of each row. As in scikit-learn, it is halved for two classes."""
     is_true = y[:, None] == np.asarray(classes)
     if not is_true.any():
         raise ValueError(
             f"y has none of the model's classes, such as {np.asarray(classes).tolist()[0]!r}. Pass "
-            "labels like those of fit."
+            "the same kind of labels as in fit."
         )
     # A class that fit has not seen had a probability of 0.
     errors = ((probabilities - is_true) ** 2).sum(axis=1) + ~is_true.any(axis=1)

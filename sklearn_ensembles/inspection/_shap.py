@@ -21,21 +21,26 @@ from ._wrapped import Wrapped, find_wrapped
 def shap_values(model: Any, X: Any, *, n_jobs: int | None = None) -> Any:
     """How much each column adds to each row's raw prediction, by exact TreeSHAP.
 
-    The raw prediction is the sum of the trees: ``decision_function`` for boosted classifiers,
-    ``predict_proba`` before calibration for other classifiers, and ``predict`` for regressors,
-    or its logarithm under a log link, or its log odds for shares. For an isolation forest it is the
-    relative path length, ``-log2(-score_samples)``, so negative values make a row odd.
+    The raw prediction is the sum of the trees:
 
-    Of a ``CalibratedClassifierCV``, ``TunedThresholdClassifierCV`` or ``FixedThresholdClassifier``,
-    it is that of the model beneath, or the mean over a calibration's folds. The values do not add
-    up to the calibrated probability, and neither the threshold nor ``pos_label`` changes them.
+    - Boosted classifiers: ``decision_function``.
+    - Other classifiers: ``predict_proba`` before calibration.
+    - Regressors: ``predict``. With the Poisson, gamma and Tweedie losses it is the logarithm of
+      ``predict``, and with ``loss="log_loss"`` the log odds.
+    - Isolation forest: the relative path length, ``-log2(-score_samples)``. A negative SHAP value
+      makes the row more of an outlier.
+
+    For a ``CalibratedClassifierCV``, ``TunedThresholdClassifierCV`` or
+    ``FixedThresholdClassifier``, the values explain the wrapped model, averaged over the folds of
+    a calibration. They do not add up to the calibrated probability, and neither the threshold nor
+    ``pos_label`` changes them.
 
     Parameters
     ----------
     model : fitted estimator
-        A sum of our trees: a tree, a forest, gradient boosting, an AdaBoost classifier, or
-        bagging or voting of those. It may be inside a search, a calibration or a threshold, or at
-        the end of a pipeline, whose transformed columns are then the ones explained.
+        A tree, a forest, gradient boosting or an AdaBoost classifier of this package, or bagging
+        or voting of such models. It may be wrapped in a search, a calibration or a threshold. If
+        it is the last step of a pipeline, the transformed columns are explained.
     X : array, sparse matrix or data frame of shape (n_samples, n_features)
         The rows to explain, as ``model.predict`` takes them.
     n_jobs : int, default=None
@@ -44,29 +49,29 @@ def shap_values(model: Any, X: Any, *, n_jobs: int | None = None) -> Any:
     Returns
     -------
     shap.Explanation, or types.SimpleNamespace if shap is not installed
-        Either has these attributes. The last axis is absent for one output and for two classes,
-        of which the second is explained.
+        Both have the attributes below. There is no ``n_outputs`` axis for a single output or for
+        binary classification, where the values explain ``classes_[1]``.
 
         values : ndarray of shape (n_samples, n_features[, n_outputs])
             The Shapley values.
         base_values : ndarray of shape (n_samples[, n_outputs])
-            The expected raw prediction. Adding ``values.sum(axis=1)`` gives each row's.
+            The expected raw prediction. Adding ``values.sum(axis=1)`` gives a row's raw prediction.
         data : ndarray of shape (n_samples, n_features)
-            The cells that were explained, as numbers: text as its rank among the column's
-            levels, and dates and durations in seconds.
+            X as numbers. Text becomes its rank among the column's categories, and dates and
+            durations become seconds.
         display_data : ndarray of shape (n_samples, n_features) or None
-            The same with text and dates as text, if there are any, for the labels of plots.
+            X with its text and dates as strings, to label plots. None if X has neither.
         feature_names : list of str
             The names of the columns.
         output_names : list of str or None
             The names along the last axis, if there is one.
         explains : str
-            What the values add up to, in words. shap leaves it out of a slice.
+            What the values add up to, in words. A slice of a ``shap.Explanation`` lacks it.
 
     Raises
     ------
     ValueError
-        If the model is not a sum of our trees. The message says which part is not.
+        If the model is not a sum of this package's trees. The message names the obstacle.
 
     Examples
     --------
@@ -92,7 +97,7 @@ def shap_interaction_values(model: Any, X: Any, *, n_jobs: int | None = None) ->
     model : fitted estimator
         As for `shap_values`.
     X : array, sparse matrix or data frame of shape (n_samples, n_features)
-        The rows to explain. Each takes ``8 * n_features**2`` bytes per output.
+        The rows to explain. The result for each row takes ``8 * n_features**2`` bytes per output.
     n_jobs : int, default=None
         The number of threads. ``None`` and -1 mean the cores that are available.
 
@@ -107,7 +112,7 @@ def shap_interaction_values(model: Any, X: Any, *, n_jobs: int | None = None) ->
     Raises
     ------
     ValueError
-        If the model is not a sum of our trees. The message says which part is not.
+        If the model is not a sum of this package's trees. The message names the obstacle.
 
     Examples
     --------
@@ -174,7 +179,7 @@ class _Fold:
     def explain(self, has_pairs: bool, n_threads: int) -> tuple[Floats, Floats]:
         """The values and the base values, with the outputs as their last axis."""
         model, table = self.model, self.table
-        # It is kept with the model, since it costs more than a row does.
+        # Cached on the model, since building it takes longer than explaining a row.
         explainer = model.derived("explainer", lambda: SumExplainer(model, self._total))
         values = (explainer.interactions if has_pairs else explainer.values)(table, n_threads)
         base_values = np.tile(explainer.base_values, (table.n_rows, 1))
@@ -196,7 +201,7 @@ def _check_alike(folds: list[_Fold], classes: Any, refusal: str) -> None:
             )
         if classes is not None and len(fold.model.classes_by_output[0]) != len(classes):
             raise ValueError(
-                f"{refusal} A model in it has not seen every class. Use stratified folds."
+                f"{refusal} One of its folds has not seen every class. Use stratified folds."
             )
 
 

@@ -37,7 +37,7 @@ def _cells_of_column(column: RawColumn, name: str) -> tuple[Floats, Array | None
 
 
 def _ranks(column: Levels, name: str) -> Floats:
-    """Of its levels. Missing comes last and is not NaN, so that a scatter plot can name it."""
+    """The rank of each category. Missing ranks last, not NaN, so a scatter plot can label it."""
     known = column.levels_in_order(name) or sorted(set(column.levels) - {None}, key=str)
     rank = {level: position for position, level in enumerate(known)}
     return np.array([rank.get(level, len(known)) for level in column.levels], float)

@@ -1,4 +1,4 @@
-"""What each stage of a cascade settles, how well, and at what cost."""
+"""What each stage of a cascade decides, how well, and at what cost."""
 
 import time
 from typing import Any
@@ -14,29 +14,30 @@ from ._report import Report
 
 
 def stage_report(cascade: Any, X: Any, y: Any) -> Report:
-    """A table of the rows that reach each stage and that it settles, its errors and its time.
+    """A table of how many rows each stage of a cascade decides, how accurately, and how fast.
 
     Parameters
     ----------
     cascade : CascadeClassifier or OneVsRestCascadeClassifier
-        Fitted.
-    X, y : as for the cascade's ``fit``
-        Rows that it was not trained on.
+        A fitted cascade.
+    X, y : array-like or data frame
+        A test set, in the format of ``fit``.
 
     Returns
     -------
     Report
-        With a last line for the whole cascade, and these columns:
+        One row per stage, and a last row for the whole cascade. The columns are:
 
-        - ``stage``: its name.
-        - ``reached``, ``settled``: numbers of rows. Those that reach the last stage and are not
-          settled there are left for a person.
-        - ``error``: the share of the settled rows that are wrong.
-        - ``recall_<label>``: of the rows of that class that reach the stage, the share that it
-          settles rightly.
-        - ``seconds``: the time that it took on those rows.
+        - ``stage``: the stage's name.
+        - ``reached``: the number of rows that reach the stage.
+        - ``settled``: the number of rows that the stage decides. Rows that even the last stage
+          does not decide are left for manual review.
+        - ``error``: of the rows that the stage decides, the fraction that it gets wrong.
+        - ``recall_<label>``: of the rows of that class that reach the stage, the fraction that it
+          decides correctly.
+        - ``seconds``: the time that the stage took to predict the rows that reached it.
 
-        A share of no rows is NaN.
+        A fraction is NaN if its denominator is zero.
 
     Examples
     --------
@@ -54,7 +55,8 @@ def stage_report(cascade: Any, X: Any, y: Any) -> Report:
     if not isinstance(cascade, BaseCascade):
         raise ValueError(
             "cascade must be a CascadeClassifier or a OneVsRestCascadeClassifier, not "
-            f"{type(cascade).__name__}. From a pipeline or a search, pass the cascade inside it."
+            f"{type(cascade).__name__}. If it is a pipeline or a search, pass the cascade "
+            "inside it."
         )
     X = cascade._check_X(X)
     classes = cascade.classes_
@@ -72,18 +74,18 @@ def stage_report(cascade: Any, X: Any, y: Any) -> Report:
     settled = np.vstack([(decision.stage == stages) & decision.settled, decision.settled])
     right = settled & (decision.label == classes[truth])
     recalls = {
-        f"recall_{label}": _share(right[:, truth == code], reached[:, truth == code])
+        f"recall_{label}": _fraction(right[:, truth == code], reached[:, truth == code])
         for code, label in enumerate(classes.tolist())
     }
     return Report(
         stage=np.array([*(member.name for member in members_of(cascade)), "cascade"]),
         reached=reached.sum(axis=1),
         settled=settled.sum(axis=1),
-        error=_share(settled & ~right, settled),
+        error=_fraction(settled & ~right, settled),
         **recalls,
         seconds=np.append(np.diff(clock), clock[-1] - clock[0]),
     )
 
 
-def _share(part: Any, whole: Any) -> Floats:
+def _fraction(part: Any, whole: Any) -> Floats:
     return part.sum(axis=1) / np.where(whole.any(axis=1), whole.sum(axis=1), np.nan)

@@ -18,13 +18,14 @@ def count_stages(estimator: Any) -> int:
     if (model := model_of(estimator)) is None or not hasattr(estimator, "set_callbacks"):
         raise ValueError(
             "estimator must be boosting, a forest, bagging or voting of this package, not "
-            f"{type(estimator).__name__}. From a pipeline or a search, pass the ensemble inside it."
+            f"{type(estimator).__name__}. If it is a pipeline or a search, pass the ensemble "
+            "inside it."
         )
     return model.n_stages
 
 
 def staged_scores(estimator: Any, scorer: Any, X: Any, y: Any, sizes: Iterable[int]) -> Floats:
-    """The score of the first so many stages, for each of the ascending `sizes`."""
+    """For each of the ascending `sizes`, the score of the model with that many stages."""
     methods = [name for name in METHODS if hasattr(estimator, name)]
     cursors = {name: _Cursor(_outputs(estimator, name, X)) for name in methods}
     return np.array([scorer(_Stage(estimator, cursors, size), X, y) for size in sizes])
@@ -60,7 +61,7 @@ class _Cursor:
 
 
 class _Stage(BaseEstimator):
-    """Answers a scorer as the model would if it ended at this size."""
+    """For a scorer: an estimator that predicts like the model truncated to `size` stages."""
 
     def __init__(self, model: Any, cursors: dict[str, _Cursor], size: int) -> None:
         self.model, self.cursors, self.size = model, cursors, size

@@ -18,7 +18,7 @@ CELLS_PER_CHUNK = 2**21
 
 
 class SumExplainer:
-    """Of two classes, it explains the second."""
+    """In binary classification, it explains the second class only."""
 
     def __init__(self, model: Model, total: SumOfTrees) -> None:
         scale, offset = model.link.decision_scale(len(total.baseline))
@@ -49,7 +49,10 @@ class SumExplainer:
 
 
 class _TermExplainer:
-    """All features of a column are one player. A pair is another, halved between its two."""
+    """Explains one term. The features derived from a column are one Shapley player.
+
+    A category pair is a player too, and each of its two columns gets half of its value.
+    """
 
     def __init__(self, term: Term) -> None:
         self._term = term
@@ -100,7 +103,7 @@ class _TermExplainer:
         return term.offset_factor * (term.offset.read(table, term.schema) - term.offset.mean)
 
     def _by_column(self, by_player: Floats) -> Floats:
-        """Along the first axis, in place."""
+        """Add half of each pair's value to each of its columns, in place along the first axis."""
         own, of_pairs = np.split(by_player, [len(self._columns)])
         for pair, shared in zip(self._term.schema.pairs, of_pairs, strict=True):
             own[self._player[pair.first]] += shared / 2
@@ -121,7 +124,7 @@ def _with_main_effects(cells: Floats) -> Floats:
 
 
 def _of_second_class(total: SumOfTrees) -> SumOfTrees:
-    """The first class is its mirror image, so this halves the work."""
+    """The first class's values are the negatives of the second's, so this halves the work."""
     terms = [
         replace(term, outputs=np.zeros(1, np.intp)).with_trees(
             leaf_value=term.trees.leaf_value @ (term.outputs == 1)[:, None]

@@ -23,32 +23,34 @@ def tree_table(
     model : estimator
         A fitted tree, forest, gradient boosting or AdaBoost of this package.
     tree : int, default=0
-        Which of its trees. Gradient boosting has ``n_trees_per_iteration_`` for each round in turn.
+        The index of the tree. Gradient boosting has ``n_trees_per_iteration_`` consecutive trees
+        per round.
     max_depth : int, default=None
-        Leaves out deeper nodes.
+        Leave out the nodes below this depth.
     feature_names : list of str, default=None
-        In place of the names from ``fit``, or of x0, x1 and so on.
+        The column names to show. By default, the names seen in ``fit``, or x0, x1 and so on.
 
     Returns
     -------
     Report
-        With a line per node, and these columns:
+        One row per node. The columns are:
 
-        - ``node``, ``depth``: its number, as from ``apply``, and the splits above it.
-        - ``left``, ``right``: its children, or -1 for a leaf.
-        - ``feature``: the column that it splits. A pair of categories is ``"(first, second)"``.
+        - ``node``, ``depth``: the node's number, as ``apply`` returns it, and its depth.
+        - ``left``, ``right``: the numbers of its children, or -1 for a leaf.
+        - ``feature``: the column that it splits. A category pair is ``"(first, second)"``.
         - ``threshold``: the greatest number, time or ordered category that goes left. Dates with
           a time zone are in UTC.
-        - ``categories``: the list of those that go left, among those that can reach the node.
-        - ``missing``: ``"left"`` or ``"right"``, for missing values. None if a split above has
-          sent them elsewhere.
-        - ``unknown``: the same for unordered categories that were not seen in fit.
-        - ``gain``: the drop in impurity or loss, summed over its rows.
-        - ``rows``: the distinct training rows that reached it.
-        - ``value``, or ``value_<label or output>`` for several: the prediction, or each class's
-          share. In gradient boosting, what the tree adds to the raw score, shrinkage included.
+        - ``categories``: the categories that can reach the node and go left.
+        - ``missing``: where missing values go, ``"left"`` or ``"right"``. None if they cannot
+          reach the node.
+        - ``unknown``: likewise for categories that ``fit`` has not seen, in an unordered column.
+        - ``gain``: the decrease in impurity or loss, summed over the node's rows.
+        - ``rows``: the number of distinct training rows that reached the node.
+        - ``value``, or one ``value_<label>`` per class or output: the prediction, or the class's
+          probability. In gradient boosting, the amount that the tree adds to the raw score,
+          after the learning rate.
 
-        What does not apply to a node is None, or NaN for ``gain``.
+        An entry that does not apply to a node is None, or NaN for ``gain``.
 
     Examples
     --------
@@ -113,29 +115,30 @@ def tree_text(
 ) -> str:
     """One tree as indented rules, in your own column names, categories and times.
 
-    Missing values follow only the branches that say ``or missing`` or ``is missing``. A category
-    that was not seen in fit goes with them, unless the other branch says ``or unknown`` or
-    ``is not missing``. In an ordered column, it goes with the middle level.
+    Missing values follow the branches that say ``or missing`` or ``is missing``. A category that
+    ``fit`` has not seen follows the missing values, unless the other branch says ``or unknown``
+    or ``is not missing``. In an ordered column, it is treated as the middle category.
 
-    A leaf shows its prediction, or its top class with that class's share. In gradient boosting it
-    shows what the tree adds to the raw score, shrinkage included.
+    A leaf shows its prediction, or its most likely class and that class's probability. In gradient
+    boosting, a leaf shows the amount that it adds to the raw score, after the learning rate.
 
     Parameters
     ----------
     model : estimator
         A fitted tree, forest, gradient boosting or AdaBoost of this package.
     tree : int, default=0
-        Which of its trees. Gradient boosting has ``n_trees_per_iteration_`` for each round in turn.
+        The index of the tree. Gradient boosting has ``n_trees_per_iteration_`` consecutive trees
+        per round.
     max_depth : int or None, default=10
-        Deeper branches are cut off, and marked with ``...``.
+        Deeper branches are left out, and marked with ``...``.
     max_categories : int or None, default=6
-        The most categories to name in one rule, and the most classes in a leaf of a boosted tree
-        that they share. Those whose scores it moves furthest are named.
+        The maximum number of categories to list in a rule. It also limits the classes listed in a
+        leaf of a shared boosted tree, to the classes with the largest absolute leaf values.
     digits : int or None, default=6
-        The significant digits of numbers, which always keep their first decimal. ``None`` is
-        exact.
+        The number of significant digits. A number is never rounded beyond its first decimal.
+        ``None`` prints numbers exactly.
     feature_names : list of str, default=None
-        In place of the names from ``fit``, or of x0, x1 and so on.
+        The column names to show. By default, the names seen in ``fit``, or x0, x1 and so on.
 
     Returns
     -------
@@ -159,7 +162,7 @@ def tree_text(
     writer = _Writer(ReadableTree(model, tree, feature_names), max_categories, digits)
     lines, rails = [], list[str]()
     for node in writer.tree.walk(max_depth):
-        line = writer.line(node, is_cut=node.depth == max_depth and node.split is not None)
+        line = writer.line(node, is_truncated=node.depth == max_depth and node.split is not None)
         if node.depth:
             del rails[node.depth - 1 :]
             line = "".join(rails) + ("|-- " if node.is_left else "`-- ") + line
@@ -172,13 +175,13 @@ class _Writer:
     def __init__(self, tree: ReadableTree, max_categories: int | None, digits: int | None) -> None:
         self.tree, self.max_categories, self.digits = tree, max_categories, digits
 
-    def line(self, node: Node, is_cut: bool) -> str:
+    def line(self, node: Node, is_truncated: bool) -> str:
         n_rows = self.tree.arrays.n_node_samples[node.number]
         rule = "all" if node.above is None else self._rule(node.above, node.is_left)
         line = f"{rule} ({n_rows:,} {'row' if n_rows == 1 else 'rows'})"
-        if node.split is None or is_cut:
+        if node.split is None or is_truncated:
             line += f": {self._prediction(node.number)}"
-        return f"{line} ..." if is_cut else line
+        return f"{line} ..." if is_truncated else line
 
     def _rule(self, split: NodeSplit, is_left: bool) -> str:
         name = self.tree.names[split.column]
@@ -252,6 +255,6 @@ def _takes_no_value(split: NodeSplit, side: Side) -> bool:
     return side.takes_missing and len(side.codes) == 0
 
 
-def _top_class(classes: Any, shares: Any) -> str:
-    top = top_class(shares[None])[0]
-    return f"{classes.tolist()[top]!r} {shares[top]:.0%}"
+def _top_class(classes: Any, probabilities: Any) -> str:
+    top = top_class(probabilities[None])[0]
+    return f"{classes.tolist()[top]!r} {probabilities[top]:.0%}"

@@ -14,7 +14,7 @@ class Wrapped(NamedTuple):
 
 
 def find_wrapped(model: Any) -> list[Wrapped]:
-    """One, or else one for each fold that a calibration averages."""
+    """The innermost estimator, or one for each fold that a calibration averages."""
     steps, model = unwrap(model)
     if not (inner := wrapped_by(model)):
         return [Wrapped(model, steps, [])]

@@ -249,7 +249,7 @@ def test_bad_arguments_are_refused():
 
 def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
-    with pytest.raises(ModuleNotFoundError, match=r"sklearn_ensembles\[onnx\]"):
+    with pytest.raises(ModuleNotFoundError, match="'onnx' extra"):
         to_onnx(fitted("forest"))
 
 

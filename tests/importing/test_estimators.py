@@ -9,6 +9,7 @@ import pytest
 import skops.io
 from imported import exported_outputs, numbers, shops, targets
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn import ensemble
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
@@ -97,6 +98,30 @@ def test_models_with_different_rules_can_vote():
     assert_allclose(explained.base_values + explained.values.sum(axis=1), vote.predict(X))
 
 
+def vote_of(theirs, X, y):
+    return VotingRegressor([("theirs", FrozenEstimator(import_model(theirs.fit(X, y))))]).fit(X, y)
+
+
+def test_an_exported_vote_does_not_read_xgboosts_absent_cells_as_zeros():
+    vote, rows = vote_of(boosted(), X, y), sparse.csr_matrix(X)
+    with pytest.raises(ValueError, match="reads absent cells as missing"):
+        exported_outputs(vote, rows)
+    assert_allclose(exported_outputs(vote, np.where(X == 0, np.nan, X)), vote.predict(rows))
+    vote = vote_of(forest(), X, y)
+    assert_allclose(exported_outputs(vote, rows), vote.predict(rows))
+
+
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+def test_an_exported_vote_does_not_read_a_members_codes_as_categories():
+    X, y = shops()
+    X = X[["age", "store"]]
+    vote = vote_of(boosted(enable_categorical=True), X, y)
+    codes = X.assign(store=X["store"].cat.codes).replace(-1, np.nan).to_numpy()
+    with pytest.raises(ValueError, match=r"Column 1 holds plain numbers.*category dtype"):
+        exported_outputs(vote, codes)
+    assert_allclose(exported_outputs(vote, X), vote.predict(X))
+
+
 @pytest.mark.parametrize("method", ["sigmoid", "isotonic", "temperature"])
 def test_a_calibrated_import_is_exported_and_explained_by_its_librarys_rules(method):
     X, y = shops()
@@ -139,7 +164,7 @@ def test_a_saved_import_predicts_without_the_other_libraries():
 
 def test_without_treelite_the_error_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "treelite", None)
-    with pytest.raises(ImportError, match=r"sklearn_ensembles\[import\]"):
+    with pytest.raises(ImportError, match="'import' extra"):
         import_model(forest())
 
 
@@ -165,8 +190,8 @@ class Doubling(ensemble.RandomForestRegressor):
             lambda: CalibratedClassifierCV(DummyClassifier()).fit(X, y > 0),
             "calibration or a threshold again",
         ),
-        (lambda: import_model(forest().fit(X, y)), "one of ours"),
-        (lambda: Doubling(2).fit(X, y), "Doubling has a predict of its own"),
+        (lambda: import_model(forest().fit(X, y)), "already belongs to this package"),
+        (lambda: Doubling(2).fit(X, y), "Doubling overrides predict"),
         (forest, "not fitted"),
         (boosted, "not fitted"),
     ],

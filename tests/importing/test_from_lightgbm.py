@@ -242,7 +242,10 @@ def test_trees_with_two_rules_for_zeros_are_refused():
 
 @pytest.mark.parametrize(
     ("cities", "cause"),
-    [(["a", "b", "a "], "'a' and 'a ', which we read as one"), (["a", "b", ""], "as a missing")],
+    [
+        (["a", "b", "a "], "'a' and 'a ', which this package reads as one"),
+        (["a", "b", ""], "as a missing"),
+    ],
 )
 def test_categories_that_we_cannot_tell_apart_are_refused(cities, cause):
     with pytest.raises(ValueError, match=f"'city'.*{cause}"):

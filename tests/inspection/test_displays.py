@@ -7,10 +7,12 @@ from xml.etree import ElementTree
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from estimators import both_kinds, quick, target_for
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.datasets import make_classification
 from sklearn.inspection import permutation_importance
@@ -115,7 +117,7 @@ def test_every_display_keeps_the_conventions(rows, ax, monkeypatch, display_clas
     assert display.ax_.has_data()
 
     monkeypatch.setitem(sys.modules, "matplotlib", None)
-    with pytest.raises(ModuleNotFoundError, match=r"sklearn_ensembles\[plot\]"):
+    with pytest.raises(ModuleNotFoundError, match="'plot' extra"):
         display_class.from_estimator(model, *rows[1], **options)
 
 
@@ -182,6 +184,31 @@ def test_the_largest_importances_are_drawn_under_their_names(rows, ax, method):
     assert (tick_names(ax), ax.yaxis_inverted()) == (top.index.tolist(), True)
 
 
+@pytest.mark.parametrize("layout", [sparse.csr_array, sparse.csc_matrix, sparse.coo_array, list])
+def test_permutation_importance_takes_any_layout_and_leaves_it_unchanged(rng, ax, layout):
+    X = rng.integers(1, 9, (200, 4)) * (rng.random((200, 4)) < [0.4, 0.4, 0, 0.4])
+    y, weight = X[:, 0] - 2 * X[:, 3], rng.random(200)
+    model, given = quick("DecisionTree", "Regressor").fit(X, y), layout(X)
+    options = {"sample_weight": weight, "random_state": 0}
+    expected = permutation_importance(model, X, y, **options)
+    display = ImportanceDisplay.from_estimator(model, given, y, ax=ax, **options)
+    assert_allclose(display.importances, expected.importances_mean)
+    assert_allclose(display.spread, expected.importances_std)
+    assert_array_equal(sparse.coo_array(given).toarray(), X)
+
+
+def test_permutation_importance_keeps_the_types_of_a_polars_frame(rng, ax):
+    X = pd.DataFrame({"x": rng.choice([0, 1, np.inf], 90), "word": rng.choice(["a", "b"], 90)})
+    y = (X["x"] > 1) + 2.0 * (X["word"] == "a")
+    model = quick("DecisionTree", "Regressor").fit(X, y)
+    expected = permutation_importance(model, X, y, random_state=0).importances_mean
+    for given in (X, pl.DataFrame(X.to_dict("list"))):
+        display = ImportanceDisplay.from_estimator(model, given, y, random_state=0, ax=ax)
+        assert_allclose(display.importances, expected)
+    with pytest.raises(ValueError, match="needs a 2-D X"):
+        ImportanceDisplay.from_estimator(model, X["x"], y)
+
+
 def test_members_get_a_row_each_and_many_share_their_kinds(rows, ax):
     bag = BaggingClassifier(MEMBERS[::2], n_estimators=8, weights=[3, 1], random_state=0)
     report = member_report(bag.fit(*rows[0]), *rows[1], "neg_brier_score")
@@ -199,6 +226,7 @@ def test_members_are_compared_by_their_brier_score_by_default(rows, ax):
     expected = member_report(vote, *rows[1], "neg_brier_score")["score"]
     assert_allclose(display.points_.get_xdata(), -expected[:-1])
     assert ax.get_xlabel() == "Brier score (lower is better)"
+    assert MemberReportDisplay(member_report(vote, *rows[1], "accuracy")).score_name == "accuracy"
 
 
 def test_the_flow_accounts_for_every_row(rows, cascade, ax):

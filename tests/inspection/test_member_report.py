@@ -2,12 +2,14 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from estimators import quick
 from member_stubs import CLASSIFIERS, REGRESSORS, RecordingRegressor, blobs, line
 from numpy.testing import assert_allclose
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LinearRegression
-from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.metrics import brier_score_loss, log_loss, roc_auc_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
@@ -27,7 +29,7 @@ KINDS = [("bayes", GaussianNB()), ("knn", KNeighborsClassifier(1))]
 def test_scores_and_disagreements_equal_a_recount():
     X, y = blobs(spread=2, seed=1)
     bag = BaggingClassifier(KINDS, 2, max_features=1, random_state=0).fit(*blobs(spread=2))
-    report = member_report(bag, X, y)
+    report = member_report(bag, X, y, "accuracy")
     pairs = zip(bag.estimators_, bag.estimators_features_, strict=True)
     said = np.array([member.predict(X[:, columns]) for member, columns in pairs])
 
@@ -38,6 +40,35 @@ def test_scores_and_disagreements_equal_a_recount():
     assert_allclose(
         report["disagreement"][:-1], (said[:, None] != said).mean(axis=2).sum(axis=1) / 3
     )
+
+
+def test_the_default_score_sees_a_rare_class_and_is_named(rng):
+    y = rng.random(2000) < 0.03
+    X = rng.normal(size=(2000, 1)) + y[:, None]
+    members = [("bayes", GaussianNB()), ("guess", DummyClassifier())]
+    vote = VotingClassifier(members, voting="soft").fit(X, y)
+    accuracy, report = member_report(vote, X, y, "accuracy"), member_report(vote, X, y)
+
+    assert accuracy["score"][0] <= accuracy["score"][1]
+    assert report["score"][0] > report["score"][1]
+    losses = [brier_score_loss(y, own.predict_proba(X)) for own in [*vote.estimators_, vote]]
+    assert_allclose(-report["score"], losses)
+    assert str(report).endswith("\nscore: neg_brier_score (higher is better)")
+    assert accuracy.score_name == "accuracy"
+
+    report = member_report(vote.set_params(voting="hard").fit(X, y), X, y, by="kind")
+    assert (report.score_name, report["score"][1]) == ("balanced_accuracy", 0.5)
+
+
+@pytest.mark.parametrize("family", ["RandomForest", "GradientBoosting"])
+def test_a_multilabel_ensemble_gets_the_mean_brier_score_of_its_labels(family, coarse):
+    X, y = coarse[0], coarse[1][:, None] > [0.5, 1.5]
+    model = quick(family, "Classifier", n_estimators=2).fit(X, y)
+    found, scores = model.predict_proba(X), member_report(model, X, y)["score"]
+
+    by_label = zip(y.T, found if isinstance(found, list) else found.T, strict=True)
+    assert -scores[-1] == pytest.approx(np.mean([brier_score_loss(*own) for own in by_label]))
+    assert np.isfinite(scores).all()
 
 
 def test_a_report_by_kind_sums_weights_and_averages_scores():
@@ -64,7 +95,7 @@ def test_a_member_on_encoded_labels_is_scored_on_the_users(make):
     ensemble = make([("xgboost", XGBClassifier(n_estimators=3, n_jobs=1))]).fit(X, y)
 
     accuracies = [member.score(X, np.arange(60) % 3) for member in ensemble.estimators_]
-    assert_allclose(member_report(ensemble, X, y)["score"][:-1], accuracies)
+    assert_allclose(member_report(ensemble, X, y, "accuracy")["score"][:-1], accuracies)
     loss = log_loss(y, ensemble.estimators_[0].predict_proba(X))
     assert member_report(ensemble, X, y, "neg_log_loss")["score"][0] == pytest.approx(-loss, 1e-5)
 

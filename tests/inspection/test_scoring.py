@@ -1,4 +1,4 @@
-"""What the displays score with by default."""
+"""What the reports and displays score with by default."""
 
 import numpy as np
 import pytest
@@ -7,7 +7,7 @@ from sklearn.metrics import balanced_accuracy_score, brier_score_loss
 from sums import MODELS, TARGETS, awkward_table, boosting, fitted
 
 from sklearn_ensembles.inspection import ImportanceDisplay, StagedScoreDisplay
-from sklearn_ensembles.inspection._scoring import display_scorer
+from sklearn_ensembles.inspection._scoring import named_scorer
 
 X, QUANTITY = awkward_table(2)
 
@@ -45,7 +45,7 @@ def test_several_targets_get_their_mean_brier_score(name):
 def test_rows_may_have_weights_lack_a_class_and_bring_a_new_one(rng):
     model, y, weights = fitted("softmax"), target_of("softmax"), rng.random(len(X))
     y = np.where(y == "top", "zzz", y)
-    scorer, _ = display_scorer(model, None)
+    scorer, _ = named_scorer(model, None)
     padded, labels = np.pad(model.predict_proba(X), [(0, 0), (0, 1)]), [*model.classes_, "zzz"]
     expected = brier_score_loss(y, padded, labels=labels, sample_weight=weights)
     assert scorer(model, X, y, sample_weight=weights) == pytest.approx(-expected)

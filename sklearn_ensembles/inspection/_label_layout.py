@@ -1,4 +1,4 @@
-"""Keeps labels apart on axes of any size. It needs matplotlib, so it is imported only to draw.
+"""Keeps labels from overlapping on axes of any size. It imports matplotlib, so import it lazily.
 
 A layout engine or a window may resize the axes later, so the labels adapt whenever they are drawn.
 """
@@ -16,11 +16,11 @@ from ._plotting import LETTER_WIDTH
 
 # Of the gap between two subplots, this much is for the one whose tick labels face it.
 LABELLED_SIDE, OTHER_SIDE = 0.85, 0.1
-LEAST_SHARE_OF_SUBPLOT = 0.3
+LEAST_FRACTION_OF_SUBPLOT = 0.3
 
 
 class SpacedLocator(AutoLocator):
-    """For an x axis. matplotlib allows three font sizes a tick; this leaves out what collides."""
+    """Drops x ticks whose labels would overlap. matplotlib assumes labels of three font sizes."""
 
     def __call__(self) -> Any:
         axis: Any = self.axis
@@ -70,7 +70,7 @@ def keep_in_subplot(ax: Any) -> None:
     if spec is None or figure.figure.get_layout_engine() is not None:
         return
     room, place = _room_of(spec, figure), ax.get_position(original=True).get_points()
-    least = LEAST_SHARE_OF_SUBPLOT * spec.get_position(figure).size
+    least = LEAST_FRACTION_OF_SUBPLOT * spec.get_position(figure).size
     for _ in range(2):  # smaller axes may have smaller labels
         ax.apply_aspect()
         for artist in ax.artists:
@@ -86,7 +86,7 @@ def keep_in_subplot(ax: Any) -> None:
 
 
 def _room_of(spec: Any, figure: Any) -> Any:
-    """The corners of the subplot with its share of the gaps around it, in parts of the figure."""
+    """The corners of the subplot and its part of the margins around it, in figure coordinates."""
     grid = spec.get_topmost_subplotspec().get_gridspec()
     bottoms, tops, lefts, rights = grid.get_grid_positions(figure)
     gaps = np.array(
