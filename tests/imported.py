@@ -18,7 +18,7 @@ NOT_FINITE = [np.nan, np.inf, -np.inf, 1e300, -1e300]
 
 
 def numbers(n_rows=400, gaps=True):
-    """Column 0 has gaps, 1 has zeros, and 2 has few values. All of that tells of y."""
+    """Column 0 has NaN, 1 has zeros, and 2 has few values. All of that tells of y."""
     rng = np.random.default_rng(0)
     X = rng.normal(size=(n_rows, 4))
     X[:, 1] *= rng.random(n_rows) < 0.7
@@ -44,7 +44,7 @@ def targets(y, kind):
 
 
 def shops(n_rows=600, cities=("Rome", " Oslo", "Lima", "Bonn", "Pisa", "Graz")):
-    """Categories of text and of numbers, in no order and with gaps, between numeric columns."""
+    """Categories of text and of numbers, in no order and with NaN, between numeric columns."""
     rng = np.random.default_rng(1)
     city, store = rng.integers(-1, len(cities), n_rows), rng.integers(-1, 5, n_rows)
     X = pd.DataFrame(

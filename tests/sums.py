@@ -2,15 +2,28 @@
 
 import copy
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.model_selection import (
+    FixedThresholdClassifier,
+    ShuffleSplit,
+    TunedThresholdClassifierCV,
+)
 
 import sklearn_ensembles as se
 from sklearn_ensembles._data.reading import read_table
 from sklearn_ensembles._model.tree_sum import _checksum
 from sklearn_ensembles.losses import Loss
+
+ONE_SPLIT = ShuffleSplit(1, test_size=0.5, random_state=0)
+WRAPPERS = [
+    partial(CalibratedClassifierCV, cv=2),
+    partial(TunedThresholdClassifierCV, cv=ONE_SPLIT, thresholds=3),
+    FixedThresholdClassifier,
+]
 
 
 class LogCosh(Loss):
@@ -44,7 +57,7 @@ def awkward_table(seed, n_rows=400):
 
 
 def new_rows():
-    """With categories that fit has not seen, and gaps where it had none."""
+    """With categories that fit has not seen, and missing values where it had none."""
     X = awkward_table(1, 150)[0].copy()
     X.loc[::7, "small"], X.loc[::5, "shop"], X.loc[::11, "shop"] = "new", "new", None
     X["item"] = X["item"].cat.rename_categories({2**60: 5})

@@ -62,17 +62,16 @@ def member_report(
     Examples
     --------
     >>> from sklearn.dummy import DummyClassifier
-    >>> from sklearn.naive_bayes import GaussianNB
-    >>> from sklearn_ensembles import VotingClassifier
+    >>> from sklearn_ensembles import DecisionTreeClassifier, VotingClassifier
     >>> from sklearn_ensembles.inspection import member_report
-    >>> members = [("bayes", GaussianNB()), ("guess", DummyClassifier())]
+    >>> members = [("tree", DecisionTreeClassifier()), ("guess", DummyClassifier())]
     >>> vote = VotingClassifier(members, voting="soft", weights=[3, 1])
     >>> vote = vote.fit([[0], [1], [8], [9]], [0, 0, 1, 1])
     >>> member_report(vote, [[2], [7]], [0, 1])
-    member    kind              weight    score  disagreement
-    bayes     GaussianNB        0.7500   0.0000        0.5000
-    guess     DummyClassifier   0.2500  -0.2500        0.5000
-    ensemble  VotingClassifier  1.0000  -0.0156             -
+    member    kind                    weight    score  disagreement
+    tree      DecisionTreeClassifier  0.7500   0.0000        0.5000
+    guess     DummyClassifier         0.2500  -0.2500        0.5000
+    ensemble  VotingClassifier        1.0000  -0.0156             -
     score: neg_brier_score (higher is better)
     """
     if by not in ("member", "kind"):

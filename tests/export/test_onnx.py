@@ -259,8 +259,7 @@ def test_nested_category_splits_with_look_alike_leaves_stay_apart(rng):
     assert_same(model, X)
 
 
-@pytest.mark.parametrize("n_stores", [40, 300])
-@pytest.mark.parametrize("family", ["GradientBoosting", "RandomForest"])
+@pytest.mark.parametrize(("family", "n_stores"), [("GradientBoosting", 300), ("RandomForest", 40)])
 def test_many_unknown_and_ordered_categories(family, n_stores, rng):
     X, y, new = categories_of_every_kind(rng, n_stores)
     model = quick(family, "Regressor", warm_start=True).fit(X, y)

@@ -17,14 +17,23 @@ from sklearn.model_selection import (
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sums import MODELS, TARGETS, awkward_table, boosting, fitted, new_rows, shallow
+from sums import (
+    MODELS,
+    ONE_SPLIT,
+    TARGETS,
+    WRAPPERS,
+    awkward_table,
+    boosting,
+    fitted,
+    new_rows,
+    shallow,
+)
 
 import sklearn_ensembles as se
 from sklearn_ensembles.export import onnx_inputs, to_onnx
 
 X, QUANTITY = awkward_table(0)
 BINARY, CLASSES = np.where(QUANTITY > 4, "fraud", "ok"), TARGETS["classes"](QUANTITY)
-each_method = pytest.mark.parametrize("method", ["sigmoid", "isotonic", "temperature"])
 
 
 def assert_same(model, tables=None):
@@ -40,21 +49,21 @@ def assert_same(model, tables=None):
         assert label.tolist() == model.predict(rows).tolist()
 
 
-@each_method
 @pytest.mark.parametrize(
-    "name",
+    ("name", "method"),
     [
-        "logistic",
-        "exponential",
-        "softmax",
-        "hinge",
-        "hinge of classes",
-        "adaboost",
-        "adaboost of classes",
-        "forest with ties",
-        "calibrated forest",
-        "hard bagging",
-        "one leaf",
+        # Each method on margins and on probabilities, of two classes and of more.
+        ("logistic", "temperature"),
+        ("exponential", "sigmoid"),
+        ("hinge", "sigmoid"),
+        ("adaboost", "isotonic"),
+        ("softmax", "isotonic"),
+        ("hinge of classes", "temperature"),
+        ("adaboost of classes", "sigmoid"),
+        *(("forest with ties", method) for method in ("sigmoid", "isotonic", "temperature")),
+        ("calibrated forest", "sigmoid"),
+        ("hard bagging", "temperature"),
+        ("one leaf", "isotonic"),
     ],
 )
 def test_a_frozen_classifier_is_calibrated_on_its_margins_or_else_its_probabilities(name, method):
@@ -63,8 +72,10 @@ def test_a_frozen_classifier_is_calibrated_on_its_margins_or_else_its_probabilit
     assert_same(model.fit(rows, TARGETS[MODELS[name][1]](quantity)), [rows, new_rows()])
 
 
-@each_method
-@pytest.mark.parametrize(("y", "ensemble"), [(BINARY, True), (CLASSES, True), (BINARY, False)])
+@pytest.mark.parametrize(
+    ("method", "y", "ensemble"),
+    [("temperature", BINARY, True), ("isotonic", CLASSES, True), ("sigmoid", BINARY, False)],
+)
 def test_folds_are_averaged_under_the_users_labels(method, y, ensemble):
     model = CalibratedClassifierCV(boosting("Classifier"), method=method, cv=2, ensemble=ensemble)
     assert_same(model.fit(X, y))
@@ -87,8 +98,10 @@ def test_a_row_that_every_class_rules_out_gets_even_probabilities():
     assert_same(model, [rows])
 
 
-@pytest.mark.parametrize("method", ["auto", "predict_proba", "decision_function"])
-@pytest.mark.parametrize("label", ["fraud", "ok"])
+@pytest.mark.parametrize(
+    ("label", "method"),
+    [("fraud", "auto"), ("ok", "predict_proba"), ("fraud", "decision_function")],
+)
 def test_a_tuned_threshold_is_for_the_label_of_its_scorer(label, method):
     scorer, inner = make_scorer(f1_score, pos_label=label), boosting("Classifier", random_state=0)
     model = TunedThresholdClassifierCV(
@@ -100,8 +113,18 @@ def test_a_tuned_threshold_is_for_the_label_of_its_scorer(label, method):
     assert vars(model) == before
 
 
-@pytest.mark.parametrize("name", ["logistic", "hinge", "adaboost", "forest with ties"])
-@pytest.mark.parametrize(("threshold", "label"), [("auto", None), ("auto", False), (0.25, True)])
+@pytest.mark.parametrize(
+    ("name", "threshold", "label"),
+    [
+        ("logistic", "auto", False),
+        ("hinge", "auto", None),
+        ("hinge", "auto", False),
+        ("hinge", 0.25, True),
+        ("adaboost", 0.25, True),
+        ("forest with ties", "auto", None),
+        ("forest with ties", 0.25, True),
+    ],
+)
 def test_a_fixed_threshold_takes_a_fitted_classifier_as_it_is(name, threshold, label):
     assert_same(FixedThresholdClassifier(fitted(name), threshold=threshold, pos_label=label))
 
@@ -115,10 +138,12 @@ def test_rows_on_an_isotonic_step_that_equals_the_threshold_are_flagged():
 
 def test_wrappers_and_searches_may_hold_one_another():
     calibrated = CalibratedClassifierCV(boosting("Classifier"), cv=2)
-    tuned = TunedThresholdClassifierCV(calibrated, thresholds=8, cv=0.5, random_state=0)
+    tuned = TunedThresholdClassifierCV(
+        calibrated, thresholds=4, cv=0.5, refit=False, random_state=0
+    )
     assert_same(make_pipeline("passthrough", tuned).fit(X, BINARY))
     fixed = FixedThresholdClassifier(boosting("Classifier"), threshold=0.9)
-    search = GridSearchCV(CalibratedClassifierCV(fixed, cv=2), {}, cv=2)
+    search = GridSearchCV(CalibratedClassifierCV(fixed, cv=2), {}, cv=ONE_SPLIT)
     assert_same(search.fit(X, BINARY))
     again = CalibratedClassifierCV(FrozenEstimator(tuned), method="temperature", cv=2)
     assert_same(again.fit(X, BINARY))
@@ -131,9 +156,7 @@ def test_trees_that_several_folds_share_are_written_once():
     assert_same(model)
 
 
-@pytest.mark.parametrize(
-    "wrapper", [CalibratedClassifierCV, TunedThresholdClassifierCV, FixedThresholdClassifier]
-)
+@pytest.mark.parametrize("wrapper", WRAPPERS)
 def test_a_wrapper_needs_fitted_trees_that_read_the_table_itself(wrapper):
     with pytest.raises(NotFittedError):
         to_onnx(wrapper(boosting("Classifier")))

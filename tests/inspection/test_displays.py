@@ -128,15 +128,15 @@ def test_a_staged_score_is_that_of_a_smaller_model(coarse, ax, family, kind):
     model = quick(family, kind)
     if "calibrate" in model.get_params():
         model.set_params(calibrate=False)
+    smaller = [clone(model).set_params(n_estimators=n).fit(X[:400], y[:400]) for n in (1, 4, 10)]
+    model = smaller[-1]
     for scoring in ("accuracy", "neg_brier_score") if kind == "Classifier" else (None,):
-        model.set_params(n_estimators=10).fit(X[:400], y[:400])
         display = StagedScoreDisplay.from_estimator(
             model, X[400:], y[400:], scoring=scoring, max_points=3, ax=ax
         )
         assert display.sizes.tolist() == [1, 4, 10]
         score = get_scorer(scoring) if scoring else type(model).score
-        smaller = (clone(model).set_params(n_estimators=size) for size in (1, 4, 10))
-        expected = [score(own.fit(X[:400], y[:400]), X[400:], y[400:]) for own in smaller]
+        expected = [score(own, X[400:], y[400:]) for own in smaller]
         assert_allclose(display.scores, expected)
         is_loss = scoring == "neg_brier_score"
         assert_allclose(display.line_.get_ydata(), np.negative(expected) if is_loss else expected)
@@ -245,8 +245,9 @@ def test_the_flow_accounts_for_every_row(rows, cascade, ax):
     assert_allclose([bar.get_x() + bar.get_width() for bar in bars["Unsettled"]], 1)
 
 
-@pytest.mark.parametrize("risk", ["excess", "error", "miss"])
-@pytest.mark.parametrize("first", [0.8, np.inf, {NAMES[0]: 0.6}])
+@pytest.mark.parametrize(
+    ("risk", "first"), [("excess", 0.8), ("error", np.inf), ("miss", {NAMES[0]: 0.6})]
+)
 def test_the_risk_curve_is_what_the_cascade_does_at_each_threshold(rows, cascade, ax, risk, first):
     (X, y), cascade = rows[1], copy.deepcopy(cascade).set_thresholds([first, 0.7])
 

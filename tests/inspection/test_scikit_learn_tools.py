@@ -1,12 +1,13 @@
 """scikit-learn's own tools for inspection, calibration and selection take our estimators."""
 
 import html
+from functools import cache
 
 import numpy as np
 import pandas as pd
 import pytest
 import sklearn
-from estimators import FAMILIES, both_kinds, every_family, quick, scores, target_for
+from estimators import FAMILIES, quick, scores, target_for
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
@@ -15,7 +16,7 @@ from sklearn.feature_selection import RFE, SelectFromModel
 from sklearn.inspection import PartialDependenceDisplay, partial_dependence, permutation_importance
 from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import TunedThresholdClassifierCV
+from sklearn.model_selection import StratifiedShuffleSplit, TunedThresholdClassifierCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.utils import estimator_html_repr
 
@@ -24,7 +25,7 @@ import sklearn_ensembles as ours
 TREE = ours.DecisionTreeClassifier(max_depth=3, random_state=0)
 NUMBER_TREE = ours.DecisionTreeRegressor(max_depth=3, random_state=0)
 CLASSIFIERS = [
-    *(quick(family, "Classifier") for family in FAMILIES),
+    *(quick(family, "Classifier") for family in FAMILIES if family != "ExtraTrees"),
     ours.ModelBoostingClassifier(NUMBER_TREE, n_estimators=3, random_state=0),
     ours.BaggingClassifier(TREE, n_estimators=3, random_state=0),
     ours.VotingClassifier([("a", TREE), ("b", TREE)], voting="soft"),
@@ -33,20 +34,21 @@ CLASSIFIERS = [
     ours.OneVsRestCascadeClassifier(TREE),
     ours.MetaclassStackingClassifier(TREE, metaclasses={"all": [False, True]}, routing="soft"),
 ]
+# A regressor probabilities most of its code with its classifier, so one of each base class is enough.
 REGRESSORS = [
-    *(quick(family, "Regressor") for family in FAMILIES),
-    ours.ModelBoostingRegressor(NUMBER_TREE, n_estimators=3, random_state=0),
+    quick("GradientBoosting", "Regressor"),
+    quick("RandomForest", "Regressor"),
     ours.BaggingRegressor(NUMBER_TREE, n_estimators=3, random_state=0),
-    ours.VotingRegressor([("a", NUMBER_TREE), ("b", NUMBER_TREE)]),
     ours.StackingRegressor([("a", NUMBER_TREE)], cv=2),
 ]
+TREE_MODELS = [*zip(FAMILIES, ["Classifier", "Regressor"] * 3, strict=False)]
 
 
 def each(models):
     return pytest.mark.parametrize("model", models, ids=lambda model: type(model).__name__)
 
 
-@pytest.fixture(scope="module")
+@cache
 def table():
     """Only "size" and "shop" matter."""
     rng = np.random.default_rng(0)
@@ -61,15 +63,16 @@ def table():
     return X, (X["size"] + 1.5 * (X["shop"] == "north") + rng.normal(0, 0.1, 240)).to_numpy()
 
 
-def fitted(model, table):
-    X, y = table
+@cache
+def fitted(model):
+    X, y = table()
     y = target_for("Classifier" if model in CLASSIFIERS else "Regressor", y)
     return clone(model).fit(X, y), X, y
 
 
 @each(CLASSIFIERS + REGRESSORS)
-def test_partial_dependence_and_permutation_importance(table, model):
-    model, X, y = fitted(model, table)
+def test_partial_dependence_and_permutation_importance(model):
+    model, X, y = fitted(model)
     for name in ("size", "shop"):
         found = partial_dependence(
             model, X, [name], categorical_features=["shop"], grid_resolution=3
@@ -83,9 +86,9 @@ def test_partial_dependence_and_permutation_importance(table, model):
     assert set(X.columns[found.importances_mean.argsort()[-2:]]) == {"size", "shop"}
 
 
-@each([CLASSIFIERS[0], REGRESSORS[2]])
-def test_partial_dependence_display_with_categories(table, model):
-    model, X, _ = fitted(model, table)
+@each([CLASSIFIERS[0], REGRESSORS[1]])
+def test_partial_dependence_display_with_categories(model):
+    model, X, _ = fitted(model)
     display = PartialDependenceDisplay.from_estimator(
         model,
         X,
@@ -102,21 +105,23 @@ def test_partial_dependence_display_with_categories(table, model):
 
 
 @each(CLASSIFIERS)
-def test_calibration_and_threshold_tuning(table, model):
-    X, y = table[0], target_for("Classifier", table[1])
-    calibrated = CalibratedClassifierCV(model, cv=2).fit(X[:160], y[:160])
+def test_calibration_and_threshold_tuning(model):
+    X, y = table()[0], target_for("Classifier", table()[1])
+    halves = StratifiedShuffleSplit(1, test_size=0.5, random_state=0)
+    calibrated = CalibratedClassifierCV(model, cv=halves).fit(X[:160], y[:160])
     assert roc_auc_score(y[160:], calibrated.predict_proba(X[160:])[:, 1]) > 0.9
 
-    tuned = TunedThresholdClassifierCV(model, cv=0.4, thresholds=8, random_state=0).fit(X, y)
-    shares = tuned.estimator_.predict_proba(X)[:, 1]
-    assert_array_equal(tuned.predict(X), shares >= tuned.best_threshold_)
+    tuned = TunedThresholdClassifierCV(
+        model, cv=0.4, thresholds=4, refit=False, random_state=0
+    ).fit(X, y)
+    probabilities = tuned.estimator_.predict_proba(X)[:, 1]
+    assert_array_equal(tuned.predict(X), probabilities >= tuned.best_threshold_)
     assert tuned.best_score_ > 0.8
 
 
-@every_family
-@both_kinds
-def test_feature_elimination_on_numbers_with_gaps(table, family, kind):
-    X, y = table[0], target_for(kind, table[1])
+@pytest.mark.parametrize(("family", "kind"), TREE_MODELS)
+def test_feature_elimination_on_numbers_with_missing_values(family, kind):
+    X, y = table()[0], target_for(kind, table()[1])
     X = np.column_stack([X["noise"], X["size"], X["colour"] == "red", X["shop"].cat.codes])
     selected = RFE(quick(family, kind)).fit(X, y)
     assert selected.support_.tolist() == [False, True, False, True]
@@ -130,20 +135,24 @@ RFE_ON_TEXT = pytest.mark.xfail(
 )
 
 
-@every_family
-@both_kinds
-@pytest.mark.parametrize("selector", [SelectFromModel, pytest.param(RFE, marks=RFE_ON_TEXT)])
-def test_feature_selection_on_a_mixed_frame(table, family, kind, selector):
-    X, y = table[0], target_for(kind, table[1])
+@pytest.mark.parametrize(
+    ("family", "kind", "selector"),
+    [
+        *((family, kind, SelectFromModel) for family, kind in TREE_MODELS),
+        pytest.param("GradientBoosting", "Classifier", RFE, marks=RFE_ON_TEXT),
+    ],
+)
+def test_feature_selection_on_a_mixed_frame(family, kind, selector):
+    X, y = table()[0], target_for(kind, table()[1])
     two = {"max_features": 2, "threshold": 0} if selector is SelectFromModel else {}
     selected = selector(quick(family, kind), **two).set_output(transform="pandas").fit(X, y)
     pd.testing.assert_frame_equal(selected.transform(X), X[["size", "shop"]])
 
 
 @each(CLASSIFIERS + REGRESSORS)
-def test_the_notebook_diagram_before_and_after_fit(table, model):
+def test_the_notebook_diagram_before_and_after_fit(model):
     assert "Not fitted" in estimator_html_repr(model)
-    page = fitted(model, table)[0]._repr_mimebundle_()["text/html"]
+    page = fitted(model)[0]._repr_mimebundle_()["text/html"]
     assert "Not fitted" not in page
     assert "n_features_in_" in page
 

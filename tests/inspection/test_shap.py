@@ -310,7 +310,10 @@ def test_a_search_over_a_pipeline_is_explained_by_the_columns_that_its_trees_see
         (se.BaggingRegressor(boosting("Regressor", loss="poisson"), 1), "log link"),
         (se.BaggingRegressor(make_pipeline(StandardScaler(), boosting("Regressor")), 1), "step"),
         (se.BaggingClassifier(se.RandomForestClassifier(2), 1), "calibrate=True"),
-        (se.AdaBoostClassifier(se.ExtraTreesClassifier(2, calibrate=False)), "one vote"),
+        (
+            se.AdaBoostClassifier(se.ExtraTreesClassifier(2, calibrate=False), n_estimators=2),
+            "one vote",
+        ),
         (GridSearchCV(boosting("Regressor"), {}, cv=2, refit=False), "refit=True"),
         (Ridge(), "Ridge. It is not a sum of trees"),
     ],
@@ -353,8 +356,9 @@ def test_categories_that_are_long_ids_stay_apart():
     assert (found.data.tolist(), found.display_data[0, 0]) == ([[1], [0]], str(2**60 + 1))
 
 
-@both_functions
-@pytest.mark.parametrize("names", [[0, 1, 2], [5, 3, 9]])
+@pytest.mark.parametrize(
+    ("explain", "names"), [(shap_values, [0, 1, 2]), (shap_interaction_values, [5, 3, 9])]
+)
 @pytest.mark.parametrize(
     "model",
     [

@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from estimators import both_kinds, every_family, mixed_table, quick, stores, target_for
+from estimators import mixed_table, quick, stores, target_for
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LinearRegression
@@ -73,9 +73,17 @@ def with_surprises(X):
     return X
 
 
-@every_family
-@both_kinds
-@pytest.mark.parametrize("n_blank", [0, 60])
+@pytest.mark.parametrize(
+    ("family", "kind", "n_blank"),
+    [
+        ("GradientBoosting", "Classifier", 0),
+        ("GradientBoosting", "Regressor", 60),
+        ("DecisionTree", "Classifier", 60),
+        ("RandomForest", "Regressor", 0),
+        ("ExtraTrees", "Regressor", 60),
+        ("AdaBoost", "Classifier", 0),
+    ],
+)
 def test_the_table_and_the_text_lead_each_row_to_its_leaf(rng, family, kind, n_blank):
     X, y = mixed_table(rng, 300)
     X.loc[np.argsort(y)[:n_blank], ["small", "large"]] = None

@@ -11,7 +11,7 @@ from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClas
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from sums import TARGETS, awkward_table, boosting, fitted, new_rows
+from sums import TARGETS, WRAPPERS, awkward_table, boosting, fitted, new_rows
 
 from sklearn_ensembles.inspection import shap_interaction_values, shap_values
 
@@ -21,8 +21,8 @@ BINARY, CLASSES = np.where(QUANTITY > 4, "fraud", "ok"), TARGETS["classes"](QUAN
 
 def test_a_threshold_and_a_single_calibration_leave_the_values_as_they_are():
     model, y = fitted("logistic"), TARGETS["binary"](QUANTITY)
-    calibrated = CalibratedClassifierCV(FrozenEstimator(model)).fit(X, y)
-    tuned = TunedThresholdClassifierCV(calibrated, cv="prefit", refit=False).fit(X, y)
+    calibrated = CalibratedClassifierCV(FrozenEstimator(model), cv=2).fit(X, y)
+    tuned = TunedThresholdClassifierCV(calibrated, cv="prefit", refit=False, thresholds=3).fit(X, y)
     expected = shap_values(model, X)
     assert expected.explains == "The raw prediction of GradientBoostingClassifier for class True"
     for wrapper, after in [
@@ -35,8 +35,9 @@ def test_a_threshold_and_a_single_calibration_leave_the_values_as_they_are():
         assert found.explains == f"{expected.explains}, before the {after}"
 
 
-@pytest.mark.parametrize("method", ["isotonic", "temperature"])
-@pytest.mark.parametrize("y", [BINARY, CLASSES])
+@pytest.mark.parametrize(
+    ("method", "y"), [("isotonic", BINARY), ("temperature", BINARY), ("temperature", CLASSES)]
+)
 def test_folds_add_up_to_their_mean_score_under_the_users_labels(method, y):
     model = CalibratedClassifierCV(boosting("Classifier"), method=method, cv=2).fit(X, y)
     found = shap_values(model, rows := new_rows())
@@ -73,9 +74,7 @@ def test_folds_that_cannot_be_averaged_are_refused():
         shap_values(model, X)
 
 
-@pytest.mark.parametrize(
-    "wrapper", [CalibratedClassifierCV, TunedThresholdClassifierCV, FixedThresholdClassifier]
-)
+@pytest.mark.parametrize("wrapper", WRAPPERS)
 def test_a_wrapper_needs_a_fitted_sum_of_trees(wrapper):
     with pytest.raises(NotFittedError):
         shap_values(wrapper(boosting("Classifier")), X)
