@@ -34,7 +34,7 @@ CLASSIFIERS = [
     ours.OneVsRestCascadeClassifier(TREE),
     ours.MetaclassStackingClassifier(TREE, metaclasses={"all": [False, True]}, routing="soft"),
 ]
-# A regressor probabilities most of its code with its classifier, so one of each base class is enough.
+# A regressor shares most of its code with its classifier, so a few of them are enough.
 REGRESSORS = [
     quick("GradientBoosting", "Regressor"),
     quick("RandomForest", "Regressor"),
