@@ -50,10 +50,10 @@ class Estimator(BaseEstimator):
         self.__dict__.update(load(state, defaults))
 
     def __copy__(self) -> Self:
-        """Without saving and loading the model."""
-        twin = object.__new__(type(self))
-        twin.__dict__.update(vars(self))
-        return twin
+        """A shallow copy that skips saving and loading the model."""
+        duplicate = object.__new__(type(self))
+        duplicate.__dict__.update(vars(self))
+        return duplicate
 
     def _assign(self, result: Any) -> None:
         """Take over a learner's result."""
@@ -86,9 +86,9 @@ class Estimator(BaseEstimator):
                 yield Progress(tqdm, hooks)
 
     def _attributes_after(self, result: Any) -> dict[str, Any]:
-        twin = copy(self)
-        twin._assign(result)
-        return twin.__dict__
+        duplicate = copy(self)
+        duplicate._assign(result)
+        return duplicate.__dict__
 
     def _reader(self, reads_cells: bool = True) -> Reader:
         return self._reader_class(
@@ -138,7 +138,7 @@ class Estimator(BaseEstimator):
 
 
 class SequentialEnsemble(CallbackSupportMixin, Estimator):
-    """An ensemble of like members, which stands for the list of them."""
+    """An ensemble of members of one kind. It can be indexed and iterated like `estimators_`."""
 
     # Groups reach it inside a search without being asked for.
     __metadata_request__fit: ClassVar = {"groups": True}
@@ -163,7 +163,9 @@ def _has_probabilities(classifier: "StagedClassifier") -> bool:
     else:
         link = objective_class(getattr(classifier, "loss", None)).link
     if not link.has_probabilities:
-        raise AttributeError("Its loss gives no probabilities; use decision_function.")
+        raise AttributeError(
+            "The loss of this model gives no probabilities. Use decision_function."
+        )
     return True
 
 
@@ -171,11 +173,11 @@ class AveragingClassifier(ClassifierMixin):
     """The predictions of a tree or a forest."""
 
     def predict(self, X: Any) -> Array:
-        """The most likely class of each row, in each output."""
+        """The most probable class of each row. Multi-output y gives a column per output."""
         return self._fitted_model().predictions(self._scores(X))
 
     def predict_proba(self, X: Any) -> Floats | list[Floats]:
-        """The probability of each class in ``classes_``; a list of arrays for several outputs."""
+        """The probability of each class in ``classes_``; a list of arrays for multi-output y."""
         return self._fitted_model().probabilities(self._scores(X))
 
     def predict_log_proba(self, X: Any) -> Floats | list[Floats]:
@@ -194,7 +196,7 @@ class AveragingRegressor(RegressorMixin):
     """The predictions of a tree or a forest."""
 
     def predict(self, X: Any) -> Floats:
-        """With shape (n_samples,), or (n_samples, n_outputs) for several outputs."""
+        """The predictions, of shape (n_samples,), or (n_samples, n_outputs) for multi-output y."""
         return self._fitted_model().predictions(self._scores(X))
 
     def __sklearn_tags__(self) -> Tags:
@@ -208,12 +210,12 @@ class StagedClassifier(ClassifierMixin):
     """The predictions of boosting, in the end and after each round."""
 
     def predict(self, X: Any) -> Array:
-        """The most likely class of each row."""
+        """The most probable class of each row, or 0 or 1 per label for a multilabel model."""
         return self._fitted_model().predictions(self._scores(X))
 
     @available_if(_has_probabilities)
     def predict_proba(self, X: Any) -> Floats:
-        """The probability of each class, in the order of ``classes_``, or else of each label."""
+        """The probability of each class in ``classes_``, or of each label if y was multilabel."""
         return self._fitted_model().probabilities(self._scores(X))
 
     @available_if(_has_probabilities)
@@ -223,10 +225,11 @@ class StagedClassifier(ClassifierMixin):
             return np.log(self.predict_proba(X))
 
     def decision_function(self, X: Any) -> Floats:
-        """A score for each row and class; for two classes, one per row that favours the second.
+        """A score per row and class. With two classes, one score per row, for ``classes_[1]``.
 
-        Gradient boosting gives its raw scores. AdaBoost gives each class's mean vote, where a vote
-        against counts -1 / (n_classes - 1), and for two classes the second's less the first's.
+        Gradient boosting returns its raw scores. AdaBoost returns each class's weighted mean vote,
+        where a vote for the class counts 1 and a vote against counts ``-1 / (n_classes - 1)``. With
+        two classes, AdaBoost returns the second class's mean vote minus the first's.
         """
         model = self._fitted_model()
         return model.link.decision(self._scores(X), model.n_stages)
@@ -237,7 +240,7 @@ class StagedClassifier(ClassifierMixin):
 
     @available_if(_has_probabilities)
     def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
-        """``predict_proba`` after each round. AdaBoost's are at its final temperature."""
+        """``predict_proba`` after each round. AdaBoost uses its final ``temperature_`` for all."""
         yield from map(self._fitted_model().probabilities, self._staged_scores(X))
 
     def staged_decision_function(self, X: Any) -> Iterator[Floats]:
@@ -256,7 +259,10 @@ class StagedRegressor(RegressorMixin):
     """The predictions of boosting, in the end and after each round."""
 
     def predict(self, X: Any) -> Floats:
-        """With shape (n_samples,). Several outputs add an axis, and a list of quantiles another."""
+        """The predictions, of shape (n_samples[, n_outputs][, n_quantiles]).
+
+        The output axis is present for multi-output y, and the last axis for a list of quantiles.
+        """
         return self._fitted_model().predictions(self._scores(X))
 
     def staged_predict(self, X: Any) -> Iterator[Floats]:
@@ -265,7 +271,7 @@ class StagedRegressor(RegressorMixin):
 
 
 def members_of(ensemble: Any) -> list[Member]:
-    """With their names. Our own trees are named by position."""
+    """The ensemble's members with their names. Our own trees are named by position."""
     if "_member_records" in vars(ensemble):
         return ensemble._members
     if isinstance(model := model_of(ensemble), MemberModel):

@@ -13,7 +13,7 @@ import numpy as np
 from .._core.draws import derive_seed
 from .._core.types import Array, Floats
 
-# An error this near to 0 or to chance counts as that.
+# An error this close to 0, or to the error of guessing, counts as equal to it.
 TOLERANCE = 1e-12
 # Rows never lose all their weight, so that every leaf has some.
 LEAST_WEIGHT = 1e-130
@@ -23,7 +23,7 @@ class WeakLearner(Protocol):
     def fit(self, weight: Floats, resample: bool, seed: int) -> tuple[Any, Array]:
         """A member, and its predictions for all the training rows."""
 
-    def predict_held_out(self, member: Any) -> Array: ...
+    def predict_validation(self, member: Any) -> Array: ...
 
 
 class Round(NamedTuple):
@@ -38,8 +38,8 @@ class WeightUpdate(NamedTuple):
     n_classes: int  # 2 for regression, whose error must also stay below a half
     learning_rate: float
     resample: bool = False
-    # Whether an exact member may just have learnt its rows by heart. A bootstrap then tells.
-    is_suspect: Callable[[Any], bool] = lambda member: False
+    # Whether an exact member may only have memorised its rows. If so, boosting resamples.
+    may_have_memorised: Callable[[Any], bool] = lambda member: False
 
     def row_losses(self, predicted: Array, y: Array) -> Floats:
         if self.loss == "miss":
@@ -80,7 +80,7 @@ def adaboost_rounds(
         losses = update.row_losses(predicted, y)
         is_perfect = losses.max() == 0
         is_exact = is_perfect if update.loss == "miss" else np.mean(losses < TOLERANCE) > 0.9
-        if is_exact and not resample and update.is_suspect(member):
+        if is_exact and not resample and update.may_have_memorised(member):
             resample = True
             continue
         error = float(np.einsum("i,i", weight, losses)) / len(y)

@@ -46,18 +46,20 @@ CONSTRAINTS: Constraints = {
 
 class BaseAdaBoost(SequentialEnsemble):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
-        """Fit the members one after another. If that fails, the estimator stays as it was.
+        """Fit the members one after another. A failed fit leaves the estimator unchanged.
 
         Parameters
         ----------
         X : array, sparse matrix or data frame, or whatever ``estimator`` takes
-            Our trees take numbers, text, categories, times and missing values as they are.
+            With the default trees, numbers, text, categories, dates and missing values need no
+            preprocessing.
         y : array-like of shape (n_samples,)
             The targets.
         sample_weight : array-like of shape (n_samples,), default=None
-            Relative weights to start from. A row of weight zero is left out.
+            The initial row weights; only their ratios matter. A row of weight zero is left out.
         groups : array-like of shape (n_samples,), default=None
-            Rows of one group are held out together.
+            A group label per row, such as a customer id. The validation sets for early stopping and
+            calibration keep each group whole.
 
         Returns
         -------
@@ -87,7 +89,7 @@ class BaseAdaBoost(SequentialEnsemble):
 
     @property
     def feature_importances_(self) -> Floats:
-        """The weighted mean of the members' own, if they have any."""
+        """The weighted mean of the members' ``feature_importances_``, if they have any."""
         return self._fitted_model().importances()
 
     def __sklearn_tags__(self) -> Tags:
@@ -120,72 +122,79 @@ class BaseAdaBoost(SequentialEnsemble):
 
 
 class AdaBoostClassifier(StagedClassifier, BaseAdaBoost):
-    """AdaBoost (SAMME) of our trees or of any classifier, with probabilities that can be trusted.
+    """AdaBoost (SAMME) of decision trees or of any classifier, with calibrated probabilities.
 
-    With two classes, a member that is worse than chance gets a negative weight. With more, it is
-    dropped and the fit ends.
+    With two classes, a member that is worse than chance gets a negative weight. With more classes,
+    such a member is dropped and the fit ends.
 
     Parameters
     ----------
     estimator : estimator, default=None
-        The member, which gets X as you give it. By default, our trees on rows binned once; only
-        they heed ``max_depth``, ``max_bins``, ``categorical_features`` and ``n_jobs``.
+        The estimator to boost, which receives X unchanged. ``None`` uses this package's decision
+        trees, on data that is binned once. ``max_depth``, ``max_bins``, ``categorical_features``
+        and ``n_jobs`` apply only to these default trees.
     n_estimators : int, default=50
-        The most rounds. A perfect or a useless member ends the fit sooner.
+        The maximum number of rounds. The fit ends earlier if a member is perfect or useless.
     learning_rate : float, default=1.0
-        A factor on each member's weight, and so on how fast the rows' weights change.
+        Multiplies each member's weight, and so sets how fast the row weights change.
     resample : bool or "auto", default="auto"
-        Whether members get a weighted bootstrap in place of weights. ``"auto"`` does that for
-        those that take no weights, and once a regressor or a tree of automatic depth has
-        learnt its rows by heart. Errors are always measured on all rows.
+        Whether members are fitted on a weighted bootstrap sample instead of with ``sample_weight``.
+        ``"auto"`` resamples if the member does not accept weights. It also switches to resampling
+        once a regressor, or a default tree with ``max_depth="auto"``, has memorised its training
+        rows. A member's error is always measured on all training rows.
     n_iter_no_change : int, default=None
-        Stop after this many rounds without improvement on held-out rows, and drop the rounds after
-        the best.
+        Early stopping: stop after this many rounds without improvement on a validation set, and
+        drop the rounds after the best round. ``None`` turns early stopping off.
     validation_fraction : float, default=0.1
-        The share of rows to hold out, if ``n_iter_no_change`` is set.
+        The fraction of rows in the validation set, if ``n_iter_no_change`` is set.
     tol : float, default=0.0
-        The least drop in held-out error that counts as improvement, if ``n_iter_no_change`` is set.
+        The minimum decrease in validation error that early stopping counts as an improvement.
     max_bins : int, default=1024
-        The most bins for a numeric column, up to 65,535.
+        The maximum number of bins per numeric column, up to 65,535.
     categorical_features : list, default="from_dtype"
-        Columns to treat as categories without an order: names, positions or a mask. Text and
-        unordered category columns are anyway, except for dates in ISO 8601.
+        Additional columns to treat as unordered categories, as names, positions or a boolean mask.
+        Text columns (except ISO 8601 dates) and unordered categorical dtypes are always
+        categorical.
     n_jobs : int, default=None
-        The number of threads. ``None`` and -1 mean the cores that are available. It never changes
-        the result.
+        The number of threads; ``None`` and -1 use all available cores. The result does not depend
+        on ``n_jobs``.
     random_state : int or RandomState, default=None
-        Seeds the members, the bootstraps and the choice of held-out rows.
+        Seeds the members, the bootstrap samples and the choice of validation rows.
     verbose : int or bool, default=0
-        Show progress bars with the current error and the time left. It needs the ``progress``
-        extra.
+        Whether to show progress bars with the current error and the time left. It needs the
+        ``progress`` extra.
     max_depth : int, None or "auto", default="auto"
-        The depth of our trees. ``"auto"`` is deeper for more classes, as far as the rows allow.
+        The depth of the default trees. ``"auto"`` is 2 for two classes, and 2 more for each
+        doubling of the classes. It is reduced, down to 2, so that a leaf can have about 8 rows.
     calibrate : bool, default=True
-        Whether to find ``temperature_`` by a side fit with rows held out. Otherwise it is 1. It
-        never changes ``predict``.
+        Whether to calibrate the probabilities by temperature scaling. The temperature comes from up
+        to four extra fits, each with a validation set. With ``False``, ``temperature_`` is 1.
+        Calibration never changes ``predict``.
 
     Attributes
     ----------
     classes_, n_classes_ : ndarray and int
-        The sorted labels, and their number.
+        The sorted class labels, and the number of classes.
     temperature_ : float
-        The probabilities are the softmax of each class's total vote over this.
+        The probabilities are ``softmax(votes / temperature_)``, where ``votes`` is the total member
+        weight for each class.
     estimators_ : list of estimators
-        The members. ``estimator_`` is an unfitted one.
+        The fitted members. ``estimator_`` is the unfitted member that they were made from.
     estimator_weights_, estimator_errors_ : ndarray of shape (len(estimators_),)
-        Each member's say in the vote, and its weighted error.
+        Each member's weight in the ensemble, and its weighted training error.
     validation_score_ : ndarray of shape (len(estimators_),)
-        With ``n_iter_no_change``: the held-out error rate or mean squared error after each round.
+        With ``n_iter_no_change``: the validation error after each round, as an error rate for a
+        classifier and a mean squared error for a regressor.
     feature_importances_ : ndarray of shape (n_features_in_,)
-        The weighted mean of the members' own.
+        The weighted mean of the members' ``feature_importances_``.
     n_outputs_ : int
         The number of columns of y.
     is_categorical_ : ndarray of shape (n_features_in_,)
-        Which columns are treated as categories.
+        A mask of the columns that are treated as unordered categories.
     n_features_in_ : int
         The number of columns of X.
     feature_names_in_ : ndarray of shape (n_features_in_,)
-        Their names, if all are text.
+        The column names of X. Defined only if they are all strings.
 
     Examples
     --------
@@ -220,64 +229,70 @@ class AdaBoostClassifier(StagedClassifier, BaseAdaBoost):
 
 
 class AdaBoostRegressor(StagedRegressor, BaseAdaBoost):
-    """AdaBoost.R2 of our trees or of any regressor. It predicts the members' weighted median.
+    """AdaBoost.R2 of decision trees or of any regressor. It predicts the members' weighted median.
 
     Parameters
     ----------
     estimator : estimator, default=None
-        The member, which gets X as you give it. By default, our trees on rows binned once; only
-        they heed ``max_depth``, ``max_bins``, ``categorical_features`` and ``n_jobs``.
+        The estimator to boost, which receives X unchanged. ``None`` uses this package's decision
+        trees, on data that is binned once. ``max_depth``, ``max_bins``, ``categorical_features``
+        and ``n_jobs`` apply only to these default trees.
     n_estimators : int, default=50
-        The most rounds. A perfect or a useless member ends the fit sooner.
+        The maximum number of rounds. The fit ends earlier if a member is perfect or useless.
     learning_rate : float, default=1.0
-        A factor on each member's weight, and so on how fast the rows' weights change.
+        Multiplies each member's weight, and so sets how fast the row weights change.
     resample : bool or "auto", default="auto"
-        Whether members get a weighted bootstrap in place of weights. ``"auto"`` does that for
-        those that take no weights, and once a regressor or a tree of automatic depth has
-        learnt its rows by heart. Errors are always measured on all rows.
+        Whether members are fitted on a weighted bootstrap sample instead of with ``sample_weight``.
+        ``"auto"`` resamples if the member does not accept weights. It also switches to resampling
+        once a regressor, or a default tree with ``max_depth="auto"``, has memorised its training
+        rows. A member's error is always measured on all training rows.
     n_iter_no_change : int, default=None
-        Stop after this many rounds without improvement on held-out rows, and drop the rounds after
-        the best.
+        Early stopping: stop after this many rounds without improvement on a validation set, and
+        drop the rounds after the best round. ``None`` turns early stopping off.
     validation_fraction : float, default=0.1
-        The share of rows to hold out, if ``n_iter_no_change`` is set.
+        The fraction of rows in the validation set, if ``n_iter_no_change`` is set.
     tol : float, default=0.0
-        The least drop in held-out error that counts as improvement, if ``n_iter_no_change`` is set.
+        The minimum decrease in validation error that early stopping counts as an improvement.
     max_bins : int, default=1024
-        The most bins for a numeric column, up to 65,535.
+        The maximum number of bins per numeric column, up to 65,535.
     categorical_features : list, default="from_dtype"
-        Columns to treat as categories without an order: names, positions or a mask. Text and
-        unordered category columns are anyway, except for dates in ISO 8601.
+        Additional columns to treat as unordered categories, as names, positions or a boolean mask.
+        Text columns (except ISO 8601 dates) and unordered categorical dtypes are always
+        categorical.
     n_jobs : int, default=None
-        The number of threads. ``None`` and -1 mean the cores that are available. It never changes
-        the result.
+        The number of threads; ``None`` and -1 use all available cores. The result does not depend
+        on ``n_jobs``.
     random_state : int or RandomState, default=None
-        Seeds the members, the bootstraps and the choice of held-out rows.
+        Seeds the members, the bootstrap samples and the choice of validation rows.
     verbose : int or bool, default=0
-        Show progress bars with the current error and the time left. It needs the ``progress``
-        extra.
+        Whether to show progress bars with the current error and the time left. It needs the
+        ``progress`` extra.
     loss : "linear", "square" or "exponential", default="linear"
-        How a row's error, as a share of the greatest, counts against a member.
+        The function that turns a row's absolute error, divided by the largest absolute error, into
+        its loss.
     max_depth : int, None or "auto", default="auto"
-        The depth of our trees. ``"auto"`` is deeper for more rows.
+        The depth of the default trees. ``"auto"`` is the depth at which a leaf has about 2 to 4
+        rows, and at least 3.
 
     Attributes
     ----------
     estimators_ : list of estimators
-        The members. ``estimator_`` is an unfitted one.
+        The fitted members. ``estimator_`` is the unfitted member that they were made from.
     estimator_weights_, estimator_errors_ : ndarray of shape (len(estimators_),)
-        Each member's say in the vote, and its weighted error.
+        Each member's weight in the ensemble, and its weighted training error.
     validation_score_ : ndarray of shape (len(estimators_),)
-        With ``n_iter_no_change``: the held-out error rate or mean squared error after each round.
+        With ``n_iter_no_change``: the validation error after each round, as an error rate for a
+        classifier and a mean squared error for a regressor.
     feature_importances_ : ndarray of shape (n_features_in_,)
-        The weighted mean of the members' own.
+        The weighted mean of the members' ``feature_importances_``.
     n_outputs_ : int
         The number of columns of y.
     is_categorical_ : ndarray of shape (n_features_in_,)
-        Which columns are treated as categories.
+        A mask of the columns that are treated as unordered categories.
     n_features_in_ : int
         The number of columns of X.
     feature_names_in_ : ndarray of shape (n_features_in_,)
-        Their names, if all are text.
+        The column names of X. Defined only if they are all strings.
 
     Examples
     --------

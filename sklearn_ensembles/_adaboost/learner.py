@@ -34,10 +34,10 @@ from .._trees.builder import TreeBuilder, TreeConfig
 from ..losses._links import Link, VoteLink
 from .algorithm import Round, WeightUpdate, adaboost_rounds
 
-# A side fit for the temperature holds out a share of the rows, and takes at most so many.
-HELD_OUT_FRACTION = 0.25
-MOST_SIDE_ROWS = 8_000
-# Small tables get up to four side fits, to hold out this many rows in all.
+# Calibration fits an extra model on at most so many rows, and validates on this fraction.
+CALIBRATION_FRACTION = 0.25
+MOST_CALIBRATION_ROWS = 8_000
+# Small tables get up to four such fits, to have this many validation rows in all.
 WANTED_ROWS = 100
 
 
@@ -89,14 +89,14 @@ def _default_depth(data: Dataset) -> int:
 def _boost(
     config: AdaBoostConfig, depth: int | None, data: Dataset, progress: Progress
 ) -> AdaBoostResult:
-    train, held_out, stopping, loss_name = data, None, None, "member's error"
+    train, validation, stopping, loss_name = data, None, None, "member's error"
     if config.n_iter_no_change is not None:
         if not (splits := data.splitter.hold_out(config.validation_fraction, 1, config.seed)):
             raise nothing_to_hold_out("n_iter_no_change")
-        train, held_out = map(data.take, splits[0])
-        stopping, loss_name = EarlyStopping(config.n_iter_no_change, config.tol), "held-out error"
-        aggregator = adaboost_aggregator(len(held_out), data.classes)
-    learner, rounds = _start(config, depth, train, held_out, config.seed)
+        train, validation = map(data.take, splits[0])
+        stopping, loss_name = EarlyStopping(config.n_iter_no_change, config.tol), "validation error"
+        aggregator = adaboost_aggregator(len(validation), data.classes)
+    learner, rounds = _start(config, depth, train, validation, config.seed)
     kept: list[Round] = []
     curve: list[float] = []
 
@@ -110,9 +110,9 @@ def _boost(
         for done in stage.follow(rounds):
             kept.append(done)
             loss, is_done = done.error, done.is_last
-            if held_out is not None and stopping is not None:
-                aggregator.add(Prediction(learner.predict_held_out(done.member), done.weight))
-                curve.append(loss := _mean_error(aggregator.result(), held_out))
+            if validation is not None and stopping is not None:
+                aggregator.add(Prediction(learner.predict_validation(done.member), done.weight))
+                curve.append(loss := _mean_error(aggregator.result(), validation))
                 is_done |= stopping.should_stop(loss)
             if stage.end_step(loss, result) or is_done:
                 break
@@ -126,25 +126,27 @@ def _mean_error(combined: Floats, data: Dataset) -> float:
 
 
 def _start(
-    config: AdaBoostConfig, depth: int | None, train: Dataset, held_out: Dataset | None, seed: int
+    config: AdaBoostConfig, depth: int | None, train: Dataset, validation: Dataset | None, seed: int
 ) -> tuple["TreeLearner | MemberLearner", Iterator[Round]]:
     is_ours, is_automatic = config.estimator is None, is_auto(config.resample)
     learner: TreeLearner | MemberLearner
     if is_ours:
         criterion = "squared_error" if train.classes is None else "gini"
         tree = TreeConfig(criterion, config.max_bins, max_depth=depth)
-        learner = TreeLearner(tree, train, held_out, seed, count_threads(config.n_jobs))
+        learner = TreeLearner(tree, train, validation, seed, count_threads(config.n_jobs))
     else:
-        learner = MemberLearner(config.estimator, train, held_out)
+        learner = MemberLearner(config.estimator, train, validation)
 
-    def is_suspect(perfect_member: Any) -> bool:
-        """A classifier that the user chose keeps to the textbook, and ends the fit."""
+    def may_have_memorised(perfect_member: Any) -> bool:
+        """False for a classifier that the user chose: as in the textbook, it ends the fit."""
         is_chosen = train.classes is not None and not (is_ours and config.max_depth == "auto")
         return is_automatic and not is_chosen and (not is_ours or len(perfect_member.leaf_rows) > 4)
 
     resample = not (is_ours or takes_weights(config.estimator)) if is_automatic else config.resample
     n_classes = 2 if train.classes is None else len(train.classes)
-    update = WeightUpdate(config.loss, n_classes, config.learning_rate, bool(resample), is_suspect)
+    update = WeightUpdate(
+        config.loss, n_classes, config.learning_rate, bool(resample), may_have_memorised
+    )
     return learner, adaboost_rounds(learner, update, train.targets[0], train.weight, seed)
 
 
@@ -155,11 +157,15 @@ class TreeLearner:
         self,
         config: TreeConfig,
         train: Dataset,
-        held_out: Dataset | None,
+        validation: Dataset | None,
         seed: int,
         n_threads: int,
     ) -> None:
-        self._train, self._held_out, self._n_threads = train, (held_out or train).table, n_threads
+        self._train, self._validation, self._n_threads = (
+            train,
+            (validation or train).table,
+            n_threads,
+        )
         self._binned = BinnedData(train, config.max_bins, seed, n_threads)
         self._builder = TreeBuilder(config, train, self._binned, n_threads)
 
@@ -171,8 +177,8 @@ class TreeLearner:
         as_trained = self._sum([tree]).as_trained(self._binned.layout)
         return tree, self._predict(as_trained, self._binned.table)
 
-    def predict_held_out(self, member: Trees) -> Array:
-        return self._predict(self._sum([member]), self._held_out)
+    def predict_validation(self, member: Trees) -> Array:
+        return self._predict(self._sum([member]), self._validation)
 
     def model(self, trees: list[Trees], **others: Any) -> VotingTrees:
         return VotingTrees(**signature_of(self._train), sum=self._sum(trees), **others)
@@ -189,10 +195,10 @@ class TreeLearner:
 class MemberLearner:
     """Any other estimator."""
 
-    def __init__(self, estimator: Any, train: Dataset, held_out: Dataset | None) -> None:
+    def __init__(self, estimator: Any, train: Dataset, validation: Dataset | None) -> None:
         self._estimator, self._train, self._n_fitted = estimator, train, 0
         self._X = take_rows(train.X, train.rows)
-        self._held_out = None if held_out is None else take_rows(held_out.X, held_out.rows)
+        self._validation = None if validation is None else take_rows(validation.X, validation.rows)
 
     def fit(self, weight: Floats, resample: bool, seed: int) -> tuple[Member, Array]:
         name, classes = str(self._n_fitted), self._train.classes
@@ -204,8 +210,8 @@ class MemberLearner:
         self._n_fitted += 1
         return member, prediction_of(member, self._X, classes)
 
-    def predict_held_out(self, member: Member) -> Array:
-        return prediction_of(member, self._held_out, self._train.classes)
+    def predict_validation(self, member: Member) -> Array:
+        return prediction_of(member, self._validation, self._train.classes)
 
     def model(self, members: list[Member], **others: Any) -> VotingMembers:
         return VotingMembers(**signature_of(self._train), members=members, **others)
@@ -218,12 +224,12 @@ def _bootstrap(weight: Floats, seed: int) -> Ints:
 def _find_temperature(
     config: AdaBoostConfig, depth: int | None, data: Dataset, weights: Floats, progress: Progress
 ) -> float:
-    """Members fit their training rows too well to judge them, hence the side fits."""
+    """Members overfit their training rows, so the temperature comes from extra fits."""
     seed, codes = derive_seed(config.seed, 2), data.encoded_y
-    fraction = min(1.0, MOST_SIDE_ROWS / len(data))
+    fraction = min(1.0, MOST_CALIBRATION_ROWS / len(data))
 
-    def side_fit(train: Ints, test: Ints) -> tuple[Floats, Ints, Floats]:
-        """The votes, classes and weights of its held-out rows."""
+    def calibration_fit(train: Ints, test: Ints) -> tuple[Floats, Ints, Floats]:
+        """The votes, classes and weights of the validation rows."""
         sample, weight = sample_by_class(codes[test], math.ceil(fraction * len(test)), seed)
         train, test = _thin(train, codes, fraction, seed), test[sample]
         learner, rounds = _start(config, depth, data.take(train), data.take(test), seed)
@@ -231,7 +237,7 @@ def _find_temperature(
         # It cannot be stopped: the temperature of fewer rounds would not suit the model.
         with progress.stage("Calibrating", "side round", len(weights)) as stage:
             for done in stage.follow(rounds):
-                votes.add(Prediction(learner.predict_held_out(done.member), done.weight))
+                votes.add(Prediction(learner.predict_validation(done.member), done.weight))
                 total += abs(done.weight)
                 stage.end_step()
                 if done.is_last:
@@ -240,19 +246,23 @@ def _find_temperature(
         # On few rows a perfect member may end one fit and not another, so their scales differ.
         return votes.result() * (abs(weights).sum() / total), codes[test], weight
 
-    n_splits = min(4, math.ceil(WANTED_ROWS / (HELD_OUT_FRACTION * len(data))))
+    n_splits = min(4, math.ceil(WANTED_ROWS / (CALIBRATION_FRACTION * len(data))))
     try:
         found = [
-            side_fit(*split) for split in data.splitter.hold_out(HELD_OUT_FRACTION, n_splits, seed)
+            calibration_fit(*split)
+            for split in data.splitter.hold_out(CALIBRATION_FRACTION, n_splits, seed)
         ]
     except ValueError as error:
-        error.add_note("This was in a side fit on fewer rows; calibrate=False skips it.")
+        error.add_note(
+            "This happened in the extra fit that calibrates the probabilities, which uses fewer "
+            "rows. Set calibrate=False to skip it."
+        )
         raise
     return fit_temperature(*map(np.concatenate, zip(*found, strict=True))) if found else 1.0
 
 
 def _thin(rows: Ints, codes: Ints, fraction: float, seed: int) -> Ints:
-    """That share of each class's rows, rounded up."""
+    """A random `fraction` of each class's rows, rounded up."""
     shuffled = np.random.default_rng(seed).permutation(rows)
     shuffled = shuffled[np.argsort(codes[shuffled], kind="stable")]
     counts = np.bincount(codes[rows])
@@ -261,7 +271,7 @@ def _thin(rows: Ints, codes: Ints, fraction: float, seed: int) -> Ints:
 
 
 def fit_temperature(votes: Floats, codes: Ints, weight: Floats) -> float:
-    """The one of least log loss on held-out rows, with shape (n_rows, n_classes).
+    """The temperature of lowest log loss on validation `votes`, of shape (n_rows, n_classes).
 
     The labels are smoothed by one row's worth, or flawless votes would call for a temperature of 0.
     """

@@ -1,1 +1,1 @@
-"""From the user's X, y and side columns to a checked dataset, its held-out rows and its bins."""
+"""From the user's X, y and side columns to a checked dataset, its validation rows and its bins."""

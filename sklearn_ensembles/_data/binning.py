@@ -80,13 +80,13 @@ class BinnedData:
 
 
 def category_thresholds(features: Features, feature: int, n_codes: dict[int, int]) -> Floats:
-    """Only their number matters."""
+    """Placeholders for a categorical feature: the kernels read only how many there are."""
     last_bin = features.by_code(feature, n_codes[features.column[feature]]).max()
     return np.zeros((int(last_bin) - 1, 2))
 
 
 def bins_if_rare(n_not_zero: int, n_rows: int, max_bins: int) -> int:
-    """Fewer for a column that is nearly all zero, or a vocabulary would swamp the histograms."""
+    """Fewer bins for a column that is nearly all zero, or word counts would swamp histograms."""
     return min(max(4, n_not_zero // 20), max_bins) if n_not_zero < n_rows // 100 else max_bins
 
 

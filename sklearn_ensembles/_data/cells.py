@@ -1,4 +1,4 @@
-"""The three kinds of column that a user's cells are read into: numbers, times and levels."""
+"""The three kinds of column that a user's cells are read into: numbers, times and categories."""
 
 import datetime as dt
 import numbers
@@ -34,7 +34,7 @@ class Numbers:
 
 @dataclass(frozen=True)
 class Times:
-    """In two parts, because one float cannot hold a date to the nanosecond."""
+    """Dates or durations, in two parts because one float cannot hold a date to the nanosecond."""
 
     kind: TimeKind
     seconds: Floats  # whole ones, or NaN
@@ -49,7 +49,10 @@ class Times:
 
 @dataclass(frozen=True)
 class Levels:
-    """Row i holds levels[index[i]]. Each level occurs; None stands for a missing cell."""
+    """A categorical column, in which row i holds the category `levels[index[i]]`.
+
+    Every entry of `levels` occurs in some row. None stands for a missing value.
+    """
 
     index: Ints
     levels: list[Level | None]
@@ -73,13 +76,13 @@ class Levels:
         return Numbers(np.array(self.levels, np.float64)[self.index])
 
     def levels_in_order(self, name: str) -> list[Level | None]:
-        """Also those that no row has. Empty unless the dtype is ordered."""
+        """All declared categories, including unused ones. Empty unless the dtype is ordered."""
         declared = read_levels(np.empty(0, np.intp), list(self.order), name, is_declared=True)
         return declared.levels if isinstance(declared, Levels) else []
 
     @cached_property
     def dates(self) -> Times | None:
-        """If all levels are dates in ISO 8601."""
+        """The column as dates if all its values are ISO 8601 dates, and otherwise None."""
         try:
             return _as_times(self.index, [v if v is None else _parse_date(v) for v in self.levels])
         except (OverflowError, ValueError):

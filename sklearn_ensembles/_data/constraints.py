@@ -38,12 +38,12 @@ TREE_CONSTRAINTS: Constraints = {
 
 
 def resolve_rows(value: float, n_rows: int) -> int:
-    """An integer is a number of rows, and a float a share of them."""
+    """An integer is a number of rows, and a float a fraction of all rows."""
     return min(int(value) if is_integer(value) else math.ceil(value * n_rows), n_rows + 1)
 
 
 def most_leaves(n_rows: int, min_rows: int, max_depth: int | None, max_leaves: int | None) -> int:
-    """That a tree can have within these limits."""
+    """The maximum number of leaves that a tree can have within these limits."""
     by_depth = 2 ** min(int(max_depth or 32), 32)
     return max(1, min(max_leaves or n_rows, by_depth, n_rows // min_rows))
 
@@ -67,7 +67,7 @@ def monotonic_directions(monotonic_cst: Any, schema: Schema, n_classes: list[int
         if len(monotonic_cst) != schema.n_columns:
             raise ValueError(
                 f"monotonic_cst has {len(monotonic_cst)} entries, but X has {schema.n_columns} "
-                "columns. Give one per column, or a dict of the constrained ones."
+                "columns. Give one entry per column, or a dict of only the constrained columns."
             )
         monotonic_cst = dict(enumerate(monotonic_cst))
     category_columns = schema.n_levels
@@ -81,11 +81,12 @@ def monotonic_directions(monotonic_cst: Any, schema: Schema, n_classes: list[int
         if direction and j in category_columns:
             raise ValueError(
                 f"monotonic_cst constrains column {schema.label(j)}, whose categories have no "
-                "order. Set it to 0, or make the column numbers or an ordered categorical."
+                "order. Set its constraint to 0, or convert the column to numbers or to an "
+                "ordered categorical."
             )
         directions[j] = direction
     if directions.any() and n_classes is not None and max(n_classes) > 2:
-        raise ValueError("monotonic_cst has no meaning for more than two classes. Remove it.")
+        raise ValueError("monotonic_cst is not supported for more than two classes. Remove it.")
     return directions
 
 

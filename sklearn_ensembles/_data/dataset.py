@@ -109,7 +109,7 @@ class Dataset:
 
     @property
     def id_column(self) -> int | None:
-        """The identifier that was found, if it is a category, so that unknown ones show."""
+        """The detected id column, if it is categorical, so that unknown ids can be recognised."""
         column = self.splitter.related.id_column
         return column if column in self.table_schema.n_levels else None
 
@@ -147,12 +147,12 @@ class Dataset:
 
     @cached_property
     def counted_rows(self) -> Ints:
-        """All but those of weight zero."""
+        """The positions of all rows except those of weight zero."""
         return np.arange(len(self)) if self.weight is None else np.flatnonzero(self.weight)
 
     @cached_property
     def splitter(self) -> Splitter:
-        """Of the counted rows, which it numbers from 0."""
+        """The splitter of the counted rows, which it numbers from 0."""
         if self.weight is not None and not self.weight.all():
             return self.take(self.counted_rows).splitter
         related, has_classes = self.related, self.classes is not None
@@ -170,12 +170,12 @@ class Dataset:
         return np.concatenate(indicators, dtype=np.float64)
 
     def with_weight(self, weight: Floats | None) -> Self:
-        """Rows of weight zero go at once, so that they shape nothing."""
+        """Drop the rows of weight zero at once, so that they affect nothing."""
         data = replace(self, weight=weight)
         return data if weight is None or weight.all() else data.only(np.flatnonzero(weight))
 
     def with_classes(self, classes_by_output: list[Array], name: str = "y") -> Self:
-        """With its targets. Without classes, y holds those of a regression."""
+        """Encode y as `targets`. Without classes, y is a regression target."""
         if classes_by_output:
             outputs = zip(np.atleast_2d(self.y.T), classes_by_output, strict=True)
             targets: Floats = np.array([match_classes(*own, name) for own in outputs], np.float64)
@@ -188,7 +188,7 @@ class Dataset:
         return replace(self, schema=schema, table=table)
 
     def with_related_rows(self) -> Self:
-        """Fits that hold nothing out never ask. Those that ask more than once keep the result."""
+        """Detect the related rows once, for fits that split the rows more than once."""
         return self if self.related is not None else replace(self, related=self.splitter.related)
 
     def take(self, rows: Ints) -> Self:
@@ -234,7 +234,7 @@ class Reader:
     ) -> Dataset:
         """The columns and the classes are learnt from these rows, unless `like` has them.
 
-        With `adds_levels`, its columns gain the new categories of these rows.
+        With `adds_levels`, the schema of `like` gains the new categories of these rows.
         """
         data, name = self._checked(X, y, weight, groups, suffix), f"y{suffix}"
         if like is not None:
@@ -262,7 +262,10 @@ class Reader:
             return replace(data, targets=regression_targets(data.y, name, self.skips_missing))
         if self.has_labels and data.n_outputs > 1:
             if self.class_weight is not None:
-                raise ValueError("class_weight is for one label per row. Use sample_weight.")
+                raise ValueError(
+                    "class_weight needs one label per row, but y is multilabel. Use "
+                    "sample_weight instead."
+                )
             targets = label_targets(data.y, name, self.skips_missing)
             pair = np.array([0, 1], int if data.y.dtype == object else data.y.dtype)
             classes = like.classes_by_output if like else [pair] * data.n_outputs
@@ -291,7 +294,10 @@ class Reader:
             totals = sum_by(codes, given, len(classes))
             weight = weight * weights_of_classes(class_weight, classes, totals)[codes]
         if not weight.any():
-            raise ValueError(f"class_weight is zero for every row of {name}. Make one positive.")
+            raise ValueError(
+                f"class_weight is zero for every class in {name}. Give at least one positive "
+                "weight."
+            )
         return weight
 
 
@@ -304,5 +310,5 @@ def check_outputs(n_outputs: int, like: Signature, name: str) -> None:
     if n_outputs != like.n_outputs:
         raise ValueError(
             f"{name} has {n_outputs} outputs, but the model has {like.n_outputs}. Pass the same "
-            "outputs."
+            "outputs as in the y that the model was fitted on."
         )

@@ -30,9 +30,9 @@ MISSING_TYPES = frozenset(["NoneType", "NAType", "NaTType"])  # by name, as pand
 
 @dataclass(frozen=True)
 class Encoding:
-    """Categories get codes: 0 for missing, i + 1 for level i, and the next for unknown values.
+    """Categories get codes: 0 for missing, i + 1 for category i, and the next for unknown values.
 
-    Ordered ones are numbers to the trees: the position of their level.
+    Trees see an ordered category as a number: its position in the order.
     """
 
     kind: Kind
@@ -56,7 +56,7 @@ class Encoding:
 
     @cached_property
     def positions(self) -> Array:
-        """Of ordered levels, by code. An unknown value is taken for the middle one."""
+        """The position of each ordered category, by code. An unknown value gets the middle one."""
         return np.array([np.nan, *range(len(self.levels)), (len(self.levels) - 1) // 2])
 
     def apply(self, column: RawColumn, name: str) -> Array:
@@ -98,7 +98,7 @@ class Encoding:
         return np.array([known.get(v) or self.code_of(v) for v in levels], np.int32)
 
     def extended(self, column: RawColumn, name: str) -> Self:
-        """With the levels that only this column has. They follow the others."""
+        """With the new categories of this column appended to the known ones."""
         column, index = self._of_own_kind(column, name), self._index
         if not self.levels or isinstance(column, Times):
             return self
@@ -106,7 +106,7 @@ class Encoding:
         if new and self.is_ordered:
             raise ValueError(
                 f"warm_start cannot add {new[0]!r} to the ordered categories of column {name}. "
-                "Declare all of them in the first fit."
+                "Declare all categories in the dtype before the first fit."
             )
         spell = as_number if self.kind == "numbered categories" else index.text_of
         added = sorted({level for level in map(spell, new) if level is not None})
@@ -171,7 +171,7 @@ def learn_encoding(
 ) -> Encoding:
     """`is_listed` tells whether `categorical_features` names the column.
 
-    If `column` only stands for a longer one, `n_filled` counts the cells that that one has.
+    If `column` summarises a longer one, `n_filled` counts the longer one's non-missing cells.
     """
     if column.is_empty():
         return Encoding("nothing")
@@ -180,8 +180,8 @@ def learn_encoding(
     if isinstance(column, Times):
         if is_listed:
             raise ValueError(
-                f"categorical_features lists column {name}, which holds {column.kind}. Leave it "
-                "out, or convert the column to text."
+                f"categorical_features lists column {name}, which holds {column.kind}. Remove it "
+                "from categorical_features, or convert the column to text."
             )
         return Encoding(column.kind, origin=float(np.nanmin(column.seconds)))
     if kind_of(column) == "numbers" and not is_declared:

@@ -75,11 +75,11 @@ class Features:
         return np.unique(self.column[self.is_categorical & (np.diff(self.lookup_start) > 0)])
 
     def by_code(self, feature: int, n_codes: int) -> Floats:
-        """The values of a feature of a category column."""
+        """The values of a feature of a categorical column."""
         return lookup if len(lookup := self.lookup(feature)) else np.arange(float(n_codes))
 
     def recoded(self, old: Schema, new: Schema) -> Self:
-        """For a schema with more levels, which these features take for unknown ones."""
+        """The features for a schema with more categories, which they treat as unknown."""
         features, old_codes, new_codes = list(self), old.n_codes, new.n_codes
         for i, (column, *_) in enumerate(features):
             if new_codes.get(column) != old_codes.get(column):

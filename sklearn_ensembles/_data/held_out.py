@@ -1,4 +1,4 @@
-"""The one place that decides which rows are held out: by default, or as `cv` says."""
+"""The one place that chooses validation rows and folds: by default, or as `cv` says."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -24,7 +24,7 @@ CV: list[Allowed | str | None] = [
         ),
     ),
 ]
-# Neighbours further apart count as independent, or no long series could certify anything.
+# Rows further apart than this count as independent, or no long series could certify anything.
 MOST_ROWS_PER_DRAW = 32
 GOLDEN_RATIO = (5**0.5 - 1) / 2
 
@@ -38,7 +38,7 @@ class Split(NamedTuple):
 class RelatedRows:
     """What ties each row to others. Each array has a label per row, and is None if nothing does."""
 
-    groups: Array | None = None  # the user's groups, or else copies
+    groups: Array | None = None  # the user's groups, or else duplicate rows
     ids: Array | None = None  # 0 where the row has none
     runs: Array | None = None
     relations: Relations | None = None  # None if they were given, not found
@@ -54,7 +54,7 @@ class RelatedRows:
         """For consecutive rows of the table that the relations were found in."""
         groups = ids = runs = None
         position = np.arange(first_row, first_row + table.n_rows, dtype=np.uint64)
-        if relations.has_copies:
+        if relations.has_duplicates:
             hashes = hash_rows(table)
             groups = np.where(np.isin(hashes, relations.common_hashes), position + 1, hashes)
         if relations.id_column is not None:
@@ -70,7 +70,7 @@ class RelatedRows:
         return type(self)(groups, ids, runs, self.relations)
 
     def with_new_ids(self, fraction: float) -> Self:
-        """Treating this fraction of the ids as never seen."""
+        """A copy that treats this fraction of the ids as never seen."""
         if self.relations is None:
             return self
         return replace(self, relations=replace(self.relations, new_id_fraction=fraction))
@@ -89,7 +89,7 @@ class RelatedRows:
         return (self.ids != 0) & (uniform_by_hash(self.ids, seed) < self.relations.new_id_fraction)
 
     def group_labels(self, seed: int) -> Array | None:
-        """Equal for copies, and for the rows of a new id."""
+        """Labels that are equal for duplicate rows, and for the rows of a new id."""
         if self.ids is None:
             return self.groups
         is_new = self.has_new_id(seed)
@@ -177,11 +177,19 @@ def read_splits(cv: Any, X: Any, y: Array, groups: Array | None) -> list[Split]:
     try:
         splits = [Split(rows[train], rows[test]) for train, test in pairs if len(test)]
     except (IndexError, TypeError, ValueError) as error:
-        raise ValueError(f"cv must give pairs of positions of rows of X: {error}") from None
+        raise ValueError(
+            f"cv must give (train, test) pairs of positions of rows of X: {error}"
+        ) from None
     if not splits:
-        raise ValueError("cv holds out no rows. If it is a generator, pass a list instead.")
+        raise ValueError(
+            "cv holds out no rows: it gave no split with a test set. If cv is a generator, it "
+            "may be exhausted; pass a list instead."
+        )
     if any(np.isin(test, train).any() for train, test in splits):
-        raise ValueError("cv tests on rows that it trains on. Keep the two sets of a split apart.")
+        raise ValueError(
+            "cv tests on rows that it trains on. The train and test sets of a split must not "
+            "overlap."
+        )
     return splits
 
 
@@ -201,7 +209,7 @@ def hold_out(
 ) -> list[Split]:
     """Up to `n_splits` splits of ascending rows, whose held-out rows do not overlap.
 
-    Every class gives up its share of rows, but never all: a class of one row is always trained on.
+    Every class gives up `fraction` of its rows, but never all: a class of one row is trained on.
     Groups stay whole, and count as rows of their rarest class.
     """
     if groups is not None:
@@ -253,6 +261,6 @@ def sample_by_class(classes: Ints, most_rows: int, seed: int) -> tuple[Ints, Flo
 
 def nothing_to_hold_out(parameter: str) -> ValueError:
     return ValueError(
-        f"{parameter} needs rows to hold out, but there are too few rows or groups to spare any. "
-        "Leave it at its default."
+        f"{parameter} needs rows to hold out as a validation set, but there are too few rows or "
+        f"groups. Leave {parameter} at its default, or fit on more data."
     )

@@ -19,14 +19,14 @@ class LevelIndex:
         self._by_text = {as_text(level): code for code, level in enumerate(levels, 1)}
 
     def find(self, level: Level) -> int | None:
-        """Its code, from 1."""
+        """The category's code, from 1, or None if it is unknown."""
         if (code := self._by_text.get(self.text_of(level))) is not None:
             return code
         codes = self.with_value_of(level)
         return codes[0] if len(codes) == 1 else None
 
     def new_among(self, batch: list[Level]) -> list[Level]:
-        """Those that match no level. "1.10" is new beside "1.1", if the batch has both."""
+        """The values that match no category. "1.10" is new beside "1.1", if the batch has both."""
         spelt_alike = {self._by_text.get(self.text_of(level)) for level in batch} | {None}
         others = (level for level in batch if self.text_of(level) not in self._by_text)
         return [level for level in others if self.find(level) in spelt_alike]

@@ -1,7 +1,8 @@
-"""Native splits on a column of many levels, where target encoding cannot tell them apart.
+"""Native splits on a high-cardinality column, where target encoding is not enough.
 
-A free choice among many levels fits noise. So a column gets it only if a sample shows that its
-levels act together with another column, or on more classes or outputs than have a mean each.
+A free choice among many categories fits noise. So a column gets native splits only if a sample
+shows that its categories interact with another column, or affect classes or outputs that have no
+target encoding of their own.
 """
 
 import numpy as np
@@ -13,10 +14,10 @@ from .held_out import RelatedRows
 from .relations import SIGNIFICANCE, RankedColumn, rank_columns
 from .table import Table
 
-# Fractions of the variance of y, by rank. Other columns can often explain a weak effect, so that
-# gets native splits only where held-out rows can judge them.
+# Fractions of the variance of y, by rank. Other columns can often explain a weak effect, so a weak
+# effect gets native splits only where a validation set can judge them.
 STRONG_EFFECT, WEAK_EFFECT = 0.12, 0.02
-# A rarer level shares a bin with all the others that are rare.
+# Rarer categories all share one bin.
 LEAST_ROWS_PER_LEVEL = 5
 # A feature has 256 bins: one for missing values, these, and one for all other levels.
 LEVELS_PER_FEATURE = 254
@@ -38,7 +39,7 @@ def level_effects(
     related: RelatedRows,
     has_mean_for_each: bool,
 ) -> dict[int, float]:
-    """For each of these columns, the most variance that it explains and its means do not."""
+    """For each column, the most variance that it explains beyond its target encoding."""
     if not columns:
         return {}
     y = _mixtures(targets, n_classes)
@@ -77,7 +78,7 @@ def level_bins(counts: Floats) -> list[Floats]:
 def training_bins(
     lookup: Floats, codes: Ints, column: int, related: RelatedRows, seed: int, first_row: int = 0
 ) -> Array:
-    """Some rows of an identifier pass for rare levels, or nothing would be learnt for new ids."""
+    """Some rows of an id column count as a rare category, so that trees learn about new ids."""
     bins = lookup.astype(np.uint8)[codes]
     if related.relations and related.is_id_column(column):
         is_hidden = uniform_draws(seed, first_row, len(codes)) < related.relations.new_id_fraction
@@ -132,7 +133,10 @@ def _parts(column: RankedColumn) -> Ints:
 
 
 def _independent_rows(codes: Ints, person: Ints | None) -> Ints:
-    """One for each person and level, where a level has several. Relatives share their noise."""
+    """One row per person and category, since related rows share their noise.
+
+    Categories that are left with a single row are dropped.
+    """
     rows = np.arange(len(codes))
     if person is not None:
         keys = np.unique_inverse(person)[1] << 32 | codes

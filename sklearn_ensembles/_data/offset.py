@@ -46,7 +46,7 @@ def read_offset(table: Table, schema: Schema, column: int) -> Floats:
         raise ValueError(
             f"The offset column {schema.label(column)} is missing or infinite in "
             f"{np.count_nonzero(~is_finite):,} of {len(values):,} rows. Drop those rows, or fill "
-            "them in. An exposure of zero has no logarithm."
+            "them in. If the offset is log(exposure), check for rows with zero exposure."
         )
     return values
 

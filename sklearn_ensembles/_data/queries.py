@@ -9,13 +9,13 @@ from .._core.types import Floats, Ints
 from .dataset import Dataset, Reader
 from .targets import read_groups, regression_targets
 
-# A gain doubles with each grade, so a y beyond this is a count or a price, and no grade.
+# The gain doubles with each grade, so a larger y must be a count or a price, not a grade.
 MAX_RELEVANCE = 31
 
 
 class QueryReader(Reader):
     def _checked(self, X: Any, y: Any, weight: Any, groups: Any, suffix: str) -> Dataset:
-        """A query whose rows are all as relevant has no order to learn, and is left out."""
+        """A query whose rows are all equally relevant has no order to learn, and is left out."""
         data = super()._checked(X, y, weight, groups, suffix)
         relevance = read_relevance(data.y, f"y{suffix}")
         queries = _required(
@@ -50,7 +50,7 @@ def read_queries(groups: Any, n_rows: int, name: str) -> Ints:
 def _required(queries: Ints | None, name: str) -> Ints:
     if queries is None:
         raise ValueError(
-            f"Ranking needs {name}, the query of each row. Searches and cross-validation hand it "
-            "on only after sklearn.set_config(enable_metadata_routing=True)."
+            f"Ranking needs {name}, the query id of each row. Searches and cross-validation pass "
+            "it to the ranker only after sklearn.set_config(enable_metadata_routing=True)."
         )
     return queries

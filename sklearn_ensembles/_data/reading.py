@@ -13,9 +13,10 @@ from .._core.boosting.gradients import MAX_ROWS
 from .._core.types import Ints
 from .cells import Numbers, RawColumn, is_missing, read_array, read_levels
 
-# Features are numbered in 32 bits, and a category column can stand for many of them.
+# Features are numbered in 32 bits, and a categorical column can stand for many of them.
 MAX_COLUMNS = 2**26
-# A polars Enum always has an order. That of a longer list, such as of countries, means nothing.
+# A polars Enum always has an order, but the order of a long list, such as of countries, is
+# arbitrary.
 MOST_ORDERED_ENUM_LEVELS = 16
 
 
@@ -172,7 +173,7 @@ def _read_series(series: nw.Series[Any], name: str) -> RawColumn:
     is_wide = isinstance(dtype, nw.Int128 | nw.UInt128)
     values = np.array(series.to_list(), object) if is_wide else series.to_numpy()
     if dtype.is_integer() and values.dtype.kind == "f" and (abs(values) > 2**53).any():
-        values = np.array(series.to_list(), object)  # a gap made floats of them, which lose digits
+        values = np.array(series.to_list(), object)  # a null made them floats, which lose digits
     return read_array(values, name, is_zoned)
 
 
@@ -193,8 +194,8 @@ def _factorize(series: nw.Series[Any]) -> tuple[Ints, list[Any]]:
         index, distinct = series.to_native().array.factorize()
         if series.dtype == nw.Categorical:  # Arrow's dictionary outlives the rows that used it
             return _drop_unused(index, np.asarray(distinct, dtype=object))
-        gap = [None] if (index < 0).any() else []
-        return index + len(gap), gap + np.asarray(distinct, dtype=object).tolist()
+        missing = [None] if (index < 0).any() else []
+        return index + len(missing), missing + np.asarray(distinct, dtype=object).tolist()
     if series.implementation.is_pyarrow() and series.dtype == nw.Categorical:  # of any type
         cells = series.to_list()
         position = {cell: i for i, cell in enumerate(dict.fromkeys(cells))}

@@ -1,4 +1,4 @@
-"""Finds out how the rows of a table are related: as copies, by an identifier, or as neighbours.
+"""Finds out how the rows of a table are related: as duplicates, by an id, or by their order.
 
 Every test reads one sample of the rows, so its cost hardly grows with the table, and a table that
 is spread over a cluster gets the same answer. doc/held_out.md gives the reasons for the rules.
@@ -23,10 +23,10 @@ LEAST_SAMPLE_ROWS = 8192
 MOST_COLUMNS = 64
 # Standard errors by which a statistic must exceed what independent rows would give.
 SIGNIFICANCE = 4.5
-# Equal rows, or a value of an identifier, that fill more of the table are a kind of row.
+# Equal rows or ids that fill more of the table than this are a common kind of row, not a group.
 MOST_GROUP_FRACTION = 0.05
-# Copies matter once they are this fraction of the rows, or of a class.
-LEAST_COPIED_FRACTION = 0.03
+# Duplicates matter once they are this fraction of the rows, or of a class.
+LEAST_DUPLICATE_FRACTION = 0.03
 # An identifier explains this fraction of the variance of y, or more.
 LEAST_ID_EFFECT = 0.2
 # A value with more rows is a store or a sensor, whose rows will keep coming, more than a person.
@@ -44,7 +44,7 @@ LEAST_RUNS = 30
 class Relations:
     """What was found. The default stands for independent rows."""
 
-    has_copies: bool = False
+    has_duplicates: bool = False
     id_column: int | None = None
     new_id_fraction: float = 0.0  # of the ids, which are to be treated as never seen
     common_hashes: Array = field(default_factory=lambda: np.empty(0, np.uint64))  # never grouped
@@ -53,7 +53,7 @@ class Relations:
 
 
 def sample_positions(n_rows: int) -> Ints:
-    """The rows that `find_relations` needs. So many hold some hundred pairs of scattered copies."""
+    """The rows that `find_relations` needs: enough for some hundred scattered duplicate pairs."""
     n_windows = max(LEAST_SAMPLE_ROWS, 20 * math.isqrt(n_rows)) // WINDOW_ROWS
     if n_windows * WINDOW_ROWS >= n_rows:
         return np.arange(n_rows)
@@ -67,9 +67,9 @@ def find_relations(sample: Table, y: Floats, has_classes: bool, n_rows: int) -> 
         return Relations()
     fraction, hashes = sample.n_rows / n_rows, hash_rows(sample)
     columns, rows = rank_columns(sample), RankedColumn.of(hashes)
-    has_copies = _are_copies(rows, columns, y, has_classes, fraction)
-    common = [hashes[rows.is_common]] if has_copies else []
-    if has_copies:  # or every column would pass for an identifier
+    has_duplicates = _are_duplicates(rows, columns, y, has_classes, fraction)
+    common = [hashes[rows.is_common]] if has_duplicates else []
+    if has_duplicates:  # or every column would pass for an identifier
         one_of_each = rows.order[rows.starts + np.arange(len(rows.sizes)) % rows.sizes]
         kept = np.union1d(one_of_each, np.flatnonzero(rows.is_common))
         sample, y = sample.take(kept), y[kept]
@@ -78,7 +78,7 @@ def find_relations(sample: Table, y: Floats, has_classes: bool, n_rows: int) -> 
     target = RankedColumn.of(y)
     is_by_class = has_classes and target.is_contiguous
     run_length = 1
-    if _has_neighbours(list(columns.values()), target, n_rows):
+    if _has_serial_correlation(list(columns.values()), target, n_rows):
         # A class that comes in a few stretches needs runs enough to be spread over the folds.
         is_clumped = has_classes and target.n_stretches <= RUNS_PER_LEVEL * len(target.sizes)
         span = np.quantile(target.sizes, 0.5, method="lower") / fraction if is_clumped else n_rows
@@ -93,7 +93,7 @@ def find_relations(sample: Table, y: Floats, has_classes: bool, n_rows: int) -> 
     if id_column is not None:
         common.append(hash_values(sample.column(id_column)[columns[id_column].is_common]))
     return Relations(
-        has_copies,
+        has_duplicates,
         id_column,
         0.0 if id_column is None else fractions[id_column],
         np.unique(np.concatenate([np.empty(0, np.uint64), *common])),
@@ -156,7 +156,7 @@ class RankedColumn(NamedTuple):
 
     @property
     def is_common(self) -> Array:
-        """The same per row."""
+        """Per row: whether its level is large."""
         is_common = np.empty(len(self.order), bool)
         is_common[self.order] = np.repeat(self.is_large, self.sizes)
         return is_common
@@ -202,14 +202,14 @@ def rank_columns(sample: Table, most: int = MOST_COLUMNS) -> dict[int, RankedCol
     }
 
 
-def _are_copies(
+def _are_duplicates(
     rows: RankedColumn,
     columns: dict[int, RankedColumn],
     y: Floats,
     has_classes: bool,
     fraction: float,
 ) -> bool:
-    """Whether equal rows are copies, and not independent draws from a few kinds of row."""
+    """Whether equal rows are duplicates, and not independent draws from a few kinds of row."""
     n_rows, n_distinct = len(y), len(rows.sizes)
     is_repeated = (rows.sizes > 1) & ~rows.is_large
     first, sizes = rows.starts[is_repeated], rows.sizes[is_repeated]
@@ -218,7 +218,7 @@ def _are_copies(
     labels = y.astype(np.intp) if has_classes else np.zeros(n_rows, np.intp)
     totals = np.bincount(labels)
     n_repeated = np.bincount(labels[rows.order[first]], sizes, len(totals))
-    if not (n_repeated > LEAST_COPIED_FRACTION * fraction * np.maximum(totals, 100)).any():
+    if not (n_repeated > LEAST_DUPLICATE_FRACTION * fraction * np.maximum(totals, 100)).any():
         return False
 
     most_levels = max((len(c.sizes) for c in columns.values() if c.is_category), default=0)
@@ -228,18 +228,18 @@ def _are_copies(
     chance = math.prod(map(_chance_of_a_match, columns.values()))
     if -math.expm1(-n_rows * chance) > 0.75 * sizes.sum() / n_rows:
         return False
-    # Copies have one target, where independent draws have their noise.
+    # Duplicates have one target, where independent draws have their noise.
     differs = y[rows.order[first]] != y[rows.order[first + sizes - 1]]
     return bool(differs.mean() <= 0.2 * (1 - _chance_of_a_match(RankedColumn.of(y))))
 
 
 def _chance_of_a_match(column: RankedColumn) -> float:
-    """That two different rows have the same value."""
+    """The probability that two different rows have the same value."""
     n_rows = len(column.order)
     return float(column.sizes @ (column.sizes - 1)) / (n_rows * (n_rows - 1))
 
 
-def _has_neighbours(columns: list[RankedColumn], target: RankedColumn, n_rows: int) -> bool:
+def _has_serial_correlation(columns: list[RankedColumn], target: RankedColumn, n_rows: int) -> bool:
     """Whether adjacent rows are alike, and not just because of how the table is sorted."""
     evidence = [*columns, target]
     if not any(column.is_time for column in columns):
@@ -250,13 +250,13 @@ def _has_neighbours(columns: list[RankedColumn], target: RankedColumn, n_rows: i
             evidence = columns
     # A file that is sorted by class, or by a few stores, is in no order within them.
     return any(
-        _follows_neighbours(column)
+        _is_autocorrelated(column)
         for column in evidence
         if column.is_time or not (column.is_contiguous and column.has_few_levels)
     )
 
 
-def _follows_neighbours(column: RankedColumn) -> bool:
+def _is_autocorrelated(column: RankedColumn) -> bool:
     """Whether a row is more like the rows beside it than like those a little further off.
 
     Second differences do not see a smooth trend, so sorting by a number is no sign of this.
@@ -278,7 +278,7 @@ def _follows_neighbours(column: RankedColumn) -> bool:
 
 
 def _run_length(columns: list[RankedColumn], target: Floats, n_rows: float) -> int:
-    """Long, unless the file is sorted by something like a store, which every fold must know."""
+    """The run length. It is short if the file is sorted by a store, which every fold needs."""
     length = min(n_rows**0.6, n_rows / LEAST_RUNS)
     for column in columns:
         if not column.is_contiguous or column.is_time:
@@ -295,9 +295,10 @@ def _run_length(columns: list[RankedColumn], target: Floats, n_rows: float) -> i
 def _new_id_fraction(
     column: RankedColumn, target: Floats, has_classes: bool, fraction: float
 ) -> float:
-    """Zero unless the column is an identifier. More, the more it explains and the fewer its rows.
+    """The fraction of ids to treat as new, which is zero unless the column is an identifier.
 
-    New rows may bring new ids or known ones, and a fit cannot tell which. So it prepares for both.
+    It grows with the variance that the ids explain, and shrinks with their number of rows. New rows
+    may bring new ids or known ones, and a fit cannot tell which, so it prepares for both.
     """
     n_repeated = column.sizes[(column.sizes > 1) & ~column.is_large].sum()
     if n_repeated < 0.3 * fraction * len(target):
@@ -332,9 +333,8 @@ def skim_table(X: Any, n_rows: int, rows: Ints | None) -> Table:
         X = X.to_frame()
     # Anything else may be a data set that loads its rows one by one.
     if hasattr(X, "shape") or isinstance(X, list | tuple):
-        with suppress(
-            OverflowError, TypeError, ValueError, RuntimeError
-        ):  # only the members may judge X
+        # Only the members may reject X.
+        with suppress(OverflowError, TypeError, ValueError, RuntimeError):
             table = _encode(read_table(X))
     return table if rows is None else table.take(rows)
 

@@ -58,7 +58,7 @@ class Schema(Record, saved_as="schema"):
         return schema
 
     def extended(self, table: RawTable, owner: str) -> Self:
-        """With the levels that only this table has."""
+        """With the new categories of this table added."""
         self.check_columns(table.n_columns, table.names, owner, warns=False)
         own = {j: e.extended(table.column(j), self.label(j)) for j, e in self.encodings.items()}
         return self if own == self.encodings else replace(self, encodings=own)
@@ -74,7 +74,7 @@ class Schema(Record, saved_as="schema"):
 
     @classmethod
     def load(cls, saved: Mapping[str, Any]) -> Self:
-        problem = "the description of its columns does not add up"
+        problem = "the description of its columns is inconsistent"
         with requiring(problem):
             encodings = {j: Encoding(**own) for j, own in saved["encodings"].items()}
             pairs = tuple(Pair(*own) for own in saved["pairs"])
@@ -100,13 +100,13 @@ class Schema(Record, saved_as="schema"):
 
     @property
     def n_levels(self) -> dict[int, int]:
-        """Of each category column."""
+        """The number of categories of each categorical column."""
         own = {j: len(e.levels) for j, e in self.encodings.items() if e.is_categorical}
         return own | {j: len(pair.keys) for j, pair in enumerate(self.pairs, self.n_columns)}
 
     @property
     def n_codes(self) -> dict[int, int]:
-        """Of each category column."""
+        """The number of codes of each categorical column."""
         own = {j: e.n_codes for j, e in self.encodings.items() if e.is_categorical}
         return {j: n_levels + 1 for j, n_levels in self.n_levels.items()} | own
 
@@ -115,11 +115,11 @@ class Schema(Record, saved_as="schema"):
 
     @property
     def width(self) -> int:
-        """Of an encoded table."""
+        """The number of columns of an encoded table, including the pairs."""
         return self.n_columns + len(self.pairs)
 
     def levels(self, column: int) -> list[Any]:
-        """Of a category column, from code 1 on. Those of a pair are tuples."""
+        """The categories of a column, from code 1 on. The categories of a pair are tuples."""
         if column < self.n_columns:
             return self.encodings[column].levels
         pair = self.pairs[column - self.n_columns]
@@ -173,7 +173,7 @@ class Schema(Record, saved_as="schema"):
 
     @cached_property
     def _special_columns(self) -> tuple[frozenset[int], frozenset[int]]:
-        """Those of categories, and those of dates."""
+        """The positions of the categorical columns, and of the date columns."""
         dates = (j for j, encoding in self.encodings.items() if encoding.kind.startswith("dates"))
         return frozenset(self.n_levels), frozenset(dates)
 
@@ -200,7 +200,7 @@ class Schema(Record, saved_as="schema"):
         return repr(j if self.names is None else self.names[j])
 
     def position(self, column: Any, parameter: str) -> int:
-        """Of a column that a parameter gives by position or by name."""
+        """The position of a column that a parameter gives by position or by name."""
         if is_integer(column):
             if not 0 <= column < self.n_columns:
                 raise ValueError(
@@ -284,5 +284,5 @@ def _describe_mismatch(expected: list[Any], found: list[Any]) -> str:
         details = section("Feature names must be in the same order as they were in fit.", moved)
     return (
         f"The feature names should match those that were passed during fit.\n{details}"
-        "Select the columns of fit, in their order."
+        "Pass the same columns as in fit, in the same order."
     )

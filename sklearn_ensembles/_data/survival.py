@@ -38,8 +38,8 @@ def read_survival(y: Any, name: str) -> Array:
     event, time = (as_floats(column, name) for column in columns)
     if not (is_finite := np.isfinite(event) & np.isfinite(time)).all():
         raise ValueError(
-            f"Input {name} contains NaN or infinity in row {is_finite.argmin()}. A row without an "
-            "event needs the time at which it was last seen."
+            f"Input {name} contains NaN or infinity in row {is_finite.argmin()}. A censored "
+            "row needs the time at which it was last seen."
         )
     not_events, not_events_if_swapped = (own[(own != 0) & (own != 1)] for own in (event, time))
     if not_events.size and not not_events_if_swapped.size:
@@ -52,7 +52,7 @@ def read_survival(y: Any, name: str) -> Array:
     if time.min() < 0:
         raise ValueError(
             f"{name} has the negative time {time.min():g} in row {time.argmin()}. Pass the time "
-            "from the start of each row's observation."
+            "elapsed since each row's observation began."
         )
     records = np.empty(len(time), EVENT_AND_TIME)
     records["event"], records["time"] = event, time

@@ -11,7 +11,7 @@ from .._core.binning.columns import Columns
 from .._core.types import Array, Floats, Ints
 
 CELLS_PER_BLOCK = 2**16
-# Free choice among more levels than this fits noise, so they get target statistics instead.
+# A free choice among more categories than this fits noise, so they get a target encoding instead.
 MAX_NATIVE_LEVELS = 16
 
 
@@ -19,7 +19,7 @@ MAX_NATIVE_LEVELS = 16
 class Table:
     """A dense or CSC matrix, or None, and vectors that replace or follow its columns.
 
-    A category column holds the codes of its `Encoding`.
+    A categorical column holds the codes of its `Encoding`.
     """
 
     n_rows: int

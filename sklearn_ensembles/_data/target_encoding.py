@@ -1,4 +1,4 @@
-"""Target encoding: the features that stand for a category column with many levels, or a pair."""
+"""Target encoding: the features that stand for a high-cardinality column, or a pair of them."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -18,16 +18,16 @@ from .relations import sample_positions
 from .schema import Pair, Schema, keys_of
 from .table import MAX_NATIVE_LEVELS
 
-# The most frequent classes get a statistic each. The others share a few: see `class_codes`.
+# The most frequent classes get an encoded mean each. The others share a few: see `class_codes`.
 MOST_INDICATED_CLASSES = 16
-# Outputs past this many statistics get none.
+# The maximum number of encoded means per column. Further outputs get none.
 MAX_STATISTICS = 32
-# A level's mean is drawn towards the overall one, as if by this many rows.
+# A category's mean is smoothed towards the overall mean, as if by this many rows.
 PRIOR_ROWS = 10.0
 # Training hides fewer ids than validation does, since the trees must learn known ones too.
 MASKED_IDS = 0.6
 MAX_PAIRED_COLUMNS = 8
-# Bounds the size of the model: combinations over all pairs, times statistics for each.
+# Bounds the size of the model: combinations over all pairs, times the features for each.
 MOST_LOOKUP_ENTRIES = 1_000_000
 
 
@@ -40,7 +40,7 @@ class Encoded(NamedTuple):
 
 
 class Residuals(NamedTuple):
-    """What is encoded where y alone would mislead, with shape (n_statistics, n_rows)."""
+    """What is encoded where y alone would mislead, with shape (n_means, n_rows)."""
 
     values: Floats
     weights: Floats
@@ -62,7 +62,7 @@ class TargetEncoder:
 
     @property
     def n_means(self) -> int:
-        """They are the first features of each column."""
+        """The number of target means, which are the first features of each column."""
         return len(self._targets)
 
     def encode(self, column: int, fold: Ints, seed: int) -> list[Encoded]:
@@ -95,7 +95,7 @@ class TargetEncoder:
         return fold if block is None else fold[block]
 
     def means(self, column: int, weight: Floats | None, fold: Ints) -> list[Encoded]:
-        """For each target. A training row's mean is without its own fold."""
+        """The mean of each target by category. A training row's mean leaves out its own fold."""
         weights: Iterable[Floats] = repeat(np.ones(len(fold)) if weight is None else weight)
         weights = weights if self._residuals is None else self._residuals.weights
         codes, n_codes = self._codes(column), self._n_codes[column]
@@ -111,7 +111,7 @@ class TargetEncoder:
 
 
 def encoded_targets(data: Dataset) -> Floats:
-    """What the means are taken of, with shape (n_statistics, n_rows)."""
+    """What the means are taken of, with shape (n_means, n_rows)."""
     if data.n_classes is None:
         return data.filled_targets
     outputs = zip(data.filled_targets.astype(np.intp), data.n_classes, strict=True)
@@ -119,9 +119,9 @@ def encoded_targets(data: Dataset) -> Floats:
 
 
 def class_codes(counts: Ints) -> Floats:
-    """From the rows of each class, what it adds to each statistic: (n_statistics, n_classes).
+    """From the class counts, what each class adds to each mean: (n_means, n_classes).
 
-    The rarer classes are numbered, and each binary digit of that number is a statistic.
+    The rarer classes are numbered, and each binary digit of that number gets a mean.
     """
     classes = np.arange(len(counts))
     if len(counts) <= 2:
@@ -139,7 +139,7 @@ def with_masked_ids(related: RelatedRows) -> RelatedRows:
 
 
 def large_columns(n_levels: dict[int, int]) -> dict[int, int]:
-    """Those that get statistics, with their numbers of levels."""
+    """The columns that get a target encoding, with their numbers of categories."""
     return {j: n for j, n in sorted(n_levels.items()) if n > MAX_NATIVE_LEVELS}
 
 
@@ -161,7 +161,7 @@ def native_columns(data: Dataset, least_effect: float) -> set[int]:
 
 
 def with_level_effects(data: Dataset) -> Dataset:
-    """Measured once, so that its folds need not."""
+    """Measure the effects once for the whole dataset, so that its folds need not."""
     if data.level_effects is not None or not large_columns(data.table_schema.n_levels):
         return data
     rows, related = sample_positions(len(data)), data.splitter.related
@@ -201,7 +201,7 @@ def encode_columns(
 
 
 def with_pairs(data: Dataset) -> Dataset:
-    """With a column for each pair of large category columns that says something new."""
+    """With a column for each pair of large categorical columns that says something new."""
     schema = data.table_schema
     n_levels = schema.n_levels
     large = sorted((n, j) for j, n in large_columns(n_levels).items())
@@ -209,8 +209,8 @@ def with_pairs(data: Dataset) -> Dataset:
     pairs = [Pair(a, b, np.unique(keys_of(data.table, a, b))) for a, b in combinations(columns, 2)]
     pairs = [p for p in pairs if len(p.keys) > 1 + max(n_levels[p.first], n_levels[p.second])]
     pairs.sort(key=lambda pair: len(pair.keys))
-    n_statistics = 1 + min(len(encoded_targets(data)), MAX_STATISTICS)
-    entries = np.cumsum([len(pair.keys) * n_statistics for pair in pairs])
+    n_features = 1 + min(len(encoded_targets(data)), MAX_STATISTICS)
+    entries = np.cumsum([len(pair.keys) * n_features for pair in pairs])
     schema = replace(schema, pairs=tuple(pairs[: entries.searchsorted(MOST_LOOKUP_ENTRIES)]))
     # Relations first, as a pair would pass for an identifier.
     data = data.with_related_rows()

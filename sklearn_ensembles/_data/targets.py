@@ -14,7 +14,7 @@ from .cells import is_missing
 from .text import check_text_labels
 
 MAX_CLASSES = 10_000
-# Past this many classes, labels that are mostly distinct are taken for a quantity or for ids.
+# Past this many classes, labels that are mostly distinct are taken for a regression target or ids.
 MAX_CLASSES_OF_LONE_ROWS = 1_000
 MANY_CLASSES = 20  # from which they get a warning
 # Squared errors of larger targets, summed over the rows, could overflow.
@@ -107,7 +107,8 @@ def regression_targets(y: Array, name: str, skips_missing: bool = False) -> Floa
     if skips_missing and len(targets) > 1 and (is_nan := np.isnan(targets)).any():
         if (is_empty := is_nan.all(axis=1)).any():
             raise ValueError(
-                f"Input {name} contains NaN only in output {is_empty.argmax()}. Drop it."
+                f"Input {name} contains NaN only in output {is_empty.argmax()}: every value of "
+                "that column is missing. Drop the column."
             )
         known = targets[~is_nan]
     if not -MAX_TARGET <= known.min() <= known.max() <= MAX_TARGET:
@@ -123,9 +124,9 @@ def label_targets(y: Array, name: str, skips_missing: bool) -> Floats:
     cells = y.ravel().tolist() if y.dtype == object else np.unique(y).tolist()
     if others := [cell for cell in set(cells) if not is_missing(cell) and cell not in (0, 1)]:
         raise ValueError(
-            f"Unknown label type: {name} has several columns, so it must hold 0 and 1 for each "
-            f"label, but it holds {others[0]!r}. For several outputs of classes, use a forest or "
-            "MultiOutputClassifier."
+            f"Unknown label type: {name} has several columns, so it is read as multilabel and "
+            f"must hold 0 and 1 only, but it holds {others[0]!r}. For multiclass multi-output "
+            "targets, use a forest or MultiOutputClassifier."
         )
     return regression_targets(y, name, skips_missing)
 
@@ -142,8 +143,8 @@ def find_classes(y: Array, name: str) -> Array:
         )
     if len(classes) > MAX_CLASSES:
         raise ValueError(
-            f"{name} has {len(classes):,} classes; the limit is {MAX_CLASSES:,}. If it is a "
-            "quantity, use a regressor."
+            f"{name} has {len(classes):,} classes; the limit is {MAX_CLASSES:,}. If {name} is a "
+            "regression target, use a regressor."
         )
     check_text_labels([label for label in labels if isinstance(label, str)], name)
     return classes
@@ -154,14 +155,15 @@ def learn_classes(y: Array, name: str, n_rows: int | None = None) -> Array:
     classes, n_rows = find_classes(y, name), n_rows or len(y)
     if len(classes) > max(MAX_CLASSES_OF_LONE_ROWS, n_rows / 2):
         raise ValueError(
-            f"{name} has {len(classes):,} classes in {n_rows:,} rows; with over "
-            f"{MAX_CLASSES_OF_LONE_ROWS:,} classes, the limit is one per two rows. If it is a "
-            "quantity, use a regressor."
+            f"{name} has {len(classes):,} classes in {n_rows:,} rows. With over "
+            f"{MAX_CLASSES_OF_LONE_ROWS:,} classes, at least two rows per class are needed on "
+            f"average. If {name} is a regression target, use a regressor."
         )
     if len(classes) > max(MANY_CLASSES, n_rows / 2):
         warnings.warn(
             f"{name} has {len(classes):,} classes in {n_rows:,} rows, such as "
-            f"{classes.tolist()[0]!r}. If it is a quantity, make it numbers and use a regressor.",
+            f"{classes.tolist()[0]!r}. If {name} is a regression target, convert it to numbers "
+            "and use a regressor.",
             UserWarning,
             stacklevel=2,
         )

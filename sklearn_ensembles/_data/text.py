@@ -10,6 +10,10 @@ from .cells import ISO_DATE, Level
 MANY_LEVELS = 20
 NEARLY_ALL = 0.9
 DECLARE = "If these really are categories, use a category dtype or categorical_features."
+USE_FREE_TEXT = (
+    "For free text, use AutoEnsembleClassifier or AutoEnsembleRegressor, or vectorise the column. "
+    "If it is an identifier, drop it."
+)
 MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(r?uary|ch|il|[ety]|ust|[a-z]*ber)?"
 NUMBER = r"\.?\d+(,\d\d)*([.,'\s]\d{3})*([.,]\d+)?(e[-+]?\d+)?"
 UNIT = r"[)%$€£]|\s[^\d\s]{1,6}|(?-i:[a-z]{2,3})"
@@ -23,8 +27,8 @@ NUMBER_OR_DATE = re.compile(
 # Two words, or a few letters of a script that is written without spaces.
 PHRASE = re.compile(r"\S\s+\S|[\u0e00-\u0eff\u3040-\u9fff]{3}")
 LEAST_PHRASES = 0.3  # of the distinct values of free text
-# What people and spreadsheets write for a gap. "NA" and "None" are often real values.
-GAP = re.compile(r"n/a|nan|null|#.*[!?]|#n/a", re.IGNORECASE)
+# What people and spreadsheets write for a missing value. "NA" and "None" are often real values.
+MISSING_MARKER = re.compile(r"n/a|nan|null|#.*[!?]|#n/a", re.IGNORECASE)
 
 
 def is_free_text(levels: Sequence[Level | None]) -> bool:
@@ -44,7 +48,8 @@ def check_text(levels: list[str], n_filled: int, name: str) -> None:
         level for level in levels if not ((date := ISO_DATE.fullmatch(level)) and date["day"])
     ]
     if len(others) < len(levels) / 2:  # a sample without the others would be read as dates
-        problem = f"and also {_some(others)}" if others else "that are invalid or only partly zoned"
+        invalid = "that are invalid, or of which only some have a time zone"
+        problem = f"and also {_some(others)}" if others else invalid
         raise ValueError(
             f"Column {name} is text that holds dates {problem}. Convert it, for example with "
             f"pandas.to_datetime(column, errors='coerce'). {DECLARE}"
@@ -52,20 +57,22 @@ def check_text(levels: list[str], n_filled: int, name: str) -> None:
     if len(levels) < MANY_LEVELS:
         return
     # The start of a text is enough to tell.
-    strays = [level for level in levels if not NUMBER_OR_DATE.fullmatch(level[:60])]
-    if len(levels) - len(strays) >= NEARLY_ALL * len(levels):
-        example = min(set(levels).difference(strays))
-        exceptions = f", except for {_some(strays)}" if strays else ""
+    other_texts = [level for level in levels if not NUMBER_OR_DATE.fullmatch(level[:60])]
+    if len(levels) - len(other_texts) >= NEARLY_ALL * len(levels):
+        example = min(set(levels).difference(other_texts))
+        exceptions = f", except for {_some(other_texts)}" if other_texts else ""
         raise ValueError(
-            f"Column {name} is text, but its values are numbers or dates such as {example[:40]!r}"
-            f"{exceptions}. Convert it, for example with pandas.to_numeric or pandas.to_datetime, "
-            f"or tell the reader of the file how they are written. {DECLARE}"
+            f"Column {name} is text, but its values are numbers or dates such as "
+            f"{example[:40]!r}{exceptions}. Convert it, for example with pandas.to_numeric or "
+            "pandas.to_datetime, or set the number and date formats when you read the file. "
+            f"{DECLARE}"
         )
     if len(levels) >= NEARLY_ALL * n_filled:
+        # The automatic ensemble reads free text without this check, so it never recommends itself.
+        advice = USE_FREE_TEXT if is_free_text(levels) else "If it is an identifier, drop it."
         warnings.warn(
-            f"Column {name} is text that differs in nearly every row ({_some(strays)}), so trees "
-            "learn little from it. Drop identifiers. For free text, use AutoEnsembleClassifier or "
-            f"AutoEnsembleRegressor, or vectorise it. {DECLARE}",
+            f"Column {name} is text that differs in nearly every row ({_some(other_texts)}), so "
+            f"trees learn little from it. {advice} {DECLARE}",
             UserWarning,
             stacklevel=2,
         )
@@ -85,9 +92,9 @@ def check_text_labels(labels: list[str], name: str) -> None:
                 f"{name} has the labels {other!r} and {label!r}, which differ only in spaces. "
                 "Strip them, for example with y.str.strip()."
             )
-    if gaps := [label for label in labels if GAP.fullmatch(label.strip())]:
+    if found := [label for label in labels if MISSING_MARKER.fullmatch(label.strip())]:
         warnings.warn(
-            f"{name} has the label {gaps[0]!r}, which looks like a missing value but counts as a "
+            f"{name} has the label {found[0]!r}, which looks like a missing value but counts as a "
             "class. Drop those rows, or rename the class.",
             UserWarning,
             stacklevel=2,

@@ -51,18 +51,20 @@ class BaseForest(SequentialEnsemble):
     _model: Forest
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
-        """Grow the forest. If that fails, the estimator stays as it was.
+        """Grow the forest. A failed fit leaves the estimator unchanged.
 
         Parameters
         ----------
         X : array, sparse matrix or data frame of shape (n_samples, n_features)
-            Numbers, text, categories, booleans, times and missing values, as they are.
+            Numbers, text, categories, booleans, dates and missing values need no preprocessing.
         y : array-like of shape (n_samples,) or (n_samples, n_outputs)
             The targets.
         sample_weight : array-like of shape (n_samples,), default=None
             Relative weights. A row of weight zero is left out.
         groups : array-like of shape (n_samples,), default=None
-            Rows of one group, such as a customer, are in or out of a tree's sample together.
+            A group label per row, such as a customer id. The rows of a group are all in a tree's
+            sample or all out of bag. By default, duplicate and other related rows are detected and
+            kept together.
 
         Returns
         -------
@@ -80,11 +82,15 @@ class BaseForest(SequentialEnsemble):
         return self
 
     def apply(self, X: Any) -> Ints:
-        """The node that each row ends in, with shape (n_samples, n_estimators)."""
+        """The index of each row's leaf node in each tree, with shape (n_samples, n_estimators)."""
         return self._fitted_model().find_nodes(self._read(X), self.n_jobs)
 
     def decision_path(self, X: Any) -> tuple[sparse.csr_matrix, Ints]:
-        """The nodes of all trees that each row passes, and where each tree's columns start."""
+        """The nodes that each row passes through, in all trees.
+
+        Returns a sparse indicator matrix of shape (n_samples, n_nodes), and the offsets ``starts``:
+        tree ``i`` has the columns ``starts[i]:starts[i + 1]``.
+        """
         return paths_through(self.estimators_, self.apply(X))
 
     @property
@@ -104,7 +110,7 @@ class BaseForest(SequentialEnsemble):
 
     @property
     def estimators_samples_(self) -> list[Ints]:
-        """The rows drawn for each tree, in ascending order."""
+        """The positions of the rows drawn for each tree, in ascending order."""
         drawn = []
         for samples in self._fitted_model().samples:
             rows = np.arange(samples.sampler.n_rows) if samples.rows is None else samples.rows
@@ -113,7 +119,7 @@ class BaseForest(SequentialEnsemble):
 
     @property
     def feature_importances_(self) -> Floats:
-        """Each column's mean share of a tree's drop in impurity."""
+        """Each column's fraction of a tree's decrease in impurity, averaged over the trees."""
         return self._fitted_model().importances()
 
     def _assign(self, result: ForestResult) -> None:
@@ -149,29 +155,30 @@ class ForestRegressor(AveragingRegressor, BaseForest):
     }
 
     def predict_quantiles(self, X: Any, quantiles: Any) -> Floats:
-        """Quantiles of y for each row, calibrated on the out-of-bag rows. They never cross.
+        """Predict quantiles of y, calibrated on the out-of-bag rows. The quantiles never cross.
 
-        It needs ``store_targets=True``, and no ``monotonic_cst``.
+        The forest must be fitted with ``store_targets=True`` and without ``monotonic_cst``.
 
         Parameters
         ----------
         X : array, sparse matrix or data frame of shape (n_samples, n_features)
             The rows to predict.
         quantiles : float or list of floats
-            The levels, from 0 to 1.
+            The quantile levels, from 0 to 1.
 
         Returns
         -------
         ndarray of shape (n_samples[, n_outputs][, n_quantiles])
-            Without the axes for one output and for a single float.
+            The output axis is absent for a single output, and the last axis is absent if
+            ``quantiles`` is a float.
         """
         rows, levels = self._read(X), np.asarray(quantiles, np.float64)
         if levels.ndim > 1 or not np.all((levels >= 0) & (levels <= 1)):
             raise ValueError(f"quantiles must be numbers from 0 to 1. Got {quantiles!r}.")
         if monotonic_directions(self.monotonic_cst, self._model.schema, None).any():
             raise ValueError(
-                "A forest's quantiles do not obey monotonic_cst. Remove it, or use "
-                "GradientBoostingRegressor(loss='quantile'), whose quantiles do."
+                "A forest's quantiles cannot obey monotonic_cst. Remove the constraint, or use "
+                "GradientBoostingRegressor(loss='quantile'), which supports it."
             )
         by_output = self._model.quantiles(rows, levels.ravel(), self.n_jobs)
         found = np.stack(by_output, axis=1) if len(by_output) > 1 else by_output[0]
@@ -179,7 +186,7 @@ class ForestRegressor(AveragingRegressor, BaseForest):
 
 
 def _padded(probabilities: Floats | list[Floats]) -> Floats:
-    """Those of several outputs in one array, with the outputs along the last axis."""
+    """Multi-output probabilities as one array, with the outputs along the last axis."""
     if not isinstance(probabilities, list):
         return probabilities
     width = max(own.shape[1] for own in probabilities)

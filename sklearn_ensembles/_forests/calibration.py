@@ -6,9 +6,9 @@ from scipy.special import log_softmax
 
 from .._core.types import Floats, Ints
 
-# Two numbers need no more rows than this.
+# Enough to fit two parameters.
 MOST_CALIBRATION_ROWS = 20_000
-# Where few rows say otherwise, log(e) and log(w) stay near these: hardly any change.
+# A prior on log(e) and log(w), which keeps the calibration mild when there are few rows.
 PRIOR = np.array([np.log(0.01), 0.0])
 PRIOR_SPREAD = np.array([2.0, 0.5])
 # Next to no calibration, but with a finite loss.
@@ -17,10 +17,10 @@ MOST_LOSS_RATIO = 1.1
 
 
 def fit_calibration(fractions: Floats, codes: Ints, weight: Floats, checks: Floats) -> Floats:
-    """The e and w of least log loss. `shares` has shape (n_classes, n_rows).
+    """The e and w that minimise the log loss. `fractions` has shape (n_classes, n_rows).
 
-    Each row of `checks` is another way to weigh the rows. The result is drawn back towards no
-    calibration until it costs little under any of them.
+    Each row of `checks` is an alternative set of row weights. The result is shrunk towards no
+    calibration until it raises the loss little under all of them.
     """
     found, rows = _minimize_loss(fractions, codes, weight), np.arange(len(codes))
 
@@ -50,8 +50,8 @@ def _minimize_loss(fractions: Floats, codes: Ints, weight: Floats) -> Floats:
         gradient = np.array([(errors * e / (fractions + e)).sum(), (errors * log_fractions).sum()])
         return loss / (1 + len(rows)), (gradient + distance / PRIOR_SPREAD) / (1 + len(rows))
 
-    # At w = 0 all classes would tie. A w above the limit gains next to nothing on honest rows, and
-    # is what near copies in the trees' samples ask for.
+    # At w = 0 all classes would tie. A w above the limit gains almost nothing on independent rows,
+    # and is a sign that near duplicates of the out-of-bag rows are in the trees' samples.
     bounds = np.log([(1e-6, 10), (0.05, 2 if len(fractions) == 2 else 5)])
     options = {"ftol": 1e-12, "gtol": 1e-7}
     return minimize(loss_and_gradient, PRIOR, jac=True, bounds=bounds, options=options).x

@@ -27,7 +27,7 @@ from .model import TreeSamples
 MIN_ROWS_FOR_THREADS = 100_000
 # More than one, so that a slow worker does not hold up the rest.
 BATCHES_PER_THREAD = 4
-# A statistic is stored as its rank on a grid, so that a lookup table per tree stays small.
+# A target encoding is stored as its rank on a grid, so that a lookup table per tree stays small.
 N_RANKS = 255
 GRID_ROWS = 2048
 
@@ -137,8 +137,8 @@ class RemoteGrower:
 class SampleEncoding:
     """Stands in for the binned data in one thread, with a target encoding from each tree's sample.
 
-    One from all rows would leak into the out-of-bag predictions, even with each row's own fold left
-    out: a tree learns a level's total from the rows it sees, and so what that fold must hold.
+    An encoding from all rows would leak into the out-of-bag predictions, even with each row's own
+    fold left out: a tree learns a category's total from the rows it sees, and can infer the rest.
     """
 
     def __init__(self, binned: BinnedData) -> None:

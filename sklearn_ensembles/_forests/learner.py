@@ -88,7 +88,10 @@ def _plan_samples(config: ForestConfig, data: Dataset, n_earlier: int) -> TreeSa
         n_earlier, config.n_estimators, config.seed, sampler, data.rows, fingerprint_of(data)
     )
     if config.oob_score and not samples.leaves_rows_out:
-        raise ValueError("oob_score needs rows left out: set bootstrap=True, or max_samples.")
+        raise ValueError(
+            "oob_score needs out-of-bag rows, but every tree trains on all rows. Set "
+            "bootstrap=True, or max_samples below the number of rows."
+        )
     return samples
 
 
@@ -99,7 +102,10 @@ def _finish(
     samples: TreeSamples,
     grown: list[ForestTree],
 ) -> ForestResult:
-    """Add the trees, which after a stop are fewer than planned, and learn what follows."""
+    """Add the grown trees, then fit the calibration and quantile rules and score out of bag.
+
+    After a callback has stopped the fit, there are fewer trees than planned.
+    """
     samples = replace(samples, end_tree=samples.first_tree + len(grown))
     if config.store_targets:
         leaves = [one.leaves for one in grown if one.leaves is not None]
@@ -118,9 +124,10 @@ def _finish(
     n_threads = count_threads(config.n_jobs)
     if config.calibrate and samples.leaves_rows_out:
         n_voting = sum(len(own.trees) for own in forest.samples_on(data))
-        # A few new trees do not speak for the whole forest, whose calibration then stays.
-        speaks = 2 * n_voting >= forest.n_stages
-        link = _calibrated_link(forest, data, config.seed, n_threads) if speaks else forest.link
+        # A few new trees do not represent the whole forest, so the old calibration then stays.
+        link = forest.link
+        if 2 * n_voting >= forest.n_stages:
+            link = _calibrated_link(forest, data, config.seed, n_threads)
     forest = replace(forest, link=link, bootstrapped=None if grown else forest.bootstrapped)
     if forest.has_targets and grown:
         forest = _with_quantile_rules(forest, data, config.seed, n_threads)
@@ -154,7 +161,7 @@ def _finish_with_bootstrapped(
 def _out_of_bag(
     forest: Forest, data: Dataset, rows: Ints | None, n_threads: int
 ) -> Iterator[list[Prediction]]:
-    """Per tree, its leaf vectors for those that it did not see, of some ascending rows or all."""
+    """Each tree's predictions for its out-of-bag rows among `rows` (ascending; None for all)."""
     table = data.table if rows is None else data.table.take(rows)
     place = np.full(len(data), -1)
     place[slice(None) if rows is None else rows] = np.arange(table.n_rows)
@@ -211,12 +218,12 @@ def _quantile_rules(
             is_out = np.isin(rows, samples.out_of_bag(tree), kind="table")
             leaves[is_out, tree] = reached[is_out, tree]
 
-    (members, stored), rules = forest.stored_rows(), []
+    (in_bag, stored), rules = forest.stored_rows(), []
     weight = np.ones(len(rows)) if data.weight is None else data.weight[rows]
     for y, own, all_y in zip(data.targets, means.T, stored, strict=True):
         errors = np.nan_to_num(y - own) if len(own_samples) == len(forest.samples) else None
         out_of_bag = OutOfBag(leaves, own[rows], y[rows], weight)
-        rules.append(choose_rule(forest.sum.trees, members, all_y, errors, out_of_bag, n_threads))
+        rules.append(choose_rule(forest.sum.trees, in_bag, all_y, errors, out_of_bag, n_threads))
     return rules
 
 

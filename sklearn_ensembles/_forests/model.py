@@ -14,7 +14,7 @@ from .._members.sampling import RowSampler
 from .._model.model import NewRows
 from .._model.tree_models import AveragedTrees, threads_for
 from .._runtime.records import Record, require
-from .quantiles import Members, QuantileReader, QuantileRule
+from .quantiles import InBagRows, QuantileReader, QuantileRule
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class Forest(AveragedTrees, saved_as="forest"):
         return self.sum.importances(np.ones(self.n_stages))
 
     def samples_on(self, data: Dataset) -> list[TreeSamples]:
-        """Nothing tells which of these rows a tree saw if it was grown on another table."""
+        """The samples drawn from this table. Trees from another table have no out-of-bag rows."""
         fingerprint = fingerprint_of(data)
         return [samples for samples in self.samples if samples.fingerprint == fingerprint]
 
@@ -93,7 +93,10 @@ class Forest(AveragedTrees, saved_as="forest"):
         if self.bootstrapped is not None:
             return self.bootstrapped.quantiles(rows, levels, n_jobs)
         if not self.has_targets:
-            raise ValueError("predict_quantiles needs every tree fitted with store_targets=True.")
+            raise ValueError(
+                "predict_quantiles needs the training targets, which some or all trees did not "
+                "store. Refit the whole forest with store_targets=True."
+            )
         n_threads, means = threads_for(rows, n_jobs), self.scores(rows, n_jobs)
         leaves, is_new = self.sum.find_leaves(rows.columns, n_threads), self._has_new_id(rows)
         found = np.empty((*means.shape, len(levels)))
@@ -105,8 +108,8 @@ class Forest(AveragedTrees, saved_as="forest"):
                 found[output, own] = reader.read(reached, means[output, own], levels, n_threads)
         return list(found)
 
-    def stored_rows(self) -> tuple[Members, Floats]:
-        """With their targets. The rows of all fits follow each other."""
+    def stored_rows(self) -> tuple[InBagRows, Floats]:
+        """The in-bag rows and their targets, concatenated over all calls to fit."""
         by_tree, targets, n_before = [], [], 0
         for samples in self.samples:
             stored = samples.stored
@@ -117,8 +120,8 @@ class Forest(AveragedTrees, saved_as="forest"):
                 by_tree.append((n_before + rows, weight[rows], leaves))
             targets.append(stored.targets)
             n_before += samples.sampler.n_rows
-        require(len(by_tree) == self.n_stages, "its stored leaves do not add up")
-        return Members.of(self.sum.trees, by_tree), np.hstack(targets)
+        require(len(by_tree) == self.n_stages, "its stored leaves do not match its trees")
+        return InBagRows.of(self.sum.trees, by_tree), np.hstack(targets)
 
     def _has_new_id(self, rows: NewRows) -> Bools:
         if self.id_column is None:
@@ -127,10 +130,10 @@ class Forest(AveragedTrees, saved_as="forest"):
         return rows.columns.stored_values(self.id_column) == unknown_code
 
     def _readers(self, for_new_ids: bool) -> list[QuantileReader]:
-        members, targets = self.stored_rows()
+        in_bag, targets = self.stored_rows()
         rules = self.rules_for_new_ids if for_new_ids else self.quantile_rules
         outputs = zip(targets, rules or [QuantileRule()] * len(targets), strict=True)
-        return [QuantileReader(self.sum.trees, members, *own) for own in outputs]
+        return [QuantileReader(self.sum.trees, in_bag, *own) for own in outputs]
 
 
 def fingerprint_of(data: Dataset) -> int:

@@ -1,8 +1,8 @@
 """A forest's quantiles, from the training rows near a new row (after Meinshausen, 2006).
 
-A leaf of a full-grown tree holds a row or two that were chosen for being alike, which is far too
-narrow. So out-of-bag rows choose how large a node the neighbours come from, and whether their
-targets count or their errors, and then correct the levels.
+A leaf of a fully grown tree holds one or two similar rows, so its quantiles are far too narrow. The
+out-of-bag rows therefore choose the size of the node that supplies the neighbours, choose between
+the neighbours' targets and their residuals, and then correct the quantile levels.
 """
 
 from collections.abc import Sequence
@@ -35,15 +35,15 @@ class QuantileRule(Record, saved_as="quantile_rule"):
     least_rows: int = 1  # in the node that a tree's neighbours come from
     # If given, quantiles are the prediction plus those of these out-of-bag errors.
     errors: Floats | None = None
-    # To cover the first of each column, the second is read off.
+    # Row 0 has the requested quantile levels, and row 1 the levels that give that coverage.
     levels: Floats = field(default_factory=lambda: np.array([[0.0, 1.0], [0.0, 1.0]]))
 
     def check(self) -> None:
         are_levels = self.levels.shape[0] == 2 and (np.diff(self.levels) >= 0).all()
-        require(self.least_rows >= 1 and are_levels, "its rule for quantiles does not add up")
+        require(self.least_rows >= 1 and are_levels, "its rule for quantiles is invalid")
 
 
-class Members(NamedTuple):
+class InBagRows(NamedTuple):
     """The rows in each tree's sample, in the order that the kernels need."""
 
     row: Ints  # among the stored targets
@@ -60,7 +60,10 @@ class Members(NamedTuple):
             own = node[first_leaf[tree] : first_leaf[tree + 1]]
             order = np.argsort(reached := own[leaf], kind="stable")
             by_node = np.bincount(reached, minlength=2 * len(own))
-            require(len(row) == len(leaf) and by_node[own].all(), "its stored leaves do not add up")
+            require(
+                len(row) == len(leaf) and by_node[own].all(),
+                "its stored leaves do not match its trees",
+            )
             rows.append(row[order].astype(np.int32))
             weights.append(weight[order])
             starts.append(n_before + (by_node.cumsum() - by_node)[own])
@@ -72,14 +75,14 @@ class Members(NamedTuple):
 class QuantileReader:
     """Applies one rule to one output, whose stored targets are `y`."""
 
-    def __init__(self, trees: Trees, members: Members, y: Floats, rule: QuantileRule) -> None:
-        self.rule, self._range, self._weight = rule, (y.min(), y.max()), members.weight
+    def __init__(self, trees: Trees, in_bag: InBagRows, y: Floats, rule: QuantileRule) -> None:
+        self.rule, self._range, self._weight = rule, (y.min(), y.max()), in_bag.weight
         # Errors are kept only if every fit had the same rows.
         values = y if rule.errors is None else np.resize(rule.errors, len(y))
         self._ascending, rank = np.unique_inverse(values)
-        self._rank = rank.astype(np.int32)[members.row]
+        self._rank = rank.astype(np.int32)[in_bag.row]
         self._stretches = neighbourhoods(
-            trees.tree_start, trees.split_leaf, *members[2:], rule.least_rows
+            trees.tree_start, trees.split_leaf, *in_bag[2:], rule.least_rows
         )
 
     def read(self, leaves: Ints, means: Floats, levels: Floats, n_threads: int) -> Floats:
@@ -91,7 +94,7 @@ class QuantileReader:
 
 
 class OutOfBag(NamedTuple):
-    """Training rows in a random order, as the trees that did not see them judge them."""
+    """Training rows in random order, with their out-of-bag leaves and predictions."""
 
     leaves: Ints  # -1 in the other trees
     means: Floats
@@ -104,15 +107,20 @@ class OutOfBag(NamedTuple):
 
 
 def choose_rule(
-    trees: Trees, members: Members, y: Floats, errors: Floats | None, rows: OutOfBag, n_threads: int
+    trees: Trees,
+    in_bag: InBagRows,
+    y: Floats,
+    errors: Floats | None,
+    rows: OutOfBag,
+    n_threads: int,
 ) -> QuantileRule:
-    """The one of least pinball loss once its levels are corrected."""
+    """The rule with the lowest pinball loss after its quantile levels are corrected."""
 
     def on_grid(rule: QuantileRule, rows: OutOfBag) -> Floats:
-        reader = QuantileReader(trees, members, y, rule)
+        reader = QuantileReader(trees, in_bag, y, rule)
         return reader.read(rows.leaves, rows.means, GRID, n_threads)
 
-    def standing(rule: QuantileRule) -> tuple[float, float]:
+    def sort_key(rule: QuantileRule) -> tuple[float, float]:
         found = on_grid(rule, few := rows.first(MOST_COMPARED_ROWS))
         levels = np.interp(COMPARED_LEVELS, *_corrected_levels(found, few))
         misses = few.y[:, None] - found[:, abs(GRID - levels[:, None]).argmin(axis=1)]
@@ -122,12 +130,12 @@ def choose_rule(
 
     rules = [QuantileRule(size) for size in (1, *NODE_SIZES)]
     rules += [QuantileRule(size, errors) for size in NODE_SIZES if errors is not None]
-    best = min(rules, key=standing)
+    best = min(rules, key=sort_key)
     return QuantileRule(best.least_rows, best.errors, _corrected_levels(on_grid(best, rows), rows))
 
 
 def _corrected_levels(on_grid: Floats, rows: OutOfBag) -> Floats:
-    """Each level moves only as far as it must to cover its share, with ties counted either way."""
+    """Move each quantile level just far enough to reach its coverage; ties count either way."""
 
     def level_at(is_covered: Array) -> Floats:
         # A trace of the level itself makes the coverage rise strictly, so that it has an inverse.

@@ -7,88 +7,102 @@ from .base import ForestClassifier, ForestRegressor
 
 
 class RandomForestClassifier(ForestClassifier):
-    """A random forest for classification, on tables as they are.
+    """A random forest for classification, with native categories and missing values.
 
     Parameters
     ----------
     n_estimators : int, default=100
         The number of trees.
     max_features : int, float, "sqrt", "log2" or None, default="sqrt"
-        How many columns each node tries, or what share. If none of them can split, it tries more.
+        The number of columns that each node tries; a float is a fraction of all columns. If none of
+        the drawn columns can be split, the node draws more.
     bootstrap : bool, default=True
-        Whether each tree's rows are drawn with replacement, with chances set by their weights.
-        Otherwise the trees use the weights themselves.
+        Whether each tree's rows are drawn with replacement, with probabilities proportional to
+        ``sample_weight``. If ``False``, ``sample_weight`` weights the rows inside each tree.
     max_samples : int or float, default=None
-        How many rows are drawn for each tree, or what share. By default, as many as there are.
+        The number of rows drawn for each tree; a float is a fraction of all rows. ``None`` draws
+        ``n_samples`` rows.
     oob_score : bool or callable, default=False
-        Whether to score each row with the trees that did not see it: by accuracy or R², or by
-        ``oob_score(y, predicted)``. It needs ``bootstrap`` or ``max_samples``.
+        Whether to compute an out-of-bag score, for which each row is predicted by the trees that
+        did not train on it. The metric is accuracy or R², or your own ``oob_score(y, predicted)``.
+        It needs ``bootstrap=True`` or ``max_samples``.
     criterion : "gini", "entropy" or "log_loss", default="gini"
-        The impurity that splits lower. The last two are the same.
+        The impurity measure that splits minimise. ``"entropy"`` and ``"log_loss"`` are the same.
     class_weight : dict, list of dicts or "balanced", default=None
-        A factor on the weights of each label's rows, with a dict per output. ``"balanced"`` evens
-        out their totals. ``"balanced_subsample"`` does so in each tree's own sample.
+        Weights by class label, which multiply ``sample_weight``. For multi-output y, pass a list
+        with one dict per output. ``"balanced"`` gives every class the same total weight.
+        ``"balanced_subsample"`` balances the classes within each tree's sample.
     calibrate : bool, default=True
-        Whether to recalibrate the probabilities on out-of-bag predictions, if there are any. The
-        predicted class never changes. ``False`` gives the trees' plain mean.
+        Whether to calibrate the probabilities on the out-of-bag predictions. The predicted class
+        never changes. With ``False``, or if no rows are out of bag, the probabilities are the mean
+        over the trees.
     max_depth : int, default=None
-        The most splits on the way to a leaf.
+        The maximum depth of a tree. ``None`` means no limit.
     min_samples_split : int or float, default=2
-        The fewest rows in a node that is split; a float is a share of all rows.
+        The minimum number of rows needed to split a node; a float is a fraction of all rows.
     min_samples_leaf : int or float, default=1
-        The fewest distinct rows in a leaf, whatever their weights; a float is a share of all rows.
+        The minimum number of rows in a leaf; a float is a fraction of all rows. Each row counts
+        once, whatever its weight and however often it was drawn.
     min_weight_fraction_leaf : float, default=0.0
-        The least share of a tree's weight in a leaf.
+        The minimum fraction of a tree's total sample weight in a leaf.
     max_leaf_nodes : int, default=None
-        The most leaves. If set, the splits that gain most are made first.
+        The maximum number of leaves in a tree. If set, the tree grows best-first: the split with
+        the highest gain is made next.
     min_impurity_decrease : float, default=0.0
-        The least drop in impurity that a split must bring, times the node's share of the weight.
+        A node is split only if the decrease in impurity, multiplied by the node's fraction of the
+        total sample weight, is at least this value.
     ccp_alpha : float, default=0.0
-        Prunes the subtrees that lower the impurity by no more than this per added leaf.
+        The strength of cost-complexity pruning. A subtree is pruned if it lowers the impurity by no
+        more than this value per added leaf.
     monotonic_cst : list, or dict by name or position, default=None
-        1 makes the prediction never fall as a column rises, -1 never rise, 0 leaves it free. It
-        needs one output and at most two classes; the constraint is on the second class.
+        A monotonic constraint per column: 1 for increasing, -1 for decreasing, 0 for none. It needs
+        a single output. A classifier must be binary, and the constraint applies to the probability
+        of ``classes_[1]``.
     categorical_features : list, default="from_dtype"
-        Columns to treat as categories without an order: names, positions or a mask. Text and
-        unordered category columns are anyway, except for dates in ISO 8601.
+        Additional columns to treat as unordered categories, as names, positions or a boolean mask.
+        Text columns (except ISO 8601 dates) and unordered categorical dtypes are always
+        categorical.
     random_state : int or RandomState, default=None
-        Seeds all sampling, and the order of the columns, which settles ties.
+        Seeds all sampling, and the order in which columns are tried, which breaks ties between
+        equally good splits.
     max_bins : int, default=4096
-        The most bins for a numeric column, up to 65,535.
+        The maximum number of bins per numeric column, up to 65,535.
     warm_start : bool, default=False
-        Add trees to the fitted forest until it has ``n_estimators``.
+        Whether ``fit`` keeps the fitted trees and adds more, up to ``n_estimators``.
     n_jobs : int, default=None
-        The number of threads. ``None`` and -1 mean the cores that are available. It never changes
-        the result. Inside ``joblib.parallel_config(backend="dask")``, any value but 1
+        The number of threads; ``None`` and -1 use all available cores. The result does not depend
+        on ``n_jobs``. Inside ``joblib.parallel_config(backend="dask")``, any value other than 1
         grows the trees on the cluster.
     verbose : int or bool, default=0
-        Show progress bars with the time left. It needs the ``progress`` extra.
+        Whether to show progress bars with the time left. It needs the ``progress`` extra.
 
     Attributes
     ----------
     estimators_ : list of decision trees
-        Made on demand. ``estimator_`` is an unfitted one.
+        The fitted trees, created on first access. ``estimator_`` is an unfitted tree with the same
+        settings.
     estimators_samples_ : list of ndarray
-        The rows drawn for each tree.
+        The positions of the rows drawn for each tree.
     feature_importances_ : ndarray of shape (n_features_in_,)
-        Each column's mean share of a tree's drop in impurity.
+        Each column's fraction of a tree's decrease in impurity, averaged over the trees.
     oob_score_, oob_scores_ : float, and ndarray of shape (n_estimators,)
-        With ``oob_score``: the score of the forest, and of its first 1, 2, ... trees. Rows that
-        were never out of bag are left out.
-    classes_, n_classes_ : ndarray and int, or lists of them for several outputs
-        The sorted labels, and their number.
+        With ``oob_score``: the out-of-bag score of the whole forest, and the score after each tree.
+        Scores are unweighted, and skip rows that were never out of bag.
+    classes_, n_classes_ : ndarray and int, or lists of them for multi-output y
+        The sorted class labels, and the number of classes.
     calibration_ : ndarray of shape (n_outputs_, 2), or None
-        The e and w in the probabilities, which are proportional to ``(mean + e) ** w``.
+        The calibration parameters ``(e, w)`` of each output. Probabilities are proportional to ``(p
+        + e) ** w``, where ``p`` is the mean over the trees. ``None`` if not calibrated.
     oob_decision_function_ : ndarray of shape (n_samples, n_classes_[, n_outputs_])
-        With ``oob_score``: each row's probabilities from the trees that did not see it, or NaN.
+        With ``oob_score``: the out-of-bag probabilities, NaN for a row that was never out of bag.
     n_outputs_ : int
         The number of columns of y.
     is_categorical_ : ndarray of shape (n_features_in_,)
-        Which columns are treated as categories.
+        A mask of the columns that are treated as unordered categories.
     n_features_in_ : int
         The number of columns of X.
     feature_names_in_ : ndarray of shape (n_features_in_,)
-        Their names, if all are text.
+        The column names of X. Defined only if they are all strings.
 
     Examples
     --------
@@ -130,82 +144,93 @@ class RandomForestClassifier(ForestClassifier):
 
 
 class RandomForestRegressor(ForestRegressor):
-    """A random forest for regression, on tables as they are.
+    """A random forest for regression, with native categories and missing values.
 
     Parameters
     ----------
     n_estimators : int, default=100
         The number of trees.
     max_features : int, float, "sqrt", "log2" or None, default=0.5
-        How many columns each node tries, or what share. If none of them can split, it tries more.
+        The number of columns that each node tries; a float is a fraction of all columns. If none of
+        the drawn columns can be split, the node draws more.
     bootstrap : bool, default=True
-        Whether each tree's rows are drawn with replacement, with chances set by their weights.
-        Otherwise the trees use the weights themselves.
+        Whether each tree's rows are drawn with replacement, with probabilities proportional to
+        ``sample_weight``. If ``False``, ``sample_weight`` weights the rows inside each tree.
     max_samples : int or float, default=None
-        How many rows are drawn for each tree, or what share. By default, as many as there are.
+        The number of rows drawn for each tree; a float is a fraction of all rows. ``None`` draws
+        ``n_samples`` rows.
     oob_score : bool or callable, default=False
-        Whether to score each row with the trees that did not see it: by accuracy or R², or by
-        ``oob_score(y, predicted)``. It needs ``bootstrap`` or ``max_samples``.
+        Whether to compute an out-of-bag score, for which each row is predicted by the trees that
+        did not train on it. The metric is accuracy or R², or your own ``oob_score(y, predicted)``.
+        It needs ``bootstrap=True`` or ``max_samples``.
     criterion : str, default="squared_error"
-        The impurity that splits lower: ``"squared_error"``, ``"poisson"``, or
-        ``"absolute_error"``, whose leaves hold medians.
+        The impurity measure that splits minimise: ``"squared_error"``, ``"poisson"`` or
+        ``"absolute_error"``. With ``"absolute_error"``, leaves predict the median.
     store_targets : bool, default=False
-        Whether to keep y and each row's leaves, which ``predict_quantiles`` needs. If no rows are
-        out of bag, a second forest is grown on bootstrap samples for the quantiles.
+        Whether to store y and the leaf of each training row, which ``predict_quantiles`` needs. If
+        no rows are out of bag, a second forest is grown on bootstrap samples for the quantiles.
     max_depth : int, default=None
-        The most splits on the way to a leaf.
+        The maximum depth of a tree. ``None`` means no limit.
     min_samples_split : int or float, default=2
-        The fewest rows in a node that is split; a float is a share of all rows.
+        The minimum number of rows needed to split a node; a float is a fraction of all rows.
     min_samples_leaf : int or float, default=1
-        The fewest distinct rows in a leaf, whatever their weights; a float is a share of all rows.
+        The minimum number of rows in a leaf; a float is a fraction of all rows. Each row counts
+        once, whatever its weight and however often it was drawn.
     min_weight_fraction_leaf : float, default=0.0
-        The least share of a tree's weight in a leaf.
+        The minimum fraction of a tree's total sample weight in a leaf.
     max_leaf_nodes : int, default=None
-        The most leaves. If set, the splits that gain most are made first.
+        The maximum number of leaves in a tree. If set, the tree grows best-first: the split with
+        the highest gain is made next.
     min_impurity_decrease : float, default=0.0
-        The least drop in impurity that a split must bring, times the node's share of the weight.
+        A node is split only if the decrease in impurity, multiplied by the node's fraction of the
+        total sample weight, is at least this value.
     ccp_alpha : float, default=0.0
-        Prunes the subtrees that lower the impurity by no more than this per added leaf.
+        The strength of cost-complexity pruning. A subtree is pruned if it lowers the impurity by no
+        more than this value per added leaf.
     monotonic_cst : list, or dict by name or position, default=None
-        1 makes the prediction never fall as a column rises, -1 never rise, 0 leaves it free. It
-        needs one output and at most two classes; the constraint is on the second class.
+        A monotonic constraint per column: 1 for increasing, -1 for decreasing, 0 for none. It needs
+        a single output. A classifier must be binary, and the constraint applies to the probability
+        of ``classes_[1]``.
     categorical_features : list, default="from_dtype"
-        Columns to treat as categories without an order: names, positions or a mask. Text and
-        unordered category columns are anyway, except for dates in ISO 8601.
+        Additional columns to treat as unordered categories, as names, positions or a boolean mask.
+        Text columns (except ISO 8601 dates) and unordered categorical dtypes are always
+        categorical.
     random_state : int or RandomState, default=None
-        Seeds all sampling, and the order of the columns, which settles ties.
+        Seeds all sampling, and the order in which columns are tried, which breaks ties between
+        equally good splits.
     max_bins : int, default=4096
-        The most bins for a numeric column, up to 65,535.
+        The maximum number of bins per numeric column, up to 65,535.
     warm_start : bool, default=False
-        Add trees to the fitted forest until it has ``n_estimators``.
+        Whether ``fit`` keeps the fitted trees and adds more, up to ``n_estimators``.
     n_jobs : int, default=None
-        The number of threads. ``None`` and -1 mean the cores that are available. It never changes
-        the result. Inside ``joblib.parallel_config(backend="dask")``, any value but 1
+        The number of threads; ``None`` and -1 use all available cores. The result does not depend
+        on ``n_jobs``. Inside ``joblib.parallel_config(backend="dask")``, any value other than 1
         grows the trees on the cluster.
     verbose : int or bool, default=0
-        Show progress bars with the time left. It needs the ``progress`` extra.
+        Whether to show progress bars with the time left. It needs the ``progress`` extra.
 
     Attributes
     ----------
     estimators_ : list of decision trees
-        Made on demand. ``estimator_`` is an unfitted one.
+        The fitted trees, created on first access. ``estimator_`` is an unfitted tree with the same
+        settings.
     estimators_samples_ : list of ndarray
-        The rows drawn for each tree.
+        The positions of the rows drawn for each tree.
     feature_importances_ : ndarray of shape (n_features_in_,)
-        Each column's mean share of a tree's drop in impurity.
+        Each column's fraction of a tree's decrease in impurity, averaged over the trees.
     oob_score_, oob_scores_ : float, and ndarray of shape (n_estimators,)
-        With ``oob_score``: the score of the forest, and of its first 1, 2, ... trees. Rows that
-        were never out of bag are left out.
+        With ``oob_score``: the out-of-bag score of the whole forest, and the score after each tree.
+        Scores are unweighted, and skip rows that were never out of bag.
     oob_prediction_ : ndarray of shape (n_samples[, n_outputs_])
-        With ``oob_score``: each row's prediction from the trees that did not see it, or NaN.
+        With ``oob_score``: the out-of-bag predictions, NaN for a row that was never out of bag.
     n_outputs_ : int
         The number of columns of y.
     is_categorical_ : ndarray of shape (n_features_in_,)
-        Which columns are treated as categories.
+        A mask of the columns that are treated as unordered categories.
     n_features_in_ : int
         The number of columns of X.
     feature_names_in_ : ndarray of shape (n_features_in_,)
-        Their names, if all are text.
+        The column names of X. Defined only if they are all strings.
 
     Examples
     --------

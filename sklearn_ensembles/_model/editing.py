@@ -36,7 +36,7 @@ def prune(split_leaf: Ints, gain: Floats, cost_per_leaf: float) -> Pruning:
 
 def pruning_path(split_leaf: Ints, gain: Floats) -> tuple[Floats, Floats]:
     """The ascending costs per leaf at which subtrees are pruned, and the gain lost with each."""
-    # Per leaf, a heap of the groups of splits below it that go together, the dearest first.
+    # Per leaf, a heap of the groups of splits below it that go together, the highest cost first.
     heaps: list[list[tuple[float, float, int]]] = [[] for _ in range(len(gain) + 1)]
     for k, leaf in reversed(list(enumerate(split_leaf.tolist()))):
         smaller, heap = sorted((heaps[leaf], heaps[k + 1]), key=len)

@@ -32,7 +32,7 @@ class MemberModel(Model):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Vote(MemberModel):
-    """A weighted vote, mean or median. Members of weight zero are not asked."""
+    """A weighted vote, mean or median. Members of weight zero do not predict."""
 
     voting: Voting
     # Metadata for the members' methods, by kind.
@@ -72,9 +72,9 @@ class Vote(MemberModel):
         return voting_output(member, X, self.voting, self.classes, **params)
 
     def staged_scores(self, rows: NewRows, n_jobs: int | None) -> Stages:
-        asked, aggregator = self.weights.nonzero()[0].tolist(), None
-        outputs = map_members(lambda i: self.output(self.members[i], rows.X), asked, n_jobs)
-        for position, output in zip(asked, outputs, strict=True):
+        voters, aggregator = self.weights.nonzero()[0].tolist(), None
+        outputs = map_members(lambda i: self.output(self.members[i], rows.X), voters, n_jobs)
+        for position, output in zip(voters, outputs, strict=True):
             aggregator = aggregator or new_aggregator(output.shape, self.voting == "median")
             aggregator.add(Prediction(output, self.weights[position]))
             yield partial(aggregated_scores, aggregator)
@@ -147,7 +147,7 @@ class BoostedMembers(MemberModel, saved_as="boosted_members"):
         return replace(self, members=self.members[:n_members], weights=self.weights[:n_members])
 
     def stopped_at(self, n_rounds: Ints) -> Self:
-        """Given for each raw score. Its later members add nothing."""
+        """`n_rounds` is given per raw score, whose later members then add nothing."""
         is_kept = np.arange(self.n_stages)[:, None] < n_rounds
         return replace(self, weights=self.weights * is_kept.ravel())
 
@@ -170,7 +170,7 @@ class BoostedMembers(MemberModel, saved_as="boosted_members"):
 
 
 def prediction_of(member: Member, X: Any, classes: Array | None) -> Array:
-    """Quantities, or positions among the classes."""
+    """Regression predictions, or positions among the classes."""
     return member.values(X) if classes is None else member.codes(X, classes)
 
 
@@ -196,7 +196,9 @@ def _fractions_of(member: Member, is_soft: bool) -> SumOfTrees:
     link = model.link
     if not isinstance(link, FractionLink) or link.calibration is not None:
         step = "calibrate=True" if isinstance(link, FractionLink) else f"a {link.saved_as} link"
-        raise NotASumOfTrees(f"Member {member.name!r} has {step}, so its probabilities are no sum.")
+        raise NotASumOfTrees(
+            f"Member {member.name!r} has {step}, so its probabilities are not a sum of trees."
+        )
     if not isinstance(model, AveragedTrees) or model.n_stages > 1:
         if not is_soft:
             raise NotASumOfTrees(f"Member {member.name!r} casts one vote for several trees.")

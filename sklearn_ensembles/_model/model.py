@@ -32,7 +32,7 @@ class NewRows(NamedTuple):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Model(Record):
-    """It is never changed. Raw scores have shape (n_scores, n_rows)."""
+    """A fitted model, which is immutable. Raw scores have shape (n_scores, n_rows)."""
 
     schema: Schema | None  # None if X was not a table
     classes_by_output: list[Array]  # empty for a regression
@@ -42,14 +42,14 @@ class Model(Record):
 
     @property
     def n_stages(self) -> int:
-        """The rounds of boosting, the trees of a forest, or the members that have a say."""
+        """The rounds of boosting, the trees of a forest, or the members of nonzero weight."""
         raise NotImplementedError
 
     def staged_scores(self, rows: NewRows, n_jobs: int | None) -> Stages:
         raise NotImplementedError
 
     def as_sum_of_trees(self) -> SumOfTrees:
-        """Or `NotASumOfTrees`, which says why not."""
+        """Raises `NotASumOfTrees` with the reason if the model is not one."""
         raise NotImplementedError
 
     def read(self, X: Any, owner: str) -> NewRows:
@@ -131,10 +131,12 @@ class Init(Record, saved_as="init"):
             probabilities = init.probabilities(X, classes).T
             scores = link.to_raw(probabilities[1:] if len(classes) == 2 else probabilities)
         else:
-            raise ValueError("A classifier's init needs predict_proba or decision_function.")
+            raise ValueError(
+                "The init estimator of a classifier needs predict_proba or decision_function."
+            )
         if not np.isfinite(scores).all():
             raise ValueError(
-                "The init estimator predicts values that are not finite. Choose another."
+                "The init estimator predicts NaN or infinite values. Choose another init estimator."
             )
         return scores
 
@@ -168,7 +170,7 @@ class Start(NamedTuple):
 
 
 def model_of(estimator: Any) -> Model | None:
-    """That of one of our estimators, which must be fitted. None if it has no such model."""
+    """The model of one of our estimators, which must be fitted. None if it has no such model."""
     return estimator._fitted_model() if hasattr(estimator, "_fitted_model") else None
 
 
@@ -179,8 +181,8 @@ def summable_model_of(estimator: Any) -> Model:
         raise NotASumOfTrees("It has no best_estimator_. Fit it with refit=True.")
     raise NotASumOfTrees(
         "It is not a sum of trees from sklearn_ensembles. Pass a tree, a forest, gradient "
-        "boosting, an AdaBoost classifier, or bagging or voting of those. A tree ensemble of "
-        "another library can be turned into one with import_model."
+        "boosting, an AdaBoost classifier, or a bagging or voting ensemble of these models. "
+        "Convert a tree ensemble of another library with import_model first."
     )
 
 

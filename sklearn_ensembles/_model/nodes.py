@@ -18,27 +18,29 @@ LEAF, UNDEFINED = -1, -2
 
 
 class NodeArrays:
-    """A copy of a tree, for reading. Node 0 is the root, and a left child follows its parent.
+    """A read-only copy of a tree. Node 0 is the root, and a left child follows its parent.
 
     Attributes
     ----------
     children_left, children_right : ndarray
-        -1 for a leaf.
+        The indices of each node's children, or -1 for a leaf.
     feature, threshold : ndarray
-        The column of X, and the greatest value that goes left; -2 for a leaf. The threshold is
-        NaN for a category column, and in seconds from the earliest time in fit for a time column.
-        For ordered categories it is a position among them, from 0.
-        Columns past those of X stand for the ``category_pairs_`` of a boosted model.
+        The column of X that a node splits, and the largest value that goes left. Both are -2 for a
+        leaf. The threshold is NaN for an unordered categorical column, a position among the
+        categories (from 0) for an ordered one, and seconds since the earliest training value for a
+        time column. Feature indices beyond the columns of X refer to the ``category_pairs_`` of a
+        boosted model.
     left_categories : dict
-        For each node that splits a category column, the levels that go left.
+        For each node that splits a categorical column, the categories that go left.
     missing_go_to_left, unknown_go_to_left : ndarray
-        Where missing values go, and where unordered categories go that were not seen in fit.
+        Whether missing values go left, and whether unordered categories not seen in fit go left.
     value : ndarray of shape (node_count, n_outputs, max_n_classes)
-        An inner node has the weighted mean of its leaves.
+        The prediction of each node. An inner node has the weighted mean of its leaves.
     impurity : ndarray
-        In a boosted tree, the part of it that the splits below remove.
+        The impurity of each node. In a boosted tree, it is only the part of the impurity that the
+        splits below the node remove.
     n_node_samples, weighted_n_node_samples : ndarray
-        Training rows, and their weight.
+        The number of training rows in each node, and their total weight.
     """
 
     def __init__(self, model: TreeSum, schema: Schema, n_classes: list[int]) -> None:
@@ -90,7 +92,7 @@ class NodeArrays:
         self.value[:, np.arange(self.max_n_classes) < self.n_classes[:, None]] = means
 
     def apply(self, X: Any) -> Ints:
-        """The node that each row ends in. An array needs no names, whatever fit got."""
+        """The index of each row's leaf. X may be an array even if fit was given a frame."""
         cells = read_table(X)
         cells = replace(cells, names=cells.names or self._schema.names)
         table = self._schema.encode(cells, "tree_")
@@ -103,7 +105,7 @@ class NodeArrays:
         return values[:, 0] if self.n_outputs == 1 else values
 
     def decision_path(self, X: Any) -> sparse.csr_matrix:
-        """With shape (n_samples, node_count): 1 for each node that a row passes."""
+        """A sparse matrix of shape (n_samples, node_count): 1 for each node on a row's path."""
         return self.paths_to(self.apply(X))
 
     def compute_node_depths(self) -> Ints:
@@ -114,7 +116,7 @@ class NodeArrays:
         return depths
 
     def compute_feature_importances(self, normalize: bool = True) -> Floats:
-        """Each column's drop in impurity, or its share of the whole drop."""
+        """Each column's decrease in impurity; with ``normalize``, as a fraction of the total."""
         fractions = self._schema.by_users_column(self._model.importances())
         drop = self._model.trees.split_gain.sum() / self.weighted_n_node_samples[0]
         return fractions if normalize else fractions * drop
@@ -147,7 +149,7 @@ class NodeArrays:
 
 
 def category_splits(model: TreeSum, schema: Schema) -> Iterator[tuple[int, Bools]]:
-    """Each split on a category column, and for each code whether it goes left."""
+    """Each split on a categorical column, and for each code whether it goes left."""
     trees, features = model.trees, model.features
     category_sets = iter(np.unpackbits(trees.category_sets, axis=1, bitorder="little"))
     on_categories = schema.is_categorical[features.column[trees.split_feature]]

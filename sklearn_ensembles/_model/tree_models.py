@@ -61,8 +61,8 @@ class TreeModel(Model):
     def check(self) -> None:
         require(isinstance(self.sum, TreeSum), "the trees are lost")
         is_sound = isinstance(self.schema, Schema) and self.schema.width == self.sum.n_columns
-        require(is_sound, "the description of its columns does not add up")
-        # Every code of a category column has a bit in the category sets or a value in a lookup.
+        require(is_sound, "the description of its columns is inconsistent")
+        # Every code of a categorical column has a bit in the category sets or a value in a lookup.
         features, by_column = self.sum.features, self.schema.n_codes
         n_codes = np.zeros(self.schema.width, np.int64)
         n_codes[list(by_column)] = list(by_column.values())
@@ -143,17 +143,17 @@ class BoostedTrees(TreeModel, saved_as="boosted_trees"):
         )
 
     def stopped_at(self, n_rounds: Ints) -> Self:
-        """Given for each raw score. Its later trees add nothing."""
+        """`n_rounds` is given per raw score, whose later trees then add nothing."""
         trees = self.sum.trees
         is_late = np.arange(len(trees)) // self.trees_per_round >= n_rounds[trees.tree_output]
         return replace(self, sum=replace(self.sum, trees=trees.muted(is_late)))
 
     def shifted(self, shift: Floats) -> Self:
-        """Each tree takes a part, since the error that a shift corrects grew round by round."""
+        """Spread `shift` over the trees, since the error that it corrects grew round by round."""
         trees = self.sum.trees
         scores = trees.tree_output[:, None] + np.arange(trees.leaf_value.shape[1])
-        steps = (shift / np.bincount(scores.ravel()))[scores]
-        total = self.sum.with_leaf_values(trees.leaf_value + steps[trees.leaf_tree])
+        increments = (shift / np.bincount(scores.ravel()))[scores]
+        total = self.sum.with_leaf_values(trees.leaf_value + increments[trees.leaf_tree])
         return replace(self, sum=total)
 
     def check(self) -> None:

@@ -39,7 +39,7 @@ class TreeSum(Record, saved_as="tree_sum"):
 
     @classmethod
     def load(cls, saved: Mapping[str, Any]) -> Self:
-        """The checksum tells of any changed number. The kernels rely on the other checks alone."""
+        """The checksum detects any changed number. The other checks keep the kernels safe."""
         arrays, n_columns = saved["arrays"], saved["n_columns"]
         baseline = load_arrays(arrays, {"baseline": (np.float64, 1)})["baseline"]
         require(np.isfinite(baseline).all(), "the baseline is not finite")
@@ -125,7 +125,7 @@ class TreeSum(Record, saved_as="tree_sum"):
         return leaf_node[self.find_leaves(columns, n_threads)]
 
     def importances(self, tree_weights: Floats | None = None) -> Floats:
-        """Each column's share of all gain, or the weighted mean of its share in each tree."""
+        """Each column's fraction of all gain, or the weighted mean of its fraction in each tree."""
         gain = self.trees.split_gain
         if tree_weights is not None:
             tree = self.trees.split_tree

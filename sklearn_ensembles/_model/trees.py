@@ -114,7 +114,7 @@ class Trees:
         return self
 
     def check_values(self, n_outputs: int) -> None:
-        """That every leaf has a vector, and that it falls within the outputs."""
+        """Check that every leaf has a vector, and that the vector falls within the outputs."""
         n_leaves, width = self.leaf_value.shape
         require(n_leaves == len(self.leaf_rows) and width > 0, "a leaf has no value")
         require(all_below(self.tree_output, n_outputs - width + 1), "a tree names no output")
@@ -167,7 +167,7 @@ class Trees:
         return Trees(starts, self.tree_output[trees], **arrays)
 
     def muted(self, is_muted: Bools) -> "Trees":
-        """These trees stay, but add nothing."""
+        """Keep all trees, but set the leaf values and gains of the muted trees to zero."""
         values = np.where(is_muted[self.leaf_tree, None], 0.0, self.leaf_value)
         gains = np.where(is_muted[self.split_tree], 0.0, self.split_gain)
         return replace(self, leaf_value=values, split_gain=gains)

@@ -33,14 +33,14 @@ class BaseRandomTrees(SequentialEnsemble):
     __metadata_request__fit: ClassVar = {"groups": UNUSED}  # no rows are held out
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Grow the trees. If that fails, the estimator stays as it was.
+        """Grow the trees. A failed fit leaves the estimator unchanged.
 
         Parameters
         ----------
         X : array, sparse matrix or data frame of shape (n_samples, n_features)
-            Numbers, text, categories, booleans, times and missing values, as they are.
+            Numbers, text, categories, booleans, dates and missing values need no preprocessing.
         y : ignored
-            For pipelines and searches.
+            Accepted so that the estimator works in pipelines and searches.
         sample_weight : array-like of shape (n_samples,), default=None
             Relative weights. A row of weight zero is left out.
 
@@ -71,7 +71,7 @@ class BaseRandomTrees(SequentialEnsemble):
 
     @property
     def estimators_samples_(self) -> list[Ints]:
-        """The rows drawn for each tree, in ascending order."""
+        """The positions of the rows drawn for each tree, in ascending order."""
         return self._fitted_model().drawn_rows()
 
     def _train(

@@ -22,61 +22,67 @@ from .model import RandomTrees
 
 
 class RandomTreesEmbedding(TransformerMixin, BaseRandomTrees):
-    """Turns any table into sparse columns of 0 and 1: one for each leaf of some random trees.
+    """Encode each row as the leaves that it reaches in totally random trees, one-hot and sparse.
 
-    Rows that are alike share many leaves, so a linear model on these columns can follow curves.
+    Similar rows share many leaves, so a linear model on the output can fit nonlinear patterns.
 
     Parameters
     ----------
     n_estimators : int, default=100
-        The number of trees, and so of ones in each row of the output.
+        The number of trees. Each row of the output has one 1 per tree.
     max_depth : int or None, default=5
-        The most splits on the way to a leaf.
+        The maximum depth of a tree. ``None`` means no limit.
     min_samples_split : int or float, default=2
-        The fewest rows in a node that is split; a float is a share of all rows.
+        The minimum number of rows needed to split a node; a float is a fraction of all rows.
     min_samples_leaf : int or float, default=1
-        The fewest rows in a leaf, whatever their weights; a float is a share of all rows.
+        The minimum number of rows in a leaf, whatever their weights; a float is a fraction of all
+        rows.
     min_weight_fraction_leaf : float, default=0.0
-        The least share of the weight in a leaf.
+        The minimum fraction of a tree's total sample weight in a leaf.
     max_leaf_nodes : int, default=None
-        The most leaves in a tree.
+        The maximum number of leaves in a tree. If set, the tree grows best-first: the split with
+        the highest gain is made next.
     min_impurity_decrease : float, default=0.0
-        The least drop in impurity that a split must bring, times the node's share of the weight.
-        The impurity is the variance of a target that is drawn evenly from 0 to 1.
+        A node is split only if the decrease in impurity, multiplied by the node's fraction of the
+        total sample weight, is at least this value. The impurity is the variance of a random target
+        that is uniform from 0 to 1.
     sparse_output : bool, default=True
-        Whether ``transform`` returns a CSR matrix, or else an array.
+        Whether ``transform`` returns a CSR matrix. If ``False``, it returns a dense array.
     categorical_features : list, default="from_dtype"
-        Columns to treat as categories without an order: names, positions or a mask. Text and
-        unordered category columns are anyway, except for dates in ISO 8601.
+        Additional columns to treat as unordered categories, as names, positions or a boolean mask.
+        Text columns (except ISO 8601 dates) and unordered categorical dtypes are always
+        categorical.
     n_jobs : int, default=None
-        The number of threads. ``None`` and -1 mean the cores that are available.
+        The number of threads; ``None`` and -1 use all available cores. The result does not depend
+        on ``n_jobs``.
     random_state : int or RandomState, default=None
         Seeds the splits.
     verbose : int or bool, default=0
-        Whether to show a progress bar.
+        Whether to show a progress bar. It needs the ``progress`` extra.
     warm_start : bool, default=False
-        Whether ``fit`` keeps the fitted trees, and adds more up to ``n_estimators``.
+        Whether ``fit`` keeps the fitted trees and adds more, up to ``n_estimators``.
 
     Attributes
     ----------
     estimators_ : list of DecisionTreeRegressor
         The trees.
     estimator_ : DecisionTreeRegressor
-        An unfitted tree with their limits.
+        An unfitted tree with the same size limits.
     estimators_samples_ : list of ndarray
-        The rows of each tree: all that have a positive weight.
+        The positions of each tree's training rows: all rows with a positive weight.
     one_hot_encoder_ : OneHotEncoder
-        It turns the result of ``apply`` into that of ``transform``.
+        The encoder that maps the output of ``apply`` to the output of ``transform``.
     feature_importances_ : ndarray of shape (n_features_in_,)
-        Each column's share of the drop in impurity, which is by chance alone.
+        Each column's fraction of the decrease in impurity. The target is random, so the values say
+        nothing about which columns matter.
     n_outputs_ : int
         Always 1.
     is_categorical_ : ndarray of shape (n_features_in_,)
-        Which columns are treated as categories.
+        A mask of the columns that are treated as unordered categories.
     n_features_in_ : int
         The number of columns of X.
     feature_names_in_ : ndarray of shape (n_features_in_,)
-        Their names, if all are text.
+        The column names of X. Defined only if they are all strings.
 
     Examples
     --------
@@ -119,7 +125,7 @@ class RandomTreesEmbedding(TransformerMixin, BaseRandomTrees):
         return self.fit(X, y, sample_weight).transform(X)
 
     def transform(self, X: Any) -> Any:
-        """With shape (n_samples, n_leaves): 1 for the leaf that a row reaches in each tree."""
+        """A matrix of shape (n_samples, n_leaves), with 1 for the row's leaf in each tree."""
         model = self._fitted_model()
         columns = model.output_columns(self._read(X), self.n_jobs)
         starts = np.arange(0, columns.size + 1, model.n_stages)
@@ -131,30 +137,37 @@ class RandomTreesEmbedding(TransformerMixin, BaseRandomTrees):
         return sparse.csr_array(ones) if get_config()["sparse_interface"] == "sparray" else ones
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """``randomtreesembedding_{tree}_{node}`` by leaf. `input_features` is only checked."""
+        """The name of each output column: ``randomtreesembedding_{tree}_{node}``.
+
+        ``input_features`` is checked against the columns seen in fit, and is otherwise unused.
+        """
         by_tree = enumerate(self._fitted_model().leaf_nodes())
         self._model.schema.input_names(input_features)
         names = [f"randomtreesembedding_{tree}_{node}" for tree, nodes in by_tree for node in nodes]
         return np.array(names, object)
 
     def apply(self, X: Any) -> Ints:
-        """The node that each row ends in, with shape (n_samples, n_estimators)."""
+        """The index of each row's leaf node in each tree, with shape (n_samples, n_estimators)."""
         return self._fitted_model().find_nodes(self._read(X), self.n_jobs)
 
     def decision_path(self, X: Any) -> tuple[sparse.csr_matrix, Ints]:
-        """The nodes of all trees that each row passes, and where each tree's columns start."""
+        """The nodes that each row passes through, in all trees.
+
+        Returns a sparse indicator matrix of shape (n_samples, n_nodes), and the offsets ``starts``:
+        tree ``i`` has the columns ``starts[i]:starts[i + 1]``.
+        """
         return paths_through(self.estimators_, self.apply(X))
 
     @property
     def one_hot_encoder_(self) -> OneHotEncoder:
-        """It turns the result of ``apply`` into that of ``transform``."""
+        """The encoder that maps the output of ``apply`` to the output of ``transform``."""
         nodes = self._fitted_model().leaf_nodes()
         encoder = OneHotEncoder(categories=nodes, sparse_output=self.sparse_output)
         return encoder.fit([[own[0] for own in nodes]])
 
     @property
     def feature_importances_(self) -> Floats:
-        """Each column's mean share of a tree's drop in impurity."""
+        """Each column's fraction of a tree's decrease in impurity, averaged over the trees."""
         model = self._fitted_model()
         return model.sum.importances(np.ones(model.n_stages))
 

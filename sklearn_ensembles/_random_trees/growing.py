@@ -93,7 +93,7 @@ class RandomTreeBuilder:
         return NO_GUARDS
 
     def _describe(self, leaves: Floats) -> tuple[Floats, Floats]:
-        """The value and the impurity of each."""
+        """The value and the impurity of each leaf."""
         *_, weight, sums, squares = leaves
         means = sums / weight
         return means, np.maximum(squares / weight - means**2, 0)

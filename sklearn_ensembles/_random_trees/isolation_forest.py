@@ -16,57 +16,63 @@ from .model import RandomTrees
 
 
 class IsolationForest(OutlierMixin, BaseRandomTrees):
-    """Finds outliers in a table as it is: the rows that few random splits part from the others.
+    """Detect outliers as the rows that random splits isolate in the fewest steps.
 
-    A rare or unknown category is unusual, and so is a missing value where few are missing.
+    X may have categories and missing values. A rare or unknown category makes a row more anomalous,
+    and so does a missing value in a column that is rarely missing.
 
     Parameters
     ----------
     n_estimators : "auto" or int, default="auto"
         The number of trees. ``"auto"`` is 500 for up to 100,000 rows, and falls to 100 at 500,000
-        rows. With ``warm_start`` it is 100.
+        rows. With ``warm_start``, ``"auto"`` is 100.
     max_samples : "auto", int or float, default="auto"
-        How many rows each tree draws, or what share. ``"auto"`` is 256, or all if there are fewer.
-        ``sample_weight`` sets the chances.
+        The number of rows drawn for each tree; a float is a fraction of all rows. ``"auto"`` is
+        ``min(256, n_samples)``. Rows are drawn with probabilities proportional to
+        ``sample_weight``.
     contamination : "auto" or float, default="auto"
         The share of the training rows that ``predict`` calls outliers, up to 0.5. With ``"auto"``,
         they are the rows that score below -0.5.
     max_features : int or float, default=1.0
-        How many columns each tree draws, or what share.
+        The number of columns drawn for each tree; a float is a fraction of all columns.
     bootstrap : bool, default=False
         Whether to draw rows with replacement.
     categorical_features : list, default="from_dtype"
-        Columns to treat as categories without an order: names, positions or a mask. Text and
-        unordered category columns are anyway, except for dates in ISO 8601.
+        Additional columns to treat as unordered categories, as names, positions or a boolean mask.
+        Text columns (except ISO 8601 dates) and unordered categorical dtypes are always
+        categorical.
     n_jobs : int, default=None
-        The number of threads. ``None`` and -1 mean the cores that are available.
+        The number of threads; ``None`` and -1 use all available cores. The result does not depend
+        on ``n_jobs``.
     random_state : int or RandomState, default=None
         Seeds the samples and the splits.
     verbose : int or bool, default=0
-        Whether to show a progress bar.
+        Whether to show a progress bar. It needs the ``progress`` extra.
     warm_start : bool, default=False
-        Whether ``fit`` keeps the fitted trees, and adds more up to ``n_estimators``.
+        Whether ``fit`` keeps the fitted trees and adds more, up to ``n_estimators``.
 
     Attributes
     ----------
     offset_ : float
-        The score below which a row is an outlier. Assign to it to move that line.
+        A row is an outlier if its ``score_samples`` is below this threshold. You can assign a new
+        value after the fit.
     n_estimators_ : int
         The number of trees.
     max_samples_ : int
         The number of rows that each tree drew.
     estimators_ : list of DecisionTreeRegressor
-        The trees. Each takes its own columns of X, and predicts the relative path length.
+        The fitted trees. Each takes only its ``estimators_features_`` columns of X, and predicts
+        the path length relative to the average path length.
     estimator_ : DecisionTreeRegressor
-        An unfitted tree of their depth.
+        An unfitted tree with the same size limits.
     estimators_samples_, estimators_features_ : list of ndarray
-        The rows and the columns of each tree.
+        The positions of the rows and of the columns drawn for each tree.
     is_categorical_ : ndarray of shape (n_features_in_,)
-        Which columns are treated as categories.
+        A mask of the columns that are treated as unordered categories.
     n_features_in_ : int
         The number of columns of X.
     feature_names_in_ : ndarray of shape (n_features_in_,)
-        Their names, if all are text.
+        The column names of X. Defined only if they are all strings.
 
     Examples
     --------
@@ -103,11 +109,15 @@ class IsolationForest(OutlierMixin, BaseRandomTrees):
         store_parameters(self, locals())
 
     def score_samples(self, X: Any) -> Floats:
-        """From -1 to 0, and lower for odder rows: ``-2 ** -relative_path_length``."""
+        """The anomaly score of each row, from -1 to 0. Lower is more anomalous.
+
+        The score is ``-2 ** -h``, where ``h`` is the row's mean path length divided by the average
+        path length of a tree.
+        """
         return self._fitted_model().link.to_prediction(self._scores(X))[0]
 
     def decision_function(self, X: Any) -> Floats:
-        """``score_samples`` less ``offset_``, which is negative for outliers."""
+        """``score_samples(X) - offset_``. Outliers have negative values."""
         return self._fitted_model().link.decision(self._scores(X))
 
     def predict(self, X: Any) -> Ints:

@@ -21,8 +21,8 @@ from .model import Embedding, RandomTrees
 from .sampling import Subsamples
 
 AUTO_SAMPLE_SIZE = 256
-# More trees make the list of the oddest rows depend less on the seed. They cost little to grow
-# but much to score, so a table gets as many as keep rows times trees within a budget.
+# More trees make the ranking of outliers depend less on the seed. Trees are cheap to grow but slow
+# to score, so a table gets as many as keep rows times trees within a budget.
 FEWEST_AUTO_TREES, MOST_AUTO_TREES, AUTO_ROWS_TIMES_TREES = 100, 500, 50_000_000
 
 
@@ -64,7 +64,7 @@ def train_isolation_forest(
 
 
 def isolation_depth(n_rows: int) -> int:
-    """That of a balanced tree. Outliers end above it, so deeper splits would tell little."""
+    """The depth of a balanced tree. Outliers are isolated sooner, so deeper splits add little."""
     return max(1, (n_rows - 1).bit_length())
 
 
@@ -133,7 +133,7 @@ def _add_trees(
     builder: RandomTreeBuilder,
     grown: list[Trees],
 ) -> RandomTrees:
-    """After a stop they are fewer than planned."""
+    """After a callback has stopped the fit, there are fewer trees than planned."""
     samples = replace(builder.samples, end_tree=builder.samples.first_tree + len(grown))
     parts = [(builder.features, Trees.join(grown))] if grown else []
     if earlier is None:

@@ -11,17 +11,17 @@ from .._data.dataset import Dataset
 from .._data.features import Feature, Features
 from .._data.table import Table
 
-# A feature has 256 bins: one for missing values, these, and one for levels seen once or never.
+# A feature has 256 bins: these, one for missing values, and one for categories seen at most once.
 LEVEL_BINS = 254
 NO_GUARDS = np.empty(0, GUARD)
 NO_GUARD = 0.0, -1, False, False
 
 
 def features_of(data: Dataset, with_rarity: bool) -> Features:
-    """A category column is split into sets of levels, and `with_rarity` also by how rare they are.
+    """A categorical column is split by sets of categories, and `with_rarity` also by frequency.
 
-    Rarity is minus the logarithm of a level's count, and an unknown level counts as seen once. So
-    a long column of ids is constant in both features, and is never split.
+    Rarity is minus the logarithm of a category's count, and an unknown category counts as seen
+    once. So a long column of ids is constant in both features, and is never split.
     """
     features, n_codes = [], data.table_schema.n_codes
     for j in range(data.table.n_columns):
@@ -38,7 +38,7 @@ def features_of(data: Dataset, with_rarity: bool) -> Features:
 
 
 def _bins_of_many_levels(counts: Ints) -> bytes:
-    """The levels are dealt to the bins, the most common first. Few levels need no lookup."""
+    """Assign categories to bins in turn, the most common first. Few categories need no lookup."""
     if len(counts) <= LEVEL_BINS + 2:
         return b""
     rank = np.argsort(-counts[1:], kind="stable").argsort()
@@ -47,11 +47,11 @@ def _bins_of_many_levels(counts: Ints) -> bytes:
 
 
 class Guards:
-    """A sample of a few hundred rows lacks the rarest values, so no random split parts them off.
+    """Extra splits for values too rare to be in a tree's sample, which no random split isolates.
 
-    A guard does. It catches the levels that are rarer than any in the sample, or what the sample
-    lacks of a column of numbers: its gaps, one side of a flag, or an end of an ordered category.
-    With a sample of n, that is at most one row in n, on average.
+    A guard catches the categories that are rarer than any in the sample. In a numeric column it
+    catches what the sample lacks: missing values, one side of a 0/1 flag, or one end of an ordered
+    categorical. With a sample of n rows, it catches at most one row in n, on average.
     """
 
     def __init__(self, features: Features, data: Dataset) -> None:
@@ -60,7 +60,7 @@ class Guards:
         self._last_feature = np.bincount(features.column).cumsum() - 1  # a category's rarity
         self._columns = data.table.view()
         self._range = cache(lambda j: _range_of(self._values(j)))
-        self._has_gaps = cache(lambda j: np.isnan(self._values(j)).any())
+        self._has_missing = cache(lambda j: np.isnan(self._values(j)).any())
 
     def draw(self, rows: Ints, columns: Ints, max_depth: int, seed: int) -> Array:
         """One for each depth. The columns take turns at random."""
@@ -85,8 +85,8 @@ class Guards:
                 return high, feature, False, has_nan
             if low > self._range(column)[0]:
                 return np.nextafter(float(low), -np.inf), feature, True, not has_nan
-        lacks_gaps = self._may_have_nan[column] and not has_nan and self._has_gaps(column)
-        return (np.inf, feature, False, False) if lacks_gaps else NO_GUARD
+        lacks_missing = self._may_have_nan[column] and not has_nan and self._has_missing(column)
+        return (np.inf, feature, False, False) if lacks_missing else NO_GUARD
 
 
 def _range_of(values: Array) -> tuple[float, float]:

@@ -60,8 +60,8 @@ class Embedding(RandomTrees, saved_as="embedding"):
 
     def as_sum_of_trees(self) -> SumOfTrees:
         raise NotASumOfTrees(
-            "It names the leaves that a row reaches, and predicts nothing. Pass a model that "
-            "predicts, such as IsolationForest."
+            "It is a transformer and predicts nothing. Pass a model that predicts, such as "
+            "IsolationForest."
         )
 
     def _node_of_leaf(self) -> Ints:

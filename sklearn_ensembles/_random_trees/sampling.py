@@ -9,7 +9,7 @@ from .._core.draws import derive_seed, uniform_draws
 from .._core.types import Floats, Ints
 from .._runtime.records import Record
 
-# What a tree's seed is drawn from for.
+# The purposes for which a tree derives seeds from its own.
 ROWS, MORE_ROWS, COLUMNS, GUARDS, SPLITS = range(5)
 
 
@@ -36,7 +36,7 @@ class Subsamples(Record, saved_as="subsamples"):
         return derive_seed(derive_seed(self.seed, tree), purpose)
 
     def rows(self, tree: int) -> tuple[Ints, Ints]:
-        """Those that were drawn, in ascending order, and how often each was."""
+        """The rows that were drawn, in ascending order, and how often each was drawn."""
         if self.bootstrap:
             return np.unique(self._draw(tree, self.rows_per_tree), return_counts=True)
         is_whole = self.rows_per_tree == self.n_rows
@@ -50,13 +50,16 @@ class Subsamples(Record, saved_as="subsamples"):
         return np.sort(keys.argsort()[: self.columns_per_tree])
 
     def _draw(self, tree: int, size: int) -> Ints:
-        shares = uniform_draws(self.seed_of(tree, ROWS), 0, size)
+        uniform = uniform_draws(self.seed_of(tree, ROWS), 0, size)
         if self.chances is None:
-            return (shares * self.n_rows).astype(np.intp)
-        return self._cumulative[:-1].searchsorted(shares * self._cumulative[-1], "right")
+            return (uniform * self.n_rows).astype(np.intp)
+        return self._cumulative[:-1].searchsorted(uniform * self._cumulative[-1], "right")
 
     def _draw_distinct(self, tree: int) -> Ints:
-        """Draws that hit a row again are skipped. If too many do, the other rows race."""
+        """Sample without replacement by skipping repeats.
+
+        If too many draws repeat, the remaining rows are chosen by exponential waiting times.
+        """
         size = self.rows_per_tree
         distinct, first_draw = np.unique(self._draw(tree, 2 * size), return_index=True)
         if len(distinct) >= size:

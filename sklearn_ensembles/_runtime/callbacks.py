@@ -17,12 +17,12 @@ ROUTES_TO_CALLBACKS = "get_metadata_routing" in vars(CallbackSupportMixin)
 
 
 def has_callbacks(estimator: Any) -> bool:
-    """Its own, or those of a pipeline or search around it. There is no public way to ask."""
+    """Whether it has callbacks, also from a pipeline or search. No public API tells this."""
     return "_skl_callbacks" in vars(estimator)
 
 
 def own_router(estimator: Any) -> MetadataRouter:
-    """One that routes metadata to the estimator itself and to its callbacks."""
+    """A router that sends metadata to the estimator itself and to its callbacks."""
     if ROUTES_TO_CALLBACKS and has_callbacks(estimator):
         return CallbackSupportMixin.get_metadata_routing(estimator)
     return MetadataRouter(owner=estimator).add_self_request(estimator)

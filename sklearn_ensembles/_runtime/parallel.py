@@ -38,7 +38,9 @@ def map_on_threads(
             with unbound():
                 results = pool.map(function, items)
         except RuntimeError as error:  # a thread's stack could not be allocated
-            raise MemoryError("There is no room to start another thread. Lower n_jobs.") from error
+            raise MemoryError(
+                "There is not enough memory to start another thread. Lower n_jobs."
+            ) from error
         yield from results
     finally:
         pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C does not wait for running tasks

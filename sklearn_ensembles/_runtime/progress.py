@@ -21,7 +21,7 @@ from .callbacks import Hooks, Snapshot
 from .environment import import_extra
 from .parallel import Item
 
-# So few steps are all drawn, or quick ones before a slow one would go unseen while it runs.
+# With this few steps the bar is redrawn at each, or it would lag during a slow step.
 FEW_STEPS = 50
 
 
@@ -40,9 +40,9 @@ def bar_class() -> Any:
 
 
 class Bar:
-    """It fills towards the soonest end, which early stopping moves on while the loss falls.
+    """A bar that fills towards the earliest round at which early stopping could end the fit.
 
-    To tqdm the total is always 1, since a notebook's widget does not follow a changing total.
+    The total given to tqdm is always 1, since a notebook's widget does not follow a changing total.
     """
 
     def __init__(self, tqdm: Any, title: str, most: int, loss_name: str) -> None:
@@ -79,7 +79,7 @@ class Bar:
 
 
 class Progress:
-    """Of one fit. Without arguments, nobody watches."""
+    """The progress of one fit. Without arguments, it reports nothing."""
 
     def __init__(self, tqdm: Any = None, hooks: Hooks | None = None, deadline: float = inf) -> None:
         """The first step that ends after the deadline, by `time.monotonic`, stops the fit."""

@@ -21,7 +21,7 @@ class DamagedModelError(ValueError):
 
 
 class Record:
-    """A dataclass of the saved format. `saved_as` and the names of its fields belong to that.
+    """A dataclass of the saved format, which includes `saved_as` and the names of the fields.
 
     To change either, raise the format's version and add a migration.
     """

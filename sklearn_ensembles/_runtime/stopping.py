@@ -4,10 +4,11 @@ import math
 
 
 class EarlyStopping:
-    """Follows a held-out loss, round by round, and remembers its best round.
+    """Follows a validation loss, round by round, and remembers the best round.
 
-    Progress is a drop of more than `tol`, and of more than `least_fraction` of the loss or of
-    its fall so far, whichever is less: outliers can keep a loss high however much is learnt.
+    A round improves if the loss drops by more than `tol`, and by more than `least_fraction` of the
+    smaller of the loss and its total decrease so far. The decrease is used because outliers can
+    keep a loss high however much is learnt.
     """
 
     def __init__(

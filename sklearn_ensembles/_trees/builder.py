@@ -57,7 +57,10 @@ class TreeConfig:
     def check(self, data: Dataset) -> None:
         """Before any work."""
         if self.directions(data).any() and data.n_outputs > 1:
-            raise ValueError("monotonic_cst has no meaning for several outputs. Remove it.")
+            raise ValueError(
+                "monotonic_cst is not supported for multi-output y. Remove it, or fit one model "
+                "per output."
+            )
         if self.criterion == "poisson" and (data.targets.min() < 0 or not data.targets.any()):
             raise ValueError(
                 "criterion='poisson' needs y to be non-negative and not all zero. Choose another "
@@ -120,7 +123,8 @@ class TreeBuilder:
             summary[0],
             searchers,
             column=binned.features.column,
-            # Many levels take many splits, and other splits between them would scatter their rows.
+            # Many categories take many splits, and other splits in between would scatter their
+            # rows.
             always_tried=binned.features.large_native_columns,
             n_sampled=resolve_columns(config.max_features, data.table.n_columns),
             max_leaves=most_leaves(n_rows, min_rows, config.max_depth, config.max_leaf_nodes),
@@ -148,9 +152,9 @@ class TreeBuilder:
         self._require_memory(n_leaves=len(rules) + 1)
         leaves, criterion = Leaves(leaf, len(rules) + 1, 0), self.config.criterion
         if self.data.n_classes is None:
-            described = describe_numbers(leaves, targets, weight, criterion)
+            statistics = regression_statistics(leaves, targets, weight, criterion)
         else:
-            described = describe_classes(leaves, targets, self.data.n_classes, weight, criterion)
+            statistics = class_statistics(leaves, targets, self.data.n_classes, weight, criterion)
         tree = Trees.of_rules(
             rules,
             threshold,
@@ -158,10 +162,10 @@ class TreeBuilder:
             n_splits=np.array([len(rules)]),
             tree_output=np.zeros(1),
             split_gain=gain,
-            leaf_value=self._monotonic(rules, described.values),
-            leaf_weight=described.weight,
+            leaf_value=self._monotonic(rules, statistics.values),
+            leaf_weight=statistics.weight,
             leaf_rows=n_rows,
-            leaf_impurity=described.impurity,
+            leaf_impurity=statistics.impurity,
         )
         return tree, leaf
 
@@ -171,7 +175,7 @@ class TreeBuilder:
         require_memory(
             8 * (2 * self._n_trees + 2) * n_leaves * width,
             f"{self._n_trees:,} tree(s) of {n_leaves:,} leaves, each with {width:,} values,",
-            "Raise min_samples_leaf. If y is a quantity, use a regressor.",
+            "Raise min_samples_leaf. If y is a regression target, use a regressor.",
         )
 
     def _criterion(self, y: Floats) -> Criterion:
@@ -193,15 +197,15 @@ class TreeBuilder:
         return np.column_stack([1 - last, last])[:, -values.shape[1] :]
 
 
-class Description(NamedTuple):
+class LeafStatistics(NamedTuple):
     values: Floats
     impurity: Floats  # the mean over the outputs
     weight: Floats
 
 
-def describe_classes(
+def class_statistics(
     leaves: Leaves, codes: Floats, n_classes: list[int], weight: Floats, criterion: str
-) -> Description:
+) -> LeafStatistics:
     """The fraction of each class, output after output."""
     fractions = []
     for own_codes, n in zip(codes, n_classes, strict=True):
@@ -210,12 +214,12 @@ def describe_classes(
         fractions.append(totals / leaf_weight[:, None])
     values = np.hstack(fractions)
     terms = values * (1 - values) if criterion == "gini" else -xlogy(values, values) / np.log(2)
-    return Description(values, np.einsum("ij->i", terms) / len(codes), leaf_weight)
+    return LeafStatistics(values, np.einsum("ij->i", terms) / len(codes), leaf_weight)
 
 
-def describe_numbers(
+def regression_statistics(
     leaves: Leaves, targets: Floats, weight: Floats, criterion: str
-) -> Description:
+) -> LeafStatistics:
     """The mean or median of each output."""
     leaf, leaf_weight = leaves.of_row, sum_by(leaves.of_row, weight)
     values, impurity = np.empty((leaves.n_leaves, len(targets))), np.zeros(leaves.n_leaves)
@@ -231,4 +235,4 @@ def describe_numbers(
             error = np.bincount(leaf, weight * (xlogy(y, y) - xlogy(y, centre[leaf]))) / leaf_weight
         values[:, output] = centre
         impurity += error
-    return Description(values, impurity / len(targets), leaf_weight)
+    return LeafStatistics(values, impurity / len(targets), leaf_weight)

@@ -37,12 +37,12 @@ class BaseDecisionTree(Estimator):
     _model: AveragedTrees
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Grow the tree. If that fails, the estimator stays as it was.
+        """Grow the tree. A failed fit leaves the estimator unchanged.
 
         Parameters
         ----------
         X : array, sparse matrix or data frame of shape (n_samples, n_features)
-            Numbers, text, categories, booleans, times and missing values, as they are.
+            Numbers, text, categories, booleans, dates and missing values need no preprocessing.
         y : array-like of shape (n_samples,) or (n_samples, n_outputs)
             The targets.
         sample_weight : array-like of shape (n_samples,), default=None
@@ -69,11 +69,11 @@ class BaseDecisionTree(Estimator):
 
     @property
     def feature_importances_(self) -> Floats:
-        """Each column's share of the drop in impurity."""
+        """Each column's fraction of the total decrease in impurity."""
         return self._fitted_model().importances()
 
     def get_depth(self) -> int:
-        """The most splits on the way to a leaf."""
+        """The depth of the tree: the number of splits on the longest path to a leaf."""
         return self.tree_.max_depth
 
     def get_n_leaves(self) -> int:
@@ -81,15 +81,19 @@ class BaseDecisionTree(Estimator):
         return self.tree_.n_leaves
 
     def apply(self, X: Any) -> Ints:
-        """The node that each row ends in."""
+        """The index of the leaf node that each row reaches."""
         return self._fitted_model().find_nodes(self._read(X), n_jobs=1)[:, 0]
 
     def decision_path(self, X: Any) -> sparse.csr_matrix:
-        """With shape (n_samples, n_nodes): 1 for each node that a row passes."""
+        """A sparse matrix of shape (n_samples, n_nodes), with 1 for each node on a row's path."""
         return self.tree_.paths_to(self.apply(X))
 
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
-        """The ``ccp_alphas`` at which a tree on these rows shrinks, and its ``impurities`` then."""
+        """Grow a tree on X and y, and compute its cost-complexity pruning path.
+
+        Returns a ``Bunch`` with ``ccp_alphas``, the values of ``ccp_alpha`` at which the tree gets
+        smaller, and ``impurities``, the total leaf impurity at each of these values.
+        """
         trees = clone(self).set_params(ccp_alpha=0.0).fit(X, y, sample_weight)._model.sum.trees
         costs, lost = pruning_path(trees.split_leaf, trees.split_gain)
         unpruned, weight = trees.leaf_weight @ trees.leaf_impurity, trees.leaf_weight.sum()
@@ -104,62 +108,71 @@ class BaseDecisionTree(Estimator):
 
 
 class DecisionTreeClassifier(AveragingClassifier, BaseDecisionTree):
-    """A decision tree for classification, on tables as they are.
+    """A decision tree for classification, with native categories and missing values.
 
     Parameters
     ----------
     criterion : "gini", "entropy" or "log_loss", default="gini"
-        The impurity that splits lower. The last two are the same.
+        The impurity measure that splits minimise. ``"entropy"`` and ``"log_loss"`` are the same.
     class_weight : dict, list of dicts or "balanced", default=None
-        A factor on the weights of each label's rows, with a dict per output. ``"balanced"`` evens
-        out their totals.
+        Weights by class label, which multiply ``sample_weight``. For multi-output y, pass a list
+        with one dict per output. ``"balanced"`` gives every class the same total weight.
     splitter : "best" or "random", default="best"
-        Whether to try every threshold of a column, or one at random.
+        ``"best"`` tries every threshold of a column, and ``"random"`` tries one random threshold.
     max_features : int, float, "sqrt" or "log2", default=None
-        How many columns each node tries, or what share. If none of them can split, it tries more.
+        The number of columns that each node tries; a float is a fraction of all columns. If none of
+        the drawn columns can be split, the node draws more.
     max_bins : int, default=65535
-        The most bins for a numeric column. Splits are exact up to that many distinct values.
+        The maximum number of bins per numeric column. Splits are exact for a column with at most
+        this many distinct values.
     max_depth : int, default=None
-        The most splits on the way to a leaf.
+        The maximum depth of a tree. ``None`` means no limit.
     min_samples_split : int or float, default=2
-        The fewest rows in a node that is split; a float is a share of all rows.
+        The minimum number of rows needed to split a node; a float is a fraction of all rows.
     min_samples_leaf : int or float, default=1
-        The fewest distinct rows in a leaf, whatever their weights; a float is a share of all rows.
+        The minimum number of rows in a leaf; a float is a fraction of all rows. Each row counts
+        once, whatever its weight and however often it was drawn.
     min_weight_fraction_leaf : float, default=0.0
-        The least share of a tree's weight in a leaf.
+        The minimum fraction of a tree's total sample weight in a leaf.
     max_leaf_nodes : int, default=None
-        The most leaves. If set, the splits that gain most are made first.
+        The maximum number of leaves in a tree. If set, the tree grows best-first: the split with
+        the highest gain is made next.
     min_impurity_decrease : float, default=0.0
-        The least drop in impurity that a split must bring, times the node's share of the weight.
+        A node is split only if the decrease in impurity, multiplied by the node's fraction of the
+        total sample weight, is at least this value.
     ccp_alpha : float, default=0.0
-        Prunes the subtrees that lower the impurity by no more than this per added leaf.
+        The strength of cost-complexity pruning. A subtree is pruned if it lowers the impurity by no
+        more than this value per added leaf.
     monotonic_cst : list, or dict by name or position, default=None
-        1 makes the prediction never fall as a column rises, -1 never rise, 0 leaves it free. It
-        needs one output and at most two classes; the constraint is on the second class.
+        A monotonic constraint per column: 1 for increasing, -1 for decreasing, 0 for none. It needs
+        a single output. A classifier must be binary, and the constraint applies to the probability
+        of ``classes_[1]``.
     categorical_features : list, default="from_dtype"
-        Columns to treat as categories without an order: names, positions or a mask. Text and
-        unordered category columns are anyway, except for dates in ISO 8601.
+        Additional columns to treat as unordered categories, as names, positions or a boolean mask.
+        Text columns (except ISO 8601 dates) and unordered categorical dtypes are always
+        categorical.
     random_state : int or RandomState, default=None
-        Seeds all sampling, and the order of the columns, which settles ties.
+        Seeds all sampling, and the order in which columns are tried, which breaks ties between
+        equally good splits.
 
     Attributes
     ----------
-    classes_, n_classes_ : ndarray and int, or lists of them for several outputs
-        The sorted labels, and their number.
+    classes_, n_classes_ : ndarray and int, or lists of them for multi-output y
+        The sorted class labels, and the number of classes.
     tree_ : object
         The nodes as arrays, in scikit-learn's layout.
     feature_importances_ : ndarray of shape (n_features_in_,)
-        Each column's share of the drop in impurity.
+        Each column's fraction of the total decrease in impurity.
     max_features_ : int
         The number of columns that each node tries.
     n_outputs_ : int
         The number of columns of y.
     is_categorical_ : ndarray of shape (n_features_in_,)
-        Which columns are treated as categories.
+        A mask of the columns that are treated as unordered categories.
     n_features_in_ : int
         The number of columns of X.
     feature_names_in_ : ndarray of shape (n_features_in_,)
-        Their names, if all are text.
+        The column names of X. Defined only if they are all strings.
 
     Examples
     --------
@@ -194,58 +207,67 @@ class DecisionTreeClassifier(AveragingClassifier, BaseDecisionTree):
 
 
 class DecisionTreeRegressor(AveragingRegressor, BaseDecisionTree):
-    """A decision tree for regression, on tables as they are.
+    """A decision tree for regression, with native categories and missing values.
 
     Parameters
     ----------
     criterion : str, default="squared_error"
-        The impurity that splits lower: ``"squared_error"``, ``"poisson"``, or
-        ``"absolute_error"``, whose leaves hold medians.
+        The impurity measure that splits minimise: ``"squared_error"``, ``"poisson"`` or
+        ``"absolute_error"``. With ``"absolute_error"``, leaves predict the median.
     splitter : "best" or "random", default="best"
-        Whether to try every threshold of a column, or one at random.
+        ``"best"`` tries every threshold of a column, and ``"random"`` tries one random threshold.
     max_features : int, float, "sqrt" or "log2", default=None
-        How many columns each node tries, or what share. If none of them can split, it tries more.
+        The number of columns that each node tries; a float is a fraction of all columns. If none of
+        the drawn columns can be split, the node draws more.
     max_bins : int, default=65535
-        The most bins for a numeric column. Splits are exact up to that many distinct values.
+        The maximum number of bins per numeric column. Splits are exact for a column with at most
+        this many distinct values.
     max_depth : int, default=None
-        The most splits on the way to a leaf.
+        The maximum depth of a tree. ``None`` means no limit.
     min_samples_split : int or float, default=2
-        The fewest rows in a node that is split; a float is a share of all rows.
+        The minimum number of rows needed to split a node; a float is a fraction of all rows.
     min_samples_leaf : int or float, default=1
-        The fewest distinct rows in a leaf, whatever their weights; a float is a share of all rows.
+        The minimum number of rows in a leaf; a float is a fraction of all rows. Each row counts
+        once, whatever its weight and however often it was drawn.
     min_weight_fraction_leaf : float, default=0.0
-        The least share of a tree's weight in a leaf.
+        The minimum fraction of a tree's total sample weight in a leaf.
     max_leaf_nodes : int, default=None
-        The most leaves. If set, the splits that gain most are made first.
+        The maximum number of leaves in a tree. If set, the tree grows best-first: the split with
+        the highest gain is made next.
     min_impurity_decrease : float, default=0.0
-        The least drop in impurity that a split must bring, times the node's share of the weight.
+        A node is split only if the decrease in impurity, multiplied by the node's fraction of the
+        total sample weight, is at least this value.
     ccp_alpha : float, default=0.0
-        Prunes the subtrees that lower the impurity by no more than this per added leaf.
+        The strength of cost-complexity pruning. A subtree is pruned if it lowers the impurity by no
+        more than this value per added leaf.
     monotonic_cst : list, or dict by name or position, default=None
-        1 makes the prediction never fall as a column rises, -1 never rise, 0 leaves it free. It
-        needs one output and at most two classes; the constraint is on the second class.
+        A monotonic constraint per column: 1 for increasing, -1 for decreasing, 0 for none. It needs
+        a single output. A classifier must be binary, and the constraint applies to the probability
+        of ``classes_[1]``.
     categorical_features : list, default="from_dtype"
-        Columns to treat as categories without an order: names, positions or a mask. Text and
-        unordered category columns are anyway, except for dates in ISO 8601.
+        Additional columns to treat as unordered categories, as names, positions or a boolean mask.
+        Text columns (except ISO 8601 dates) and unordered categorical dtypes are always
+        categorical.
     random_state : int or RandomState, default=None
-        Seeds all sampling, and the order of the columns, which settles ties.
+        Seeds all sampling, and the order in which columns are tried, which breaks ties between
+        equally good splits.
 
     Attributes
     ----------
     tree_ : object
         The nodes as arrays, in scikit-learn's layout.
     feature_importances_ : ndarray of shape (n_features_in_,)
-        Each column's share of the drop in impurity.
+        Each column's fraction of the total decrease in impurity.
     max_features_ : int
         The number of columns that each node tries.
     n_outputs_ : int
         The number of columns of y.
     is_categorical_ : ndarray of shape (n_features_in_,)
-        Which columns are treated as categories.
+        A mask of the columns that are treated as unordered categories.
     n_features_in_ : int
         The number of columns of X.
     feature_names_in_ : ndarray of shape (n_features_in_,)
-        Their names, if all are text.
+        The column names of X. Defined only if they are all strings.
 
     Examples
     --------

@@ -46,15 +46,15 @@ def test_independent_rows_go_singly_in_any_order(seeded):
 
 
 @pytest.mark.parametrize("n_rows", [300, 100_000])
-def test_scattered_copies_stay_together(n_rows, rng):
+def test_scattered_duplicates_stay_together(n_rows, rng):
     original = rng.permutation(np.arange(n_rows) // 2)
     blocks = find(rng.normal(size=(n_rows, 4))[original], original % 2).blocks(seed=0)
     assert len(np.unique(blocks)) == np.unique([blocks, original], axis=1).shape[1] == n_rows // 2
 
 
-def test_copies_of_one_rare_class_are_found(rng):
+def test_duplicates_of_one_rare_class_are_found(rng):
     rows = np.append(np.arange(5000), rng.integers(60, size=100))
-    assert find(rng.normal(size=(5000, 4))[rows], rows < 60).relations.has_copies
+    assert find(rng.normal(size=(5000, 4))[rows], rows < 60).relations.has_duplicates
 
 
 @pytest.mark.parametrize("as_text", [True, False])

@@ -12,7 +12,7 @@ from sklearn import tree as theirs
 import sklearn_ensembles as ours
 from sklearn_ensembles import DecisionTreeClassifier, DecisionTreeRegressor
 
-# kind, criterion, classes per output (None for a quantity)
+# kind, criterion, classes per output (None for a regression target)
 TASKS = [
     ("Classifier", "gini", [2]),
     ("Classifier", "gini", [4]),
@@ -188,7 +188,7 @@ def test_a_chain_of_splits_does_not_overflow_the_stack():
     ("settings", "y", "message"),
     [
         ({"criterion": "poisson"}, [-1, 2], "non-negative"),
-        ({"monotonic_cst": [1]}, [[1, 2], [3, 4]], "several outputs"),
+        ({"monotonic_cst": [1]}, [[1, 2], [3, 4]], "multi-output"),
     ],
 )
 def test_settings_that_do_not_suit_y_are_named(settings, y, message):
