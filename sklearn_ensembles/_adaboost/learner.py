@@ -161,11 +161,8 @@ class TreeLearner:
         seed: int,
         n_threads: int,
     ) -> None:
-        self._train, self._validation, self._n_threads = (
-            train,
-            (validation or train).table,
-            n_threads,
-        )
+        self._train, self._n_threads = train, n_threads
+        self._validation = (validation or train).table
         self._binned = BinnedData(train, config.max_bins, seed, n_threads)
         self._builder = TreeBuilder(config, train, self._binned, n_threads)
 

@@ -60,10 +60,8 @@ class InBagRows(NamedTuple):
             own = node[first_leaf[tree] : first_leaf[tree + 1]]
             order = np.argsort(reached := own[leaf], kind="stable")
             by_node = np.bincount(reached, minlength=2 * len(own))
-            require(
-                len(row) == len(leaf) and by_node[own].all(),
-                "its stored leaves do not match its trees",
-            )
+            is_sound = len(row) == len(leaf) and by_node[own].all()
+            require(is_sound, "its stored leaves do not match its trees")
             rows.append(row[order].astype(np.int32))
             weights.append(weight[order])
             starts.append(n_before + (by_node.cumsum() - by_node)[own])

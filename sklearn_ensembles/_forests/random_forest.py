@@ -56,8 +56,7 @@ class RandomForestClassifier(ForestClassifier):
         more than this value per added leaf.
     monotonic_cst : list, or dict by name or position, default=None
         A monotonic constraint per column: 1 for increasing, -1 for decreasing, 0 for none. It needs
-        a single output. A classifier must be binary, and the constraint applies to the probability
-        of ``classes_[1]``.
+        a single output and two classes, and applies to the probability of ``classes_[1]``.
     categorical_features : list, default="from_dtype"
         Additional columns to treat as unordered categories, as names, positions or a boolean mask.
         Text columns (except ISO 8601 dates) and unordered categorical dtypes are always
@@ -91,8 +90,8 @@ class RandomForestClassifier(ForestClassifier):
     classes_, n_classes_ : ndarray and int, or lists of them for multi-output y
         The sorted class labels, and the number of classes.
     calibration_ : ndarray of shape (n_outputs_, 2), or None
-        The calibration parameters ``(e, w)`` of each output. Probabilities are proportional to ``(p
-        + e) ** w``, where ``p`` is the mean over the trees. ``None`` if not calibrated.
+        The calibration parameters ``(e, w)`` of each output. Probabilities are proportional to
+        ``(p + e) ** w``, where ``p`` is the mean over the trees. ``None`` if not calibrated.
     oob_decision_function_ : ndarray of shape (n_samples, n_classes_[, n_outputs_])
         With ``oob_score``: the out-of-bag probabilities, NaN for a row that was never out of bag.
     n_outputs_ : int
@@ -189,8 +188,7 @@ class RandomForestRegressor(ForestRegressor):
         more than this value per added leaf.
     monotonic_cst : list, or dict by name or position, default=None
         A monotonic constraint per column: 1 for increasing, -1 for decreasing, 0 for none. It needs
-        a single output. A classifier must be binary, and the constraint applies to the probability
-        of ``classes_[1]``.
+        a single output.
     categorical_features : list, default="from_dtype"
         Additional columns to treat as unordered categories, as names, positions or a boolean mask.
         Text columns (except ISO 8601 dates) and unordered categorical dtypes are always

@@ -145,8 +145,7 @@ class DecisionTreeClassifier(AveragingClassifier, BaseDecisionTree):
         more than this value per added leaf.
     monotonic_cst : list, or dict by name or position, default=None
         A monotonic constraint per column: 1 for increasing, -1 for decreasing, 0 for none. It needs
-        a single output. A classifier must be binary, and the constraint applies to the probability
-        of ``classes_[1]``.
+        a single output and two classes, and applies to the probability of ``classes_[1]``.
     categorical_features : list, default="from_dtype"
         Additional columns to treat as unordered categories, as names, positions or a boolean mask.
         Text columns (except ISO 8601 dates) and unordered categorical dtypes are always
@@ -242,8 +241,7 @@ class DecisionTreeRegressor(AveragingRegressor, BaseDecisionTree):
         more than this value per added leaf.
     monotonic_cst : list, or dict by name or position, default=None
         A monotonic constraint per column: 1 for increasing, -1 for decreasing, 0 for none. It needs
-        a single output. A classifier must be binary, and the constraint applies to the probability
-        of ``classes_[1]``.
+        a single output.
     categorical_features : list, default="from_dtype"
         Additional columns to treat as unordered categories, as names, positions or a boolean mask.
         Text columns (except ISO 8601 dates) and unordered categorical dtypes are always
