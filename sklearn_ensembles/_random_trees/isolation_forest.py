@@ -31,8 +31,10 @@ class IsolationForest(OutlierMixin, BaseRandomTrees):
         ``min(256, n_samples)``. Rows are drawn with probabilities proportional to
         ``sample_weight``.
     contamination : "auto" or float, default="auto"
-        The share of the training rows that ``predict`` calls outliers, up to 0.5. With ``"auto"``,
-        they are the rows that score below -0.5.
+        The fraction of training rows that ``predict`` labels as outliers, up to 0.5. ``"auto"``
+        uses Tukey's fence, as a box plot does: a row is an outlier if its path length is more than
+        1.5 interquartile ranges below the first quartile, and its score is below -0.5. The
+        quartiles come from up to 10,000 training rows. Neither rule uses ``sample_weight``.
     max_features : int or float, default=1.0
         The number of columns drawn for each tree; a float is a fraction of all columns.
     bootstrap : bool, default=False
@@ -78,7 +80,7 @@ class IsolationForest(OutlierMixin, BaseRandomTrees):
     --------
     >>> from sklearn_ensembles import IsolationForest
     >>> X = [[20 + day % 5, "card" if day % 3 else "cash"] for day in range(300)]
-    >>> forest = IsolationForest(contamination=0.01, random_state=0).fit(X)
+    >>> forest = IsolationForest(random_state=0).fit(X)
     >>> forest.predict([[22, "card"], [22, "voucher"]])
     array([ 1, -1])
     """

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .._core.types import Floats
 from .._data.constraints import resolve_columns
 from .._data.dataset import Dataset, signature_of
 from .._model.model import NewRows
@@ -24,6 +25,8 @@ AUTO_SAMPLE_SIZE = 256
 # More trees make the ranking of outliers depend less on the seed. Trees are cheap to grow but slow
 # to score, so a table gets as many as keep rows times trees within a budget.
 FEWEST_AUTO_TREES, MOST_AUTO_TREES, AUTO_ROWS_TIMES_TREES = 100, 500, 50_000_000
+# Enough for the quartiles that contamination="auto" needs, and quick to score.
+MOST_ROWS_FOR_FENCE = 10_000
 
 
 @dataclass(frozen=True)
@@ -145,8 +148,20 @@ def _add_trees(
 
 
 def _choose_offset(config: RandomTreesConfig, forest: RandomTrees, data: Dataset) -> IsolationLink:
-    link = IsolationLink()
-    if is_auto(config.contamination):
-        return link
-    raw = forest.scores(NewRows(data.X, len(data), data.table.view()), config.n_jobs)
-    return IsolationLink(float(np.quantile(link.to_prediction(raw), config.contamination)))
+    link, table = IsolationLink(), data.table
+    if is_auto(config.contamination) and len(data) > MOST_ROWS_FOR_FENCE:
+        rng = np.random.default_rng(config.seed)
+        table = table.take(np.sort(rng.choice(len(data), MOST_ROWS_FOR_FENCE, replace=False)))
+    lengths = forest.scores(NewRows(None, table.n_rows, table.view()), config.n_jobs)
+    if not is_auto(config.contamination):
+        return IsolationLink(float(np.quantile(link.to_prediction(lengths), config.contamination)))
+    # A path that is no shorter than the average one, of length 1, is never an outlier's.
+    fence = np.minimum(_lower_fence(lengths), 1)
+    return IsolationLink(link.to_prediction(fence).item())
+
+
+def _lower_fence(values: Floats) -> Floats:
+    """Tukey's, as in a box plot. The MAD would fail on categories, where many rows tie."""
+    # On a few rows, interpolation would pull the lower quartile towards an outlier.
+    lower, upper = np.quantile(values, [0.25, 0.75], axis=1, method="nearest")
+    return lower - 1.5 * (upper - lower)
