@@ -1,4 +1,4 @@
-import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,7 @@ from sklearn_ensembles import (
     DecisionTreeClassifier,
     DecisionTreeRegressor,
 )
+from sklearn_ensembles.losses._links import VoteLink
 
 
 class Contrarian(ClassifierMixin, BaseEstimator):
@@ -209,6 +210,6 @@ def test_the_top_probability_is_the_prediction_where_votes_differ_in_the_last_bi
     X, y = np.arange(30.0)[:, None], np.arange(30) // 10
     model = AdaBoostClassifier(n_estimators=2, max_depth=1, calibrate=False).fit(X, y)
     for weights in ([1e-9, np.nextafter(1e-9, 1)], [np.nextafter(1e-9, 1), 1e-9]):
-        loaded = pickle.loads(pickle.dumps(model))
-        loaded.estimator_weights_, loaded.temperature_ = np.array(weights), 1.0
-        assert_array_equal(loaded.predict_proba(X).argmax(axis=1), loaded.predict(X))
+        weights = np.array(weights)
+        model._model = replace(model._model, weights=weights, link=VoteLink(weights))
+        assert_array_equal(model.predict_proba(X).argmax(axis=1), model.predict(X))

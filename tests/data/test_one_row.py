@@ -5,6 +5,7 @@ import pickle
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from decimal import Decimal
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -88,10 +89,10 @@ def twice(row):
     return (pd if isinstance(row, pd.DataFrame) else pl).concat([row, row])
 
 
-def outcome(schema, X):
-    """The first row as the trees see it, or the error."""
+def outcome(schema, X, read=None):
+    """The first row as the trees see it, or the error. `read` may stand for `read_table(X)`."""
     try:
-        table = schema.read(X, "the model")
+        table = schema.encode(read(), "the model") if read else schema.read(X, "the model")
     except (TypeError, ValueError, OverflowError, UserWarning) as error:
         return type(error), str(error)
     return [float(table.column(j)[0]).hex() for j in range(table.n_columns)]
@@ -106,10 +107,11 @@ def test_any_cell_gives_the_value_or_the_error_of_a_batch(column):
     for i in range(len(X)):
         row = X[i : i + 1]
         batch = twice(row)
+        read = cache(partial(read_table, batch))
         assert read_row(row, ["c", "x"])
         for name, encoding in ENCODINGS.items():
             schema = Schema(2, ["c", "x"], {0: encoding})
-            assert outcome(schema, row) == outcome(schema, batch), (i, name)
+            assert outcome(schema, row) == outcome(schema, batch, read), (i, name)
 
 
 @pytest.mark.parametrize(

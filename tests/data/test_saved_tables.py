@@ -92,8 +92,10 @@ def test_a_saved_table_gives_the_predictions_of_the_original(kind, library, tabl
     assert model.feature_importances_.all()
     expected = model.predict(X)
     assert_array_equal(model.predict(saved_and_read(X, kind, library)), expected)
-    by_row = [model.predict(saved_and_read(X[i : i + 1], kind, library))[0] for i in range(40)]
-    assert_array_equal(by_row, expected[:40])
+    # Alone, a row's types depend on its code and on which of its cells are missing.
+    rows = np.union1d(X.drop_duplicates("code").index, [*range(10), *X.isna().idxmax()])
+    by_row = [model.predict(saved_and_read(X[i : i + 1], kind, library))[0] for i in rows]
+    assert_array_equal(by_row, expected[rows])
 
 
 def saved_and_read(X, kind, library):
@@ -102,6 +104,15 @@ def saved_and_read(X, kind, library):
     getattr(X, f"to_{kind}")(file, **options)
     file.seek(0)
     return getattr(pd if library == "pandas" else pl, f"read_{kind}")(file)
+
+
+def test_only_free_text_is_referred_to_the_automatic_ensemble():
+    X, y = pd.DataFrame({"id": [f"id{i}" for i in range(50)]}), np.arange(50)
+    with pytest.warns(UserWarning, match="If it is an identifier, drop it") as caught:
+        RandomForestRegressor(1).fit(X, y)
+    assert "AutoEnsemble" not in str(caught[0].message)
+    with pytest.warns(UserWarning, match="For free text, use AutoEnsemble"):
+        RandomForestRegressor(1).fit(X + " is late again", y)
 
 
 def test_codes_and_bands_are_categories_without_a_warning(fit, table, rng):

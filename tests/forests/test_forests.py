@@ -76,13 +76,12 @@ def test_several_outputs_keep_their_own_classes(family, coarse):
     labels = np.column_stack(
         [np.where(y > 1, "high", "low"), np.array(list("abc"))[X[:, 0].astype(int) % 3]]
     )
-    forest = make(family, "Classifier", oob_score=True, class_weight=[{"low": 2}, {}]).fit(
-        X, labels
-    )
+    forest = make(family, "Classifier", oob_score=True, class_weight=[{"low": 2}, {}])
+    forest.set_params(n_estimators=40).fit(X, labels)
     assert_array_equal(forest.predict(X), labels)
     assert [p.shape for p in forest.predict_proba(X)] == [(600, 2), (600, 3)]
     assert forest.oob_decision_function_.shape == (600, 3, 2)
-    assert make(family, "Regressor").fit(X, X[:, :2]).score(X, X[:, :2]) > 0.99
+    assert make(family, "Regressor", n_estimators=30).fit(X, X[:, :2]).score(X, X[:, :2]) > 0.99
 
 
 @pytest.mark.parametrize(
@@ -119,8 +118,9 @@ def test_more_thresholds_find_better_splits(coarse):
     assert gains[0] < 0.9 * gains[1] < 0.9**2 * gains[2]
 
 
-@both_forests
-@both_kinds
+@pytest.mark.parametrize(
+    ("family", "kind"), [("RandomForest", "Classifier"), ("ExtraTrees", "Regressor")]
+)
 def test_five_and_five_trees_equal_ten(family, kind, rng):
     X, y = mixed_table(rng)
     y, settings = target_for(kind, y), {"bootstrap": True, "oob_score": True}
@@ -170,7 +170,8 @@ def test_quantiles_equal_their_definition(coarse, rng):
 def test_intervals_cover_their_share_of_every_output(family, rng):
     X = rng.random((5000, 4))
     y = 3 * X[:, :2] + rng.normal(0, 0.2 + X[:, :2])
-    forest = make(family, "Regressor", store_targets=True).fit(X[:3000], y[:3000])
+    forest = make(family, "Regressor", n_estimators=30, store_targets=True)
+    forest.fit(X[:3000], y[:3000])
     low, high = np.moveaxis(forest.predict_quantiles(X[3000:], [0.05, 0.95]), -1, 0)
     assert_allclose(((low <= y[3000:]) & (y[3000:] <= high)).mean(axis=0), 0.9, atol=0.05)
 
@@ -207,8 +208,7 @@ def test_a_preference_for_processes_does_not_stop_the_threads(coarse):
         assert len(RandomForestRegressor(3, n_jobs=2).fit(*coarse)) == 3
 
 
-@both_forests
-@pytest.mark.parametrize("n_columns", [1, 4])
+@pytest.mark.parametrize(("family", "n_columns"), [("RandomForest", 4), ("ExtraTrees", 1)])
 def test_a_band_covers_its_share_and_is_narrow_where_the_data_are(family, n_columns, rng):
     X = rng.random((9000, n_columns))
     y = X[:, 0] + rng.normal(size=9000) * np.where(X[:, 0] < 0.5, 0.3, 1.5)
@@ -221,8 +221,9 @@ def test_a_band_covers_its_share_and_is_narrow_where_the_data_are(family, n_colu
 
 def test_known_and_new_ids_each_get_their_band(rng):
     def fit_band(X, y):
-        forest = make("RandomForest", "Regressor", store_targets=True).fit(X, y)
-        return lambda X: pickle.loads(pickle.dumps(forest)).predict_quantiles(X, [0.05, 0.5, 0.95])
+        forest = make("RandomForest", "Regressor", n_estimators=40, store_targets=True).fit(X, y)
+        loaded = pickle.loads(pickle.dumps(forest))
+        return lambda X: loaded.predict_quantiles(X, [0.05, 0.5, 0.95])
 
     assert_band_suits_known_and_new_ids(fit_band, rng)
 

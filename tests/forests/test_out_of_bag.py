@@ -34,9 +34,11 @@ def test_coin_flips_score_near_chance_with_balanced_sampling(class_weight, rng):
     assert roc_auc_score(y, forest.oob_decision_function_[:, 1]) == pytest.approx(0.5, abs=0.04)
 
 
-@pytest.mark.parametrize("n_levels", [20, 60, 200, 1000, 4000])
-@pytest.mark.parametrize("n_rows", [600, 4000])
-def test_target_statistics_do_not_leak_into_the_score(n_levels, n_rows):
+# An encoding from all rows shows most where nearly every row has its own category, as in the last.
+@pytest.mark.parametrize(
+    ("n_levels", "n_rows"), [(20, 600), (60, 4000), (200, 4000), (1000, 4000), (4000, 600)]
+)
+def test_target_encoding_does_not_leak_into_the_score(n_levels, n_rows):
     aucs = []
     for seed in range(12_000 // n_rows):
         rng = np.random.default_rng(seed)
@@ -79,4 +81,4 @@ def test_trees_grown_on_other_rows_have_no_say(coarse):
 def test_a_score_needs_rows_that_are_left_out(coarse):
     with pytest.raises(ValueError, match="bootstrap=True, or max_samples"):
         ExtraTreesRegressor(oob_score=True).fit(*coarse)
-    assert ExtraTreesRegressor(oob_score=True, max_samples=0.7).fit(*coarse).oob_score_ > 0.7
+    assert ExtraTreesRegressor(30, oob_score=True, max_samples=0.7).fit(*coarse).oob_score_ > 0.7

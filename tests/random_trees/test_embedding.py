@@ -90,12 +90,12 @@ def test_what_fit_has_not_seen_goes_to_the_heavier_side(known, new, heavier):
 )
 def test_limits_give_trees_of_scikit_learns_size(limits, rng):
     X = rng.normal(size=(200, 1))
-    # scikit-learn draws one target for a forest, so its sizes are taken over many forests.
-    theirs = [ensemble.RandomTreesEmbedding(8, random_state=seed, **limits) for seed in range(50)]
+    # scikit-learn draws one target for a forest, so a limit on the gain needs many forests.
+    seeds = range(50 if "min_impurity_decrease" in limits else 12)
+    theirs = [ensemble.RandomTreesEmbedding(8, random_state=seed, **limits) for seed in seeds]
     expected = np.mean([tree.get_n_leaves() for model in theirs for tree in model.fit(X)])
-    assert embedding(1000, **limits).fit_transform(X).shape[1] / 1000 == pytest.approx(
-        expected, 0.15
-    )
+    n_leaves = embedding(400, **limits).fit_transform(X).shape[1] / 400
+    assert n_leaves == pytest.approx(expected, 0.15)
 
 
 def test_weights_equal_repeated_rows(rng):

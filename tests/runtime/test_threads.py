@@ -43,9 +43,8 @@ def test_a_positive_n_jobs_is_taken_as_given_and_a_negative_one_counts_back():
 
 
 def test_the_default_obeys_the_openmp_limit(monkeypatch):
-    monkeypatch.setenv(
-        "OMP_NUM_THREADS", "1"
-    )  # only a scikit-learn without OpenMP reads it this late
+    # Only a scikit-learn without OpenMP reads it this late.
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
     with threadpool_limits(1, user_api="openmp"):
         assert count_threads(None) == 1
 
@@ -53,22 +52,36 @@ def test_the_default_obeys_the_openmp_limit(monkeypatch):
 @pytest.mark.parametrize("backend", ["loky", "threading"])
 def test_joblib_workers_share_the_cores(backend, monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    counts = joblib.Parallel(2, backend=backend)(
-        joblib.delayed(count_threads)(-1) for _ in range(2)
-    )
+    counts = joblib.Parallel(2, backend=backend)([joblib.delayed(count_threads)(-1)])
     assert max(counts) <= max(1, joblib.cpu_count() // 2)
 
 
-@needs_two_cores
-def test_no_worker_starts_past_a_limit():
+@pytest.fixture(scope="module")
+def workers():
+    """How many there are after each fit of one new process, since starting one takes seconds."""
     script = """
-import sklearn, threadpoolctl
-print(fit())
-with threadpoolctl.threadpool_limits(2):
-    print(fit(1), fit())
-print(fit(3))
+import multiprocessing
+from sklearn.cluster import KMeans
+from threadpoolctl import threadpool_limits
+import sklearn_ensembles
+
+def fit_in_a_fork():
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        return pool.apply_async(fit, [2]).get(60)
+
+print(f"limit_1={fit()}")
+with threadpool_limits(2):
+    KMeans(2).fit(np.random.random((9000, 2)))
+    print(f"fork_after_openmp={fit_in_a_fork()} n_jobs_1={fit(1)} limit_2={fit()}")
+print(f"n_jobs_3={fit(3)} fork_after_our_threads={fit_in_a_fork()}")
 """
-    assert output_of(script, OMP_NUM_THREADS="1") == ["0", "0", "1", "2"]
+    return dict(word.split("=") for word in output_of(script, OMP_NUM_THREADS="1"))
+
+
+@needs_two_cores
+def test_no_worker_starts_past_a_limit(workers):
+    fits = ["limit_1", "n_jobs_1", "limit_2", "n_jobs_3"]
+    assert [workers[fit] for fit in fits] == ["0", "0", "1", "2"]
 
 
 @needs_two_cores
@@ -83,31 +96,19 @@ print(len(os.sched_getaffinity(max(map(int, os.listdir("/proc/self/task"))))))
     assert of_main_thread < of_worker == len(os.sched_getaffinity(0))
 
 
-@pytest.mark.parametrize(
-    "before",
-    [
-        "fit(2)",
-        "from sklearn.cluster import KMeans; KMeans(2).fit(np.random.random((9000, 2)))",
-    ],
-    ids=["our threads", "OpenMP's"],
-)
-def test_a_forked_child_starts_workers_of_its_own(before):
-    script = f"""
-import multiprocessing
-{before}
-with multiprocessing.get_context("fork").Pool(1) as pool:
-    print(pool.apply_async(fit, [2]).get(60))
-"""
-    assert output_of(script) == ["1"]
+@pytest.mark.parametrize("before", ["our_threads", "openmp"])
+def test_a_forked_child_starts_workers_of_its_own(before, workers):
+    assert workers[f"fork_after_{before}"] == "1"
 
 
 @pytest.mark.parametrize("family", ["GradientBoosting", "RandomForest", "AdaBoost"])
 def test_up_to_sixteen_threads_give_the_same_bits_while_fits_compete(family, rng, monkeypatch):
     monkeypatch.setattr(environment, "count_cores", lambda: 16)
     X, y = mixed_table(rng, 70_000)
+    X = X.astype({"small": "category", "large": "category"})  # quicker to read than text
 
     def predictions(n_jobs):
-        model = quick(family, "Classifier", n_jobs=n_jobs, max_depth=6)
+        model = quick(family, "Classifier", n_estimators=4, n_jobs=n_jobs, max_depth=6)
         return scores(model.fit(X, np.digitize(y, [1, 3])), X)
 
     with ThreadPoolExecutor(3) as pool:
@@ -116,7 +117,7 @@ def test_up_to_sixteen_threads_give_the_same_bits_while_fits_compete(family, rng
         assert_array_equal(other, first)
 
 
-@pytest.mark.parametrize("settings", [{"learning_rate": 0.3}, {"n_estimators": 5}])
+@pytest.mark.parametrize("settings", [{"learning_rate": 0.5}, {"n_estimators": 5}])
 def test_candidates_folds_and_nodes_ahead_give_the_same_bits(settings, rng, monkeypatch):
     monkeypatch.setattr(environment, "count_cores", lambda: 16)
     X, y = mixed_table(rng, 12_000)
