@@ -51,7 +51,7 @@ def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(
             f"{purpose} needs {error.name}. Install it with the {extra!r} extra: "
-            f'pip install "sklearn_ensembles[{extra}]"',
+            f'run pip install ".[{extra}]" in a clone of the repository.',
             name=error.name,
         ) from error
 

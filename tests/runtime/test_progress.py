@@ -125,7 +125,7 @@ def test_verbose_without_tqdm_names_the_extra_and_a_quiet_fit_needs_none(
     monkeypatch.setitem(sys.modules, "tqdm.auto", None)
     clone(model).fit(X, y)
     assert capsys.readouterr() == ("", "")
-    with pytest.raises(ModuleNotFoundError, match=r"sklearn_ensembles\[progress\]"):
+    with pytest.raises(ModuleNotFoundError, match="'progress' extra"):
         clone(model).set_params(verbose=1).fit(X, y)
 
 
