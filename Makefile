@@ -62,13 +62,17 @@ windows: .venv/built
 	tools/windows $(BIN)/python $(KERNEL_TESTS) tests/robustness/test_limits.py \
 		tests/runtime/test_threads.py::test_up_to_sixteen_threads_give_the_same_bits_while_fits_compete
 
+# cascades.py and metaclasses.py are left out, since they need images: see public_data.py.
 compare: .venv/built
 	$(BIN)/python asv_benchmarks/compare.py
+	$(BIN)/python asv_benchmarks/ablation.py
+	$(BIN)/python asv_benchmarks/automatic.py
 	$(BIN)/python asv_benchmarks/busy.py
 	$(BIN)/python asv_benchmarks/compare_tasks.py
 	$(BIN)/python asv_benchmarks/compare_outliers.py
-	$(BIN)/python asv_benchmarks/automatic.py
+	$(BIN)/python asv_benchmarks/compare_imports.py
 	$(BIN)/python asv_benchmarks/compare_interactions.py
+	$(BIN)/python asv_benchmarks/many_rows.py
 
 clean:
 	rm -rf .venv build dist *.egg-info $(GENERATED_DOC)

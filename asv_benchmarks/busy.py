@@ -1,6 +1,8 @@
-"""Prints how default threads compare with one thread while other processes keep the cores busy.
+"""Prints the table of doc/benchmarks.md on threads while other processes keep the cores busy.
 
-python asv_benchmarks/busy.py
+    python asv_benchmarks/busy.py
+
+Run it with nothing else busy: it starts those processes itself.
 """
 
 import subprocess
@@ -9,7 +11,7 @@ from contextlib import contextmanager
 from statistics import median
 
 from benchmarks.tables import numeric
-from measuring import header, line, seconds
+from measuring import markdown_table, seconds
 
 from sklearn_ensembles import GradientBoostingClassifier, RandomForestClassifier
 
@@ -43,13 +45,14 @@ def ratio(model, table):
 
 
 def main():
-    header("Time of default threads over one thread", "Idle", "2 busy processes", "4")
-    for name, n_rows, model in WORK:
-        table, ratios = numeric(n_rows), []
-        for n_busy in (0, 2, 4):
-            with busy_processes(n_busy):
-                ratios.append(f"{ratio(model, table):.2f}")
-        line(name, *ratios)
+    headers = "Fit time relative to one thread", "Idle", "2 busy processes", "4 busy processes"
+    with markdown_table(*headers) as add_row:
+        for name, n_rows, model in WORK:
+            table, ratios = numeric(n_rows), []
+            for n_busy in (0, 2, 4):
+                with busy_processes(n_busy):
+                    ratios.append(f"{ratio(model, table):.2f}")
+            add_row(name, *ratios)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Prints a table for doc/importing.md: imported models' speed beside their own libraries'.
+"""Prints the table of doc/benchmarks.md on imported models' speed beside their own libraries'.
 
     python asv_benchmarks/compare_imports.py [rows to predict]
 
@@ -11,7 +11,7 @@ from functools import partial
 import xgboost
 from benchmarks.tables import mixed, numeric
 from lightgbm import LGBMClassifier
-from measuring import header, line, seconds
+from measuring import markdown_table, seconds
 from sklearn import ensemble
 
 from sklearn_ensembles import import_model
@@ -35,8 +35,8 @@ CASES = {
     "LightGBM, categories": (LIGHTGBM, mixed, lightgbm_shap),
     "XGBoost": (XGBOOST, numeric, xgboost_shap),
     "XGBoost, categories": (XGBOOST, mixed, xgboost_shap),
-    "HistGradientBoosting": (ensemble.HistGradientBoostingClassifier, numeric, None),
-    "RandomForest": (partial(ensemble.RandomForestClassifier, n_jobs=-1), numeric, None),
+    "scikit-learn boosting": (ensemble.HistGradientBoostingClassifier, numeric, None),
+    "scikit-learn forest": (partial(ensemble.RandomForestClassifier, n_jobs=-1), numeric, None),
 }
 
 
@@ -49,19 +49,21 @@ def measure(make, table, their_shap, n_rows):
     theirs, X = make().fit(X[n_rows:], y[n_rows:]), X[:n_rows]
     ours = import_model(theirs)
     cells = [seconds(import_model, theirs)]
-    for rows, repeats in ((X, 3), (X[:1], 50)):
-        cells += [milliseconds(model.predict_proba, rows, repeats) for model in (theirs, ours)]
+    cells += [milliseconds(model.predict_proba, X, 3) for model in (theirs, ours)]
+    cells += [1000 * milliseconds(model.predict_proba, X[:1], 50) for model in (theirs, ours)]
     explainers = [partial(their_shap, theirs), partial(shap_values, ours)] if their_shap else []
     cells += [milliseconds(call, X[: n_rows // 100], 3) for call in explainers] or ["", ""]
-    return [*cells, float(abs(ours.predict_proba(X) - theirs.predict_proba(X)).max())]
+    difference = abs(ours.predict_proba(X) - theirs.predict_proba(X)).max()
+    return [*cells, f"{difference:.0e}" if difference else "0"]
 
 
 def main(n_rows=100_000):
-    tasks = (f"Predict {n_rows:,} rows", "One row", f"SHAP of {n_rows // 100:,} rows")
-    times = [f"{task}, {whose}, ms" for task in tasks for whose in ("theirs", "ours")]
-    header("Model", "Import, s", *times, "Largest difference in probability")
-    for name, case in CASES.items():
-        line(name, *measure(*case, n_rows))
+    tasks = f"Predict {n_rows:,} rows, ms", "One row, µs", f"SHAP of {n_rows // 100:,} rows, ms"
+    times = [f"{task}: {whose}" for task in tasks for whose in ("original", "imported")]
+    headers = "Model", "Import, s", *times, "Largest difference in probability"
+    with markdown_table(*headers) as add_row:
+        for name, case in CASES.items():
+            add_row(name, *measure(*case, n_rows))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Prints the speed of our SHAP interaction values beside XGBoost's.
+"""Prints the table of doc/benchmarks.md on the speed of SHAP interaction values beside XGBoost.
 
     python asv_benchmarks/compare_interactions.py
 
@@ -12,7 +12,8 @@ import joblib
 import numpy as np
 import xgboost
 from benchmarks.tables import many_classes, numeric
-from measuring import header, line, seconds
+from libraries import leafwise_xgboost
+from measuring import OURS, markdown_table, seconds
 
 import sklearn_ensembles as ours
 from sklearn_ensembles.inspection import shap_interaction_values
@@ -31,13 +32,7 @@ def fit_both(X, y, n_rounds, n_leaves):
     model = ours.GradientBoostingClassifier(
         n_estimators=n_rounds, max_leaf_nodes=n_leaves, max_depth=None, random_state=0
     )
-    theirs = xgboost.XGBClassifier(
-        n_estimators=n_rounds,
-        learning_rate=0.1,
-        max_leaves=n_leaves,
-        max_depth=0,
-        grow_policy="lossguide",
-    )
+    theirs = xgboost.XGBClassifier(**leafwise_xgboost(n_rounds, n_leaves))
     return model.fit(X, y), theirs.fit(X, y).get_booster()
 
 
@@ -52,13 +47,15 @@ def measure(model, booster, rows, n_threads):
 
 
 def main():
-    header("Model", "Threads", "Ours, ms per row", "XGBoost, ms per row", "XGBoost over ours")
-    for name, (make_table, n_rounds, n_leaves, n_rows) in CASES.items():
-        X, y = make_table()
-        model, booster = fit_both(X, y, n_rounds, n_leaves)
-        for n_threads in sorted({1, joblib.cpu_count()}):
-            own, theirs = np.array(measure(model, booster, X[:n_rows], n_threads)) * 1000 / n_rows
-            line(name, str(n_threads), own, theirs, theirs / own)
+    headers = "Model", "Threads", f"{OURS}, µs per row", "XGBoost, µs per row", "Speed-up"
+    with markdown_table(*headers) as add_row:
+        for name, (make_table, n_rounds, n_leaves, n_rows) in CASES.items():
+            X, y = make_table()
+            model, booster = fit_both(X, y, n_rounds, n_leaves)
+            for n_threads in sorted({1, joblib.cpu_count()}):
+                times = measure(model, booster, X[:n_rows], n_threads)
+                own, theirs = 1e6 * np.array(times) / n_rows
+                add_row(name, n_threads, own, theirs, theirs / own)
 
 
 if __name__ == "__main__":

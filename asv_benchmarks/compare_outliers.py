@@ -1,4 +1,4 @@
-"""Prints the table of doc/outliers.md: our isolation forest's speed beside scikit-learn's.
+"""Prints the table of doc/benchmarks.md on our isolation forest's speed beside scikit-learn's.
 
     python asv_benchmarks/compare_outliers.py
 
@@ -8,7 +8,7 @@ Run it with nothing else busy. Only figures from one run can be compared.
 import joblib
 import numpy as np
 from benchmarks.tables import numeric
-from measuring import header, line, seconds
+from measuring import OURS, markdown_table, seconds
 from sklearn import ensemble
 from sklearn.metrics import roc_auc_score
 
@@ -28,7 +28,7 @@ def measure(module, X, is_outlier, backend):
     forest = module.IsolationForest(**SETTINGS)
     with joblib.parallel_config(**backend):
         fit, score = (seconds(call, X, repeats=3) for call in (forest.fit, forest.score_samples))
-        return fit, score, float(roc_auc_score(is_outlier, -forest.score_samples(X)))
+        return fit, score, roc_auc_score(is_outlier, -forest.score_samples(X))
 
 
 def main():
@@ -36,13 +36,14 @@ def main():
     # scikit-learn's n_jobs is for fit alone: it scores on threads only under such a backend.
     threads = {"backend": "threading", "n_jobs": -1}
     results = {
-        "ours": measure(ours, X, is_outlier, {}),
+        OURS: measure(ours, X, is_outlier, {}),
         "scikit-learn": measure(ensemble, X, is_outlier, {}),
         "scikit-learn, scoring on threads": measure(ensemble, X, is_outlier, threads),
     }
-    header("Library", "Fit, s", "Score, s", "Both, over ours", "ROC AUC")
-    for name, (fit, score, auc) in results.items():
-        line(name, fit, score, (fit + score) / sum(results["ours"][:2]), auc)
+    headers = "Library", "Fit, s", "Score, s", "Relative total time", "ROC AUC"
+    with markdown_table(*headers) as add_row:
+        for name, (fit, score, auc) in results.items():
+            add_row(name, fit, score, (fit + score) / sum(results[OURS][:2]), f"{auc:.3f}")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Prints the tables of doc/ranking.md and doc/survival.md: ours beside LightGBM's and XGBoost's.
+"""Prints the tables of doc/benchmarks.md on ranking beside LightGBM, and survival beside XGBoost.
 
     python asv_benchmarks/compare_tasks.py
 
@@ -8,8 +8,9 @@ Run it with nothing else busy. Only figures from one run can be compared.
 from functools import partial
 
 import numpy as np
+from libraries import leafwise_xgboost
 from lightgbm import LGBMRanker
-from measuring import header, line, seconds
+from measuring import OURS, markdown_table, seconds
 from xgboost import XGBRegressor
 
 from sklearn_ensembles import GradientBoostingRanker, GradientBoostingSurvival
@@ -30,19 +31,20 @@ def table(rng):
 
 def ranking(rng):
     X, signal = table(rng)
-    header("Rows per query", "Library", "Fit, s", "Over ours", "NDCG at 10")
-    for size in (20, 100, 10_000):
-        queries = np.arange(len(X)) // size
-        merit = signal + rng.logistic(size=len(X)) + rng.normal(size=len(X))[queries]
-        y = np.digitize(merit, np.quantile(merit, [0.5, 0.8, 0.95, 0.99]))
-        ours = GradientBoostingRanker(max_leaf_nodes=31, **SETTINGS), {"groups": queries[TRAIN]}
-        peer = LGBMRanker(verbose=-1, **SETTINGS), {"group": np.bincount(queries[TRAIN])}
-        default, times = (GradientBoostingRanker(random_state=0), ours[1]), []
-        models = {"ours": ours, "LightGBM": peer, "ours, with default settings": default}
-        for name, (model, options) in models.items():
-            times.append(seconds(partial(model.fit, **options), X[TRAIN], y[TRAIN], repeats=2))
-            ndcg = mean_ndcg(y[TEST] + 0.0, model.predict(X[TEST]), queries[TEST], None)
-            line(f"{size:,}", name, times[-1], times[-1] / times[0], ndcg)
+    headers = "Rows per query", "Library", "Fit, s", "Relative time", "NDCG at 10"
+    with markdown_table(*headers) as add_row:
+        for size in (20, 100, 10_000):
+            queries = np.arange(len(X)) // size
+            merit = signal + rng.logistic(size=len(X)) + rng.normal(size=len(X))[queries]
+            y = np.digitize(merit, np.quantile(merit, [0.5, 0.8, 0.95, 0.99]))
+            ours = GradientBoostingRanker(max_leaf_nodes=31, **SETTINGS), {"groups": queries[TRAIN]}
+            peer = LGBMRanker(verbose=-1, **SETTINGS), {"group": np.bincount(queries[TRAIN])}
+            default, times = (GradientBoostingRanker(random_state=0), ours[1]), []
+            models = {OURS: ours, "LightGBM": peer, f"{OURS}, default settings": default}
+            for name, (model, options) in models.items():
+                times.append(seconds(partial(model.fit, **options), X[TRAIN], y[TRAIN], repeats=2))
+                ndcg = mean_ndcg(y[TEST] + 0.0, model.predict(X[TEST]), queries[TEST], None)
+                add_row(size, name, times[-1], times[-1] / times[0], f"{ndcg:.3f}")
 
 
 def survival(rng):
@@ -50,14 +52,14 @@ def survival(rng):
     until, censored_at = rng.exponential(np.exp(-signal / 2)), rng.exponential(2, len(X))
     event, time = until < censored_at, np.minimum(until, censored_at)
     ours = GradientBoostingSurvival(max_leaf_nodes=31, **SETTINGS), np.c_[event, time]
-    shape = {"max_leaves": 31, "max_depth": 0, "grow_policy": "lossguide"}
-    peer = XGBRegressor(objective="survival:cox", **shape, **SETTINGS), np.where(event, time, -time)
-    header("Library", "Fit, s", "Over ours", "Concordance")
-    times = []
-    for name, (model, y) in {"ours": ours, "XGBoost": peer}.items():
-        times.append(seconds(model.fit, X[TRAIN], y[TRAIN], repeats=2))
-        score = concordance(event[TEST], time[TEST], model.predict(X[TEST]), None)
-        line(name, times[-1], times[-1] / times[0], score)
+    cox = XGBRegressor(objective="survival:cox", **leafwise_xgboost(SETTINGS["n_estimators"], 31))
+    peer = cox, np.where(event, time, -time)
+    with markdown_table("Library", "Fit, s", "Relative time", "Concordance") as add_row:
+        times = []
+        for name, (model, y) in {OURS: ours, "XGBoost": peer}.items():
+            times.append(seconds(model.fit, X[TRAIN], y[TRAIN], repeats=2))
+            score = concordance(event[TEST], time[TEST], model.predict(X[TEST]), None)
+            add_row(name, times[-1], times[-1] / times[0], f"{score:.3f}")
 
 
 if __name__ == "__main__":

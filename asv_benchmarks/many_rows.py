@@ -1,11 +1,11 @@
-"""Prints the tables of doc/many_rows.md: boosting on a Dask cluster of local worker processes.
+"""Prints the tables of doc/benchmarks.md on boosting with a Dask cluster of local worker processes.
 
-    python asv_benchmarks/many_rows.py speed memory traffic
+    python asv_benchmarks/many_rows.py         # all parts
+    python asv_benchmarks/many_rows.py speed   # or any others that --help lists
 
 Run it with nothing else busy. It reads the workers' memory from /proc, and so needs Linux.
 """
 
-import argparse
 import re
 import tempfile
 import time
@@ -18,6 +18,7 @@ import dask.array as da
 import numpy as np
 from benchmarks.tables import numeric
 from distributed import Client, LocalCluster, wait
+from measuring import OURS, markdown_table, parse_parts
 from sklearn.metrics import log_loss
 
 from sklearn_ensembles.dask import DaskGradientBoostingClassifier
@@ -80,16 +81,13 @@ def fit_ours(X, y, n_rounds, n_leaves=N_LEAVES, monitor=None):
 
 
 def fit_xgboost(X, y, n_rounds):
+    from libraries import leafwise_xgboost
     from xgboost import XGBClassifier
     from xgboost.collective import Config
     from xgboost.dask import DaskXGBClassifier
 
     model = DaskXGBClassifier(
-        n_estimators=n_rounds,
-        learning_rate=0.1,
-        max_leaves=N_LEAVES,
-        max_depth=0,
-        grow_policy="lossguide",
+        **leafwise_xgboost(n_rounds, N_LEAVES),
         coll_cfg=Config(tracker_host_ip="127.0.0.1"),
     ).fit(X, y)
     local = XGBClassifier()
@@ -106,36 +104,38 @@ def timed(client, fit, *arguments):
 
 
 def speed(folder, test, options):
-    print("| Library | Fit, s | Log loss | Peak memory added per worker, MB |\n|---|---|---|---|")
-    for name, fit, direct in [
-        ("ours, `direct_to_workers=True`", fit_ours, True),
-        ("ours, through the scheduler", fit_ours, False),
-        ("xgboost.dask", fit_xgboost, True),
-    ]:
-        with cluster(folder, [10, 10], direct) as (client, X, y):
-            model, seconds, added = timed(client, fit, X, y, options.rounds)
-        loss = log_loss(test[1], model.predict_proba(test[0]))
-        print(f"| {name} | {seconds:.1f} | {loss:.4f} | {', '.join(map(str, added))} |", flush=True)
+    headers = "Library", "Fit, s", "Log loss", "Peak memory added per worker, MB"
+    with markdown_table(*headers) as add_row:
+        for name, fit, direct in [
+            (f"{OURS}, `direct_to_workers=True`", fit_ours, True),
+            (f"{OURS}, through the scheduler", fit_ours, False),
+            ("XGBoost", fit_xgboost, True),
+        ]:
+            with cluster(folder, [10, 10], direct) as (client, X, y):
+                model, seconds, added = timed(client, fit, X, y, options.rounds)
+            loss = log_loss(test[1], model.predict_proba(test[0]))
+            add_row(name, seconds, f"{loss:.3f}", ", ".join(map(str, added)))
 
 
 def memory(folder, test, options):
-    print("| A worker's rows | Peak memory added, MB | Bytes per row |\n|---|---|---|")
-    shares = [2, 6, 12]
-    with cluster(folder, shares) as (client, X, y):
-        added = timed(client, fit_ours, X, y, 3)[2]
-    for share, size in zip(shares, added, strict=True):
-        n_rows = options.rows * share // N_PARTITIONS
-        print(f"| {n_rows:,} | {size} | {size * 2**20 / n_rows:.0f} |")
+    with markdown_table("A worker's rows", "Peak memory added, MB", "Bytes per row") as add_row:
+        shares = [2, 6, 12]
+        with cluster(folder, shares) as (client, X, y):
+            added = timed(client, fit_ours, X, y, 3)[2]
+        for share, size in zip(shares, added, strict=True):
+            n_rows = options.rows * share // N_PARTITIONS
+            add_row(n_rows, size, round(size * 2**20 / n_rows))
 
 
 def traffic(folder, test, options):
-    print("| Leaves | Round trips | MB per worker | Time, ms | A worker computes | The client |")
-    print("|---|---|---|---|---|---|")
-    with cluster(folder, [10, 10]) as (_, X, y):
+    times = "Time per tree, ms", "A worker's CPU, ms", "The client's CPU, ms"
+    with (
+        markdown_table("Leaves", "Round trips", "MB per worker", *times) as add_row,
+        cluster(folder, [10, 10]) as (_, X, y),
+    ):
         for n_leaves in (31, 63, 127):
             trips, size, *seconds = count_traffic(X, y, min(options.rounds, 7), n_leaves)
-            times = " | ".join(f"{1e3 * one:.0f}" for one in seconds)
-            print(f"| {n_leaves} | {trips:.0f} | {size / 2**20:.1f} | {times} |")
+            add_row(n_leaves, round(trips), size / 2**20, *(1e3 * one for one in seconds))
 
 
 def count_traffic(X, y, n_rounds, n_leaves):
@@ -163,13 +163,8 @@ def busy_seconds():
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (speed, memory, traffic)}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("tables", nargs="+", choices=tables)
-    parser.add_argument("--rows", type=int, default=5_000_000)
-    parser.add_argument("--rounds", type=int, default=100)
-    options = parser.parse_args()
+    options = parse_parts(__doc__, [speed, memory, traffic], rows=5_000_000, rounds=100)
     with tempfile.TemporaryDirectory() as folder:
         test = write_partitions(Path(folder), options.rows)
-        for name in options.tables:
-            tables[name](Path(folder), test, options)
+        for part in options.parts:
+            part(Path(folder), test, options)

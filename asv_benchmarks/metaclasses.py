@@ -1,4 +1,4 @@
-"""Prints the tables of doc/metaclasses.md: metaclasses beside averages of flat networks.
+"""Prints the tables of doc/benchmarks.md on metaclasses beside averages of flat networks.
 
     python asv_benchmarks/metaclasses.py
 
@@ -12,7 +12,7 @@ from itertools import count
 from typing import ClassVar
 
 import numpy as np
-from measuring import header, line
+from measuring import markdown_table
 from public_data import fashion_mnist, letters
 from scipy.special import softmax
 from sklearn.base import clone
@@ -98,9 +98,9 @@ def designs(data, template, n_groups, seed):
 
     Network.costs.clear()
     model = MetaclassStackingClassifier(template, metaclasses=n_groups, random_state=seed).fit(X, y)
-    blend_cost, catch_all = np.sum(Network.costs, axis=0), model.fallback_
-    n_members, n_as_blend = len(model.estimators_), int(blend_cost[0] / catch_all.cost_[0])
-    flat = [catch_all, *(trained() for _ in range(n_as_blend - 1))]
+    blend_cost, fallback = np.sum(Network.costs, axis=0), model.fallback_
+    n_members, n_as_blend = len(model.estimators_), int(blend_cost[0] / fallback.cost_[0])
+    flat = [fallback, *(trained() for _ in range(n_as_blend - 1))]
 
     yield "One flat network", average(flat[:1], X_test)
     yield "Average of flat networks", average(flat[:n_members], X_test)
@@ -116,14 +116,14 @@ def designs(data, template, n_groups, seed):
     outputs = [specialist_outputs(group, len(classes)) for group in groups]
     yield "Consensus", consensus(model.estimators_, [router_outputs, *outputs, classes], X_test)
 
-    confusion = (classes[:, None] == y) @ catch_all.predict_proba(X)
+    confusion = (classes[:, None] == y) @ fallback.predict_proba(X)
     outputs = [specialist_outputs(widened(group, confusion), len(classes)) for group in groups]
-    members = [model.router_, *(trained(output[y]) for output in outputs), catch_all]
+    members = [model.router_, *(trained(output[y]) for output in outputs), fallback]
     yield "Overlapping groups", consensus(members, [router_outputs, *outputs, classes], X_test)
 
     # These specialists need no router, so a second flat network takes its share of the cost.
     weights = [np.where(np.isin(y, group), OWN_WEIGHT, 1) for group in groups]
-    for name, start in [("Weighted specialists", None), ("Warm-started specialists", catch_all)]:
+    for name, start in [("Weighted specialists", None), ("Warm-started specialists", fallback)]:
         specialists = [trained(weight=weight / weight.mean(), start=start) for weight in weights]
         yield name, average([*flat[:2], *specialists], X_test)
 
@@ -138,11 +138,11 @@ def compare(title, data, n_groups, n_epochs, rate):
             cost = work / (len(data.y) * n_epochs)
             results.setdefault(name, []).append((cost, cpu, 100 * accuracy, loss))
 
-    header(title, "Cost", "CPU, s", "Accuracy, %", "Log loss")
-    for name, runs in results.items():
-        cost, cpu, accuracy, loss = np.transpose(runs)
-        spread = f"{accuracy.mean():.2f} ± {accuracy.std(ddof=1):.2f}"
-        line(name, cost.mean(), f"{cpu.mean():.1f}", spread, f"{loss.mean():.3f}")
+    with markdown_table(title, "Cost", "CPU, s", "Accuracy, %", "Log loss") as add_row:
+        for name, runs in results.items():
+            cost, cpu, accuracy, loss = np.transpose(runs)
+            spread = f"{accuracy.mean():.2f} ± {accuracy.std(ddof=1):.2f}"
+            add_row(name, f"{cost.mean():.1f}", cpu.mean(), spread, f"{loss.mean():.3f}")
 
 
 def main():

@@ -1,4 +1,4 @@
-"""The parts of compare.py on larger tables, sparse tables and threads."""
+"""The parts of compare.py on larger tables, sparse tables and threads, for doc/benchmarks.md."""
 
 import time
 from unittest.mock import patch
@@ -6,7 +6,7 @@ from unittest.mock import patch
 import numpy as np
 from benchmarks.tables import numeric, tf_idf
 from lightgbm import LGBMClassifier
-from measuring import header, in_fresh_process, line, peak_megabytes, seconds
+from measuring import in_fresh_process, markdown_table, peak_megabytes, seconds
 from sklearn import ensemble
 from sklearn.model_selection import GridSearchCV
 
@@ -27,10 +27,10 @@ def fit_normal_table(n_rows, n_columns):
 
 
 def growth():
-    header("Ten rounds of boosting on", "Fit, s", "Peak memory added, MB")
-    for shape in [(1_000_000, 28), (10_000_000, 28), (1_000_000, 280)]:
-        fit, memory = in_fresh_process(fit_normal_table, *shape)
-        line("{:,} x {}".format(*shape), fit, f"{memory:.0f}")
+    with markdown_table("Ten rounds of boosting on", "Fit, s", "Peak memory added, MB") as add_row:
+        for shape in [(1_000_000, 28), (10_000_000, 28), (1_000_000, 280)]:
+            fit, memory = in_fresh_process(fit_normal_table, *shape)
+            add_row("{:,} x {}".format(*shape), fit, memory)
 
 
 def fit_tf_idf(model):
@@ -38,15 +38,16 @@ def fit_tf_idf(model):
 
 
 def sparse():
-    header("On 100,000 x 50,000 at 0.1% density", "Fit, s", "Peak memory of the process, MB")
-    for name, model in {
-        "Our boosting, 30 rounds": boosting(30),
-        "LightGBM, 30 rounds": LGBMClassifier(n_estimators=30, num_leaves=63, verbose=-1),
-        "Our random forest, 20 trees": ours.RandomForestClassifier(20, calibrate=False),
-        "scikit-learn's, 20 trees": ensemble.RandomForestClassifier(20, n_jobs=-1),
-    }.items():
-        fit, memory = in_fresh_process(fit_tf_idf, model)
-        line(name, fit, f"{memory:.0f}")
+    headers = "On 100,000 x 50,000 at 0.1% density", "Fit, s", "Peak memory of the process, MB"
+    with markdown_table(*headers) as add_row:
+        for name, model in {
+            "Our boosting, 30 rounds": boosting(30),
+            "LightGBM, 30 rounds": LGBMClassifier(n_estimators=30, num_leaves=63, verbose=-1),
+            "Our random forest, 20 trees": ours.RandomForestClassifier(20, calibrate=False),
+            "scikit-learn's forest, 20 trees": ensemble.RandomForestClassifier(20, n_jobs=-1),
+        }.items():
+            fit, memory = in_fresh_process(fit_tf_idf, model)
+            add_row(name, fit, memory)
 
 
 class TimedExecutor:
@@ -83,28 +84,29 @@ def work_over_critical_path(model, table):
 
 
 def threads():
-    header("Work", "One thread, s", "Two threads, s", "Ratio")
-    for work, n_rows, model, repeats in [
-        ("Boosting, 1,000,000 x 28", 1_000_000, boosting(100), 1),
-        ("Random forest, 50,000 x 28", 50_000, ours.RandomForestClassifier(), 2),
-        ("Boosting, 1,000 x 28", 1000, boosting(100), 9),
-        ("Random forest, 100 x 28", 100, ours.RandomForestClassifier(), 9),
-    ]:
-        table = numeric(n_rows)
-        one, two = (
-            seconds(model.set_params(n_jobs=n).fit, *table, repeats=repeats) for n in (1, 2)
-        )
-        line(work, one, two, one / two)
+    with markdown_table("Task", "One thread, s", "Two threads, s", "Speed-up") as add_row:
+        for work, n_rows, model, repeats in [
+            ("Boosting, 1,000,000 x 28", 1_000_000, boosting(100), 1),
+            ("Random forest, 50,000 x 28", 50_000, ours.RandomForestClassifier(), 2),
+            ("Boosting, 1,000 x 28", 1000, boosting(100), 9),
+            ("Random forest, 100 x 28", 100, ours.RandomForestClassifier(), 9),
+        ]:
+            table = numeric(n_rows)
+            one, two = (
+                seconds(model.set_params(n_jobs=n).fit, *table, repeats=repeats) for n in (1, 2)
+            )
+            add_row(work, one, two, one / two)
 
-    header("GridSearchCV(n_jobs=2) of 10 fits, with our n_jobs at", "Time, s")
-    for n_jobs in (1, None):
-        grid = {"learning_rate": [0.1, 0.2]}
-        search = GridSearchCV(boosting(30, n_jobs=n_jobs), grid, n_jobs=2, refit=False)
-        line(str(n_jobs), seconds(search.fit, *numeric(50_000), repeats=3))
+    with markdown_table("Our `n_jobs` inside `GridSearchCV(n_jobs=2)`", "10 fits, s") as add_row:
+        for n_jobs in (1, None):
+            grid = {"learning_rate": [0.1, 0.2]}
+            search = GridSearchCV(boosting(30, n_jobs=n_jobs), grid, n_jobs=2, refit=False)
+            add_row(f"`{n_jobs}`", seconds(search.fit, *numeric(50_000), repeats=3))
 
-    header("Work", "Total work over critical path")
-    for work, n_rows, model in [
-        ("Boosting, 1,000,000 x 28", 1_000_000, boosting(100)),
-        ("Default boosting, 20,000 x 28", 20_000, ours.GradientBoostingClassifier(random_state=0)),
-    ]:
-        line(work, work_over_critical_path(model, numeric(n_rows)))
+    default = ours.GradientBoostingClassifier(random_state=0)
+    with markdown_table("Task", "Estimated limit of the speed-up") as add_row:
+        for work, n_rows, model in [
+            ("Boosting, 1,000,000 x 28", 1_000_000, boosting(100)),
+            ("Default boosting, 20,000 x 28", 20_000, default),
+        ]:
+            add_row(work, f"{work_over_critical_path(model, numeric(n_rows)):.1f}")

@@ -14,16 +14,16 @@ def members():
     ]
 
 
-def plain_boosting():
+def single_model():
     return ours.GradientBoostingClassifier(n_estimators=100, max_leaf_nodes=63)
 
 
 # name: table, number of rows, estimator
 CASES = {
-    "boosting, tall": (numeric, 1_000_000, plain_boosting),
-    "boosting, categories": (mixed, 250_000, plain_boosting),
-    "boosting, many classes": (many_classes, 10_000, plain_boosting),
-    "boosting, sparse": (tf_idf, 20_000, plain_boosting),
+    "boosting, tall": (numeric, 1_000_000, single_model),
+    "boosting, categories": (mixed, 250_000, single_model),
+    "boosting, many classes": (many_classes, 10_000, single_model),
+    "boosting, sparse": (tf_idf, 20_000, single_model),
     "boosting, defaults": (mixed, 10_000, ours.GradientBoostingClassifier),
     "model boosting": (numeric, 10_000, ours.ModelBoostingClassifier),
     "tree": (numeric, 100_000, ours.DecisionTreeClassifier),

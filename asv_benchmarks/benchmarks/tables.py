@@ -16,14 +16,14 @@ def numeric(n_rows, n_columns=28):
 
 
 def mixed(n_rows):
-    """A frame of numbers with gaps, and categories of 5 to 5,000 levels."""
+    """A frame of numbers with missing values, and columns of 5 to 5,000 categories."""
     rng = np.random.default_rng(1)
     numbers, y = numeric(n_rows, 16)
     X = pd.DataFrame(numbers).add_prefix("x")
     X.iloc[::7, :3] = np.nan
-    for n_levels in (5, 15, 100, 5000):
-        effect = rng.integers(0, n_levels // 4 + 1, n_rows) * y
-        X[f"c{n_levels}"] = pd.Categorical(rng.integers(0, n_levels, n_rows) + effect)
+    for n_categories in (5, 15, 100, 5000):
+        effect = rng.integers(0, n_categories // 4 + 1, n_rows) * y
+        X[f"c{n_categories}"] = pd.Categorical(rng.integers(0, n_categories, n_rows) + effect)
     return X, y
 
 
