@@ -4,8 +4,10 @@ from functools import partial
 from typing import ClassVar
 
 import numpy as np
+import pytest
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.naive_bayes import GaussianNB
+from sklearn.utils.estimator_checks import estimator_checks_generator
 
 from sklearn_ensembles import (
     BaggingClassifier,
@@ -27,6 +29,30 @@ REGRESSORS = {
     "voting": partial(VotingRegressor, weights="greedy", cv=2, random_state=0),
     "stacking": partial(StackingRegressor, cv=2, random_state=0),
 }
+
+
+def parametrize_with_distinct_checks(estimators, expected_failures=lambda estimator: {}):
+    """scikit-learn's checks, with each variant of the slowest ones run once.
+
+    The estimators share the code that reads X, so they take turns at sparse arrays and matrices.
+    A check that is repeated on read-only data runs on plain data, and on one read-only dtype.
+    """
+    cases = {}
+    for position, estimator in enumerate(estimators):
+        failures = expected_failures(estimator)
+        other_turn = f"check_estimator_sparse_{('matrix', 'array')[position % 2]}"
+        for instance, check in estimator_checks_generator(estimator):
+            name = _name_of(check)
+            if name != other_turn:
+                marks = [pytest.mark.xfail(reason=failures[name])] if name in failures else []
+                options = [f"{k}={v}" for k, v in check.keywords.items() if k != "X_dtype"]
+                label = "-".join([f"{type(estimator).__name__}{position}", name, *options])
+                cases[label] = pytest.param(instance, check, marks=marks, id=label)
+    return pytest.mark.parametrize(("estimator", "check"), cases.values())
+
+
+def _name_of(check):
+    return _name_of(check.func) if isinstance(check, partial) else check.__name__
 
 
 def blobs(labels=(0, 1, 2), n_rows=60, spread=0.3, seed=0):

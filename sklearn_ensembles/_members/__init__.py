@@ -1,1 +1,1 @@
-"""Clones, seeds and fits any estimators as members, and lines up what they predict."""
+"""Clones, seeds and fits any estimators as members, and aligns their predictions."""

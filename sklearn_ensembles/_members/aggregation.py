@@ -1,4 +1,4 @@
-"""Combines members' predictions row by row, where each member may speak for some rows only."""
+"""Combines members' predictions row by row, where each member may cover only some rows."""
 
 import math
 from collections.abc import Callable, Iterable

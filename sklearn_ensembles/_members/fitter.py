@@ -1,9 +1,11 @@
-"""Fits an ensemble's members, on all rows or on folds, and reports on each."""
+"""Fits an ensemble's members, on all rows or on folds, and reports the progress."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
+
+import numpy as np
 
 from .._core.types import Array, Floats, Ints
 from .._data.dataset import Dataset
@@ -13,29 +15,39 @@ from .._runtime.parallel import Pool
 from .._runtime.progress import Progress
 from .aggregation import Prediction, combine
 from .fitting import Task, fit_member
+from .folds import folds_for_untested_rows
 from .member import Member
 
-# What a member says of some rows of X.
+# Computes a member's predictions, probabilities or scores for some rows of X.
 Output = Callable[[Member, Any], Floats]
 
 
 @dataclass(frozen=True)
 class SharedRows:
-    """One object, which Dask does not look into."""
+    """The training data that all tasks share, as one object so that Dask does not traverse it."""
 
     X: Any
     y: Array
     classes: Array | None
     memory: Any
 
+    @classmethod
+    def of(cls, data: Dataset, memory: Any = None) -> Self:
+        return cls(data.X, data.y, data.classes, memory)
+
     def fit(self, task: Task) -> Member:
         return fit_member(task, self.X, self.y, self.classes, memory=self.memory)
 
+    def fit_and_predict(self, task: Task, test: Ints, output: Output) -> tuple[Member, Prediction]:
+        """Fit the task on its own rows, and predict the `test` rows."""
+        member = self.fit(task)
+        return member, Prediction(output(member, take_rows(self.X, test)), rows=test)
+
 
 class OutOfFold(NamedTuple):
-    """One member's outputs in the order of X, and its fold models if they were asked for.
+    """One member's out-of-fold outputs in the order of X, and its fold models if they are kept.
 
-    A row that is in no test set is NaN, and one that is in several has their mean.
+    A row that is in no validation set is NaN. A row that is in several has the mean output.
     """
 
     outputs: Floats
@@ -43,17 +55,16 @@ class OutOfFold(NamedTuple):
 
 
 class Fitter:
-    """It serves one call of an ensemble's `fit`."""
+    """Fits the members during one call of an ensemble's `fit`."""
 
     def __init__(
         self, data: Dataset, progress: Progress, n_jobs: int | None = None, memory: Any = None
     ) -> None:
         self.data, self.progress, self.n_jobs = data, progress, n_jobs
-        shared = SharedRows(data.X, data.y, data.classes, memory)
-        self._pool = Pool(shared, n_jobs, is_lazy=progress.is_watched)
+        self._pool = Pool(SharedRows.of(data, memory), n_jobs, is_lazy=progress.is_watched)
 
     def fit(self, tasks: list[Task]) -> list[Member]:
-        """All of them, whatever callbacks ask."""
+        """Fit every task, even if a callback asks to stop."""
         return self.fit_some(tasks, len(tasks), is_enough=lambda _: False)
 
     def fit_some(
@@ -63,7 +74,7 @@ class Fitter:
         is_enough: Callable[[int], bool],
         result_of: Callable[[list[Member]], Any] | None = None,
     ) -> list[Member]:
-        """All of them, or the first few if a callback stops the fit. See `Progress.collect`."""
+        """Fit every task, or the first few if a callback stops the fit. See `Progress.collect`."""
         members = self._pool.map(SharedRows.fit, tasks)
         title = "Fitting members"
         return self.progress.collect(title, "member", members, n_tasks, is_enough, result_of)
@@ -77,10 +88,10 @@ class Fitter:
         keep_members: bool = False,
         may_stop: bool = False,
     ) -> list[OutOfFold]:
-        """Fit every task on every fold. `output(member, X)` is called on the held-out rows.
+        """Fit every task on every fold. `output(member, X)` is called on the validation rows.
 
         A fold model is named after its task and fold, as in "knn_0", and its kind is the task's
-        name. With `may_stop`, a callback can leave out the tasks after the one that is in hand.
+        name. With `may_stop`, a callback can skip the tasks after the current one.
         """
         work = (
             (replace(task.within(train), name=f"{task.name}_{number}", kind=task.name), test)
@@ -103,11 +114,18 @@ class Fitter:
             for own in by_task
         ]
 
+    def fill_untested_rows(
+        self, outputs: list[Floats], tasks: Sequence[Task], folds: list[Split], output: Output
+    ) -> list[Floats]:
+        """Complete the tasks' out-of-fold `outputs`, which are NaN where `folds` test no row."""
+        if not (further := folds_for_untested_rows(folds, self.data)):
+            return outputs
+        pairs = zip(outputs, self.out_of_fold(tasks, further, output), strict=True)
+        return [np.where(np.isnan(known), added.outputs, known) for known, added in pairs]
+
 
 def _fit_and_test(
     output: Output, keep_member: bool, shared: SharedRows, work: tuple[Task, Ints]
 ) -> tuple[Prediction, Member | None]:
-    task, test = work
-    member = shared.fit(task)
-    prediction = Prediction(output(member, take_rows(shared.X, test)), rows=test)
+    member, prediction = shared.fit_and_predict(*work, output)
     return prediction, member if keep_member else None

@@ -29,7 +29,7 @@ from .libraries import (
     type_of,
     weight_argument,
 )
-from .member import Member, blaming
+from .member import Member, naming_errors
 from .mixed import mixed_like, reads_cells
 
 SEED_LIMIT = 2**31  # some libraries take a signed 32-bit seed
@@ -46,15 +46,15 @@ class Task:
     estimator : estimator
         It is cloned, and never changed. A `FrozenEstimator` is taken as it is.
     seed : int or None
-        For the seeds that the estimator leaves open, or for all with `overwrites_seeds`.
+        Sets each `random_state` in the estimator that is None, or all with `overwrites_seeds`.
     rows, columns : ndarray or None
         The part of X to fit on, if not all.
     weight : ndarray or None
         One per row of the whole X.
     params : dict
         For the estimator's `fit`. A value with one entry per row of X is cut to `rows`.
-    answers : ndarray or None
-        What it learns in place of y: one of the classes 0, 1, ... per row of the whole X.
+    mapped_y : ndarray or None
+        The target to learn in place of y: a class 0, 1, ... for each row of the whole X.
     """
 
     name: str
@@ -69,14 +69,14 @@ class Task:
     mapped_y: Ints | None = None
 
     def within(self, rows: Ints) -> Self:
-        """The task for those of its rows that are among these, or for all these if none is."""
+        """The task restricted to `rows`. If it has none of them, it gets all of `rows`."""
         shared = rows if self.rows is None else rows[np.isin(rows, self.rows)]
         return replace(self, rows=shared if len(shared) else rows)
 
     def on_sample(self, counts: Ints) -> Self:
         """The task for a sample that holds each row `counts` times.
 
-        Copies of a row would fall on both sides of any split that the member makes. So counts
+        Duplicate rows would fall on both sides of any split that the member makes. So counts
         become weights where they can, and otherwise a member that splits gets each row once.
         """
         rows = np.flatnonzero(counts)
@@ -101,12 +101,12 @@ def fit_member(
         return adopt(task.name, task.estimator, task.kind)
     if task.mapped_y is not None:
         y, classes = task.mapped_y, np.arange(task.mapped_y.max() + 1)
-    with blaming(task.name, "fit"):
+    with naming_errors(task.name, "fit"):
         params = _fit_params(task, len(y))
         columns = _columns(task)
         X, y = _sample_of(X, task, columns), take_rows(y, task.rows)
         if len(y) == 0:
-            raise ValueError("it has no rows to learn from.")
+            raise ValueError("its training set is empty. Check cv and sample_weight.")
         if classes is not None and type_of(task.estimator) != "regressor" and (y == y[0]).all():
             constant = DummyClassifier().fit(np.zeros((1, 1)), [0])
             return Member(task.name, constant, task.kind, labels=y[:1].copy())

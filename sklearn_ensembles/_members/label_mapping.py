@@ -18,9 +18,9 @@ LEFT_OUT = -1
 
 @dataclass(frozen=True)
 class LabelMapping:
-    """`answer_of` has the right answer, 0, 1, ... or `NOT_ASKED`, for each class of the ensemble.
+    """`new_label` has the member's target (0, 1, ... or `LEFT_OUT`) for each ensemble class.
 
-    Numbers are the one kind of label that every library takes.
+    Integers are the only labels that every library takes.
     """
 
     new_label: Ints
@@ -30,12 +30,12 @@ class LabelMapping:
         return np.arange(self.new_label.max() + 1)
 
     def task_for(self, template: Task, name: str, data: Dataset) -> Task:
-        """A task of this name, which learns the answers from the rows that have one."""
+        """A task of this name that learns the new labels, from the rows that have one."""
         mapped_y = self.new_label[data.encoded_y]
-        is_asked = mapped_y != LEFT_OUT
+        is_used = mapped_y != LEFT_OUT
         seed = None if template.seed is None else member_seed(template.seed, name)
-        rows = None if is_asked.all() else np.flatnonzero(is_asked)
-        counted = mapped_y[is_asked if data.weight is None else is_asked & (data.weight > 0)]
+        rows = None if is_used.all() else np.flatnonzero(is_used)
+        counted = mapped_y[is_used if data.weight is None else is_used & (data.weight > 0)]
         if (counted == counted[:1]).all():
             # With nothing to tell apart, the member becomes a constant.
             mapped_y = np.full(len(mapped_y), counted.max(initial=0))
@@ -43,7 +43,7 @@ class LabelMapping:
 
 
 def carry_class_weights(task: Task, labels: Array, codes: Ints) -> Task:
-    """Turn any `class_weight` by label into one by answer: the mean weight of the answer's rows.
+    """Translate any `class_weight` dict: a new label gets the mean weight of its rows.
 
     `codes` has each row's position in `labels`.
     """
@@ -55,8 +55,8 @@ def carry_class_weights(task: Task, labels: Array, codes: Ints) -> Task:
             weight = weights_of_classes(value, labels, np.bincount(codes) * 1.0)[codes]
             weight, mapped_y = take_rows(weight, task.rows), take_rows(task.mapped_y, task.rows)
             changes[path] = {
-                answer: float(weight[mapped_y == answer].mean())
-                for answer in np.unique(mapped_y).tolist()
+                label: float(weight[mapped_y == label].mean())
+                for label in np.unique(mapped_y).tolist()
             }
     return with_parameters(task, changes)
 

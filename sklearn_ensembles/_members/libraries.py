@@ -1,4 +1,4 @@
-"""What a member takes. Other libraries are recognised by name, so none is ever imported."""
+"""What inputs a member takes. Other libraries are recognised by name, and never imported."""
 
 from inspect import Parameter, signature
 from typing import Any
@@ -44,7 +44,7 @@ def type_of(estimator: Any) -> str | None:
 
 
 def parameters_of(estimator: Any) -> dict[str, Any]:
-    """Nested ones included."""
+    """The estimator's parameters, nested ones included."""
     return estimator.get_params(deep=True) if is_estimator(estimator) else {}
 
 
@@ -126,7 +126,7 @@ def requesting_weights(estimator: Any) -> Any:
 
 
 def holds_rows_out(estimator: Any) -> bool:
-    """Whether the member may validate on some of its rows, so that copies of a row would leak."""
+    """Whether the member may validate on some of its rows, so that duplicate rows would leak."""
     learner = learner_of(estimator)
     if is_from("skorch", learner) or is_from("sklearn_ensembles", learner):
         return True
@@ -159,7 +159,7 @@ def unwrap(model: Any) -> tuple[list[tuple[str, Any]], Any]:
 
 
 def wrapped_by(estimator: Any) -> list[Any]:
-    """The fitted estimators that it asks. Empty unless it is a calibration or a threshold."""
+    """The fitted estimators inside a calibration or threshold wrapper. Empty for any other."""
     if isinstance(estimator, CalibratedClassifierCV):
         check_is_fitted(estimator)
         return [fold.estimator for fold in estimator.calibrated_classifiers_]

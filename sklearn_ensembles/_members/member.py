@@ -16,16 +16,16 @@ from .libraries import is_frozen
 
 
 @contextmanager
-def blaming(name: str, method: str) -> Iterator[None]:
+def naming_errors(name: str, method: str) -> Iterator[None]:
     """Name the member in any error, which keeps its type and traceback."""
     try:
         yield
     except Exception as error:
-        blame = f"Member {name!r} failed in {method}"
+        prefix = f"Member {name!r} failed in {method}"
         if error.args == (str(error),):
-            error.args = (f"{blame}: {error}",)
+            error.args = (f"{prefix}: {error}",)
         else:
-            error.add_note(f"{blame}.")
+            error.add_note(f"{prefix}.")
         raise
 
 
@@ -40,7 +40,7 @@ class Member(Record, saved_as="member"):
     estimator : estimator
         Fitted.
     kind : str or None
-        For one of several copies, the name of what was copied.
+        For a bagged member or a fold model, the name of the estimator that it is a clone of.
     labels : ndarray or None
         What the estimator's classes 0, 1, ... stand for, if it was fitted on encoded labels.
         Several may stand for the same label.
@@ -63,7 +63,7 @@ class Member(Record, saved_as="member"):
         """What the estimator returns, as it is."""
         if isinstance(self.estimator, DummyClassifier):
             params = {}  # they are for the member that it stands in for
-        with blaming(self.name, method):
+        with naming_errors(self.name, method):
             return getattr(self.estimator, method)(take_columns(X, self.columns), **params)
 
     def values(self, X: Any, **params: Any) -> Floats:
@@ -90,7 +90,7 @@ class Member(Record, saved_as="member"):
         aligned = np.zeros((count_rows(X), len(classes)))
         if len(aligned):
             own = self._numbers("predict_proba", X, params)
-            # Those of float32 would miss a sum of 1 by more than metrics allow of float64.
+            # Renormalise, or float32 outputs would miss a sum of 1 by more than metrics allow.
             own = own / own.sum(axis=1, keepdims=True).clip(np.finfo(float).tiny)
             positions = self._positions(classes, own, "predict_proba")
             if len(set(positions.tolist())) < len(positions):
@@ -121,11 +121,14 @@ class Member(Record, saved_as="member"):
     def _numbers(self, method: str, X: Any, params: dict[str, Any]) -> Floats:
         numbers = np.asarray(self.call(method, X, **params), np.float64)
         if np.isnan(numbers).any():
-            raise ValueError(f"Member {self.name!r} returned NaN from {method}. Mend or drop it.")
+            raise ValueError(
+                f"Member {self.name!r} returned NaN from {method}. Check that member and its "
+                "input, or set it to 'drop'."
+            )
         return numbers.reshape(count_rows(X), -1)
 
     def _positions(self, classes: Array, output: Floats, method: str) -> Ints:
-        # One that does not name its classes is taken to have ours.
+        # A member without classes_ is assumed to have the ensemble's.
         is_named = self.labels is not None or hasattr(self.estimator, "classes_")
         own = self.classes if is_named else classes
         if output.shape[1] != len(own):

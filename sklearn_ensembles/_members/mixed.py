@@ -1,7 +1,8 @@
-"""Keeps a column of numbers and rare text a category column in a sample that lacks the text.
+"""Keeps a column of numbers and rare text categorical in a sample that lacks the text.
 
-Our trees would take it for plain numbers there, and then refuse the text in `predict`. Among text,
-3 and "3" are the same level to them, so writing one number as text is enough.
+Our trees would read it as numeric in that sample, and then refuse the text in `predict`. In a
+categorical column they treat 3 and "3" as the same category, so writing one number as text is
+enough.
 """
 
 from collections.abc import Iterable

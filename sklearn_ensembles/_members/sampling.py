@@ -11,7 +11,8 @@ from .._data.targets import relative_weights
 from .._runtime.parameters import is_integer
 from .._runtime.records import Record
 
-# Or the rows of a rare class with a high weight would be in every sample, and never be judged.
+# Each row's least chance of being out of bag. Without it, the heavily weighted rows of a rare class
+# would be in every sample, and never be scored.
 LEAST_OUT_OF_BAG = 0.2
 # A small sample takes its rows from this fraction of the blocks that were found, not from a few.
 LEAST_BLOCK_FRACTION = 0.5
@@ -21,9 +22,9 @@ LEAST_BLOCK_FRACTION = 0.5
 class RowSampler(Record, saved_as="row_sampler"):
     """Make one with `of`. A model keeps it, and draws its samples again when they are needed.
 
-    Rows of weight zero are neither drawn nor out of bag. With replacement, weights set the
-    chance of a draw and have then acted. Without, draws are even, and the caller must hand the
-    weights to the member.
+    Rows of weight zero are neither drawn nor out of bag. With replacement, the weights set the
+    chance of a draw, and the member must not get them too. Without replacement, draws are uniform,
+    and the caller must pass the weights to the member.
     """
 
     n_rows: int
@@ -34,7 +35,7 @@ class RowSampler(Record, saved_as="row_sampler"):
     chances: Floats | None
     classes: Ints | None
     groups: Ints | None
-    least_out_of_bag: float  # each row's chance of it
+    least_out_of_bag: float  # each row's least chance of being out of bag
     least_group_fraction: float
 
     @classmethod
@@ -49,7 +50,7 @@ class RowSampler(Record, saved_as="row_sampler"):
         related: RelatedRows | None = None,
         seed: int = 0,
     ) -> Self:
-        """`max_samples` is a count or a share of rows. `balance` holds each row's class.
+        """`max_samples` is a count or a fraction of rows. `balance` holds each row's class.
 
         `related` is for the rows of positive weight, which are then drawn in blocks.
         """
@@ -155,7 +156,7 @@ def draw_columns(n_columns: int, max_features: float, replace: bool, seed: int) 
 
 
 def count_draws(name: str, value: float, available: int, replace: bool) -> int:
-    """An integer is a count, and a float a share of what is available."""
+    """An integer is a count, and a float a fraction of what is available."""
     size = int(value) if is_integer(value) else max(1, int(value * available))
     if size > available and not replace:
         raise ValueError(

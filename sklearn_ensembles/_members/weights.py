@@ -1,4 +1,4 @@
-"""The members' weights: given by the user, or found by forward selection on held-out rows."""
+"""The members' weights: given by the user, or found by forward selection on validation rows."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -13,12 +13,12 @@ from .aggregation import Prediction, Voting
 GREEDY_STEPS = 100
 # Of the steps this close to the best loss, the first is kept: it has the fewest members.
 LOSS_TOLERANCE = 1e-4
-# Or one zero vote from a tree would outweigh all the rows that it gets right.
+# Without a floor, one probability of zero from a tree would outweigh all its correct rows.
 LEAST_PROBABILITY = 0.005
 
 
 def given_weights(weights: Any, is_kept: Sequence[bool]) -> Floats:
-    """From one weight per listed member, or None, to shares of those that are not dropped."""
+    """From one weight per listed member, or None, to normalised weights of the kept members."""
     try:
         array = np.ones(len(is_kept)) if weights is None else np.asarray(weights, np.float64)
     except (TypeError, ValueError):
@@ -38,11 +38,11 @@ def given_weights(weights: Any, is_kept: Sequence[bool]) -> Floats:
 
 
 def greedy_weights(predictions: Sequence[Prediction], data: Dataset, voting: Voting) -> Floats:
-    """Forward selection with replacement (Caruana et al., 2004), as shares that sum to 1.
+    """Forward selection with replacement (Caruana et al., 2004), as weights that sum to 1.
 
     Each step gives one more vote to the member that lowers the loss most, and the best step is
-    kept. `predictions` has each member's held-out outputs. Out of bag they cover different rows: a
-    row that no chosen member covers counts as predicted by a constant.
+    kept. `predictions` has each member's validation outputs. Out of bag they cover different rows:
+    a row that no chosen member covers counts as predicted by a constant.
     """
     outputs, truth, constant, row_weight = _as_table(predictions, data)
     with_one_more = _medians_with_one_more if voting == "median" else _means_with_one_more
@@ -62,7 +62,7 @@ def greedy_weights(predictions: Sequence[Prediction], data: Dataset, voting: Vot
 def select_forward(
     losses_with_one_more: Callable[[list[int]], Floats], n_steps: int
 ) -> tuple[Floats, float]:
-    """Each member's share of the votes at the best step, and the least loss.
+    """Each member's fraction of the votes at the best step, and the least loss.
 
     The function takes the votes so far, and gives the loss with one more for each member.
     """
@@ -100,7 +100,10 @@ def _as_table(
     weight = np.repeat(weight, targets.size // len(data))
     used = (weight > 0) & ~np.isnan(outputs).all(axis=0)
     if not used.any():
-        raise ValueError("weights='greedy' needs held-out rows of positive weight, but has none.")
+        raise ValueError(
+            "weights='greedy' needs validation rows of positive weight, but all have weight "
+            "zero. Check cv and sample_weight."
+        )
     constant = np.broadcast_to(constant, targets.shape).ravel()
     return outputs[:, used], truth.ravel()[used], constant[used], weight[used]
 

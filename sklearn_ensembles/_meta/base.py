@@ -68,7 +68,7 @@ def freeze(model: Any) -> Any:
 
 
 def freeze_named(models: Any, parameter: str) -> list[tuple[str, Any]]:
-    """From a dict or a list. Models without names are named by class and position."""
+    """Frozen, named members from a dict or a list. Default names are class and position."""
     if isinstance(models, Mapping):
         models = list(models.items())
     elif not isinstance(models, list | tuple):
@@ -90,7 +90,7 @@ class MemberEnsemble(CallbackSupportMixin, Estimator):
     _list_parameter: ClassVar[str] = "estimators"
     _takes_regressors: ClassVar[bool] = False  # as members of a classifier
     _needs_all_members: ClassVar[bool] = False
-    _own_members: ClassVar[tuple[str, ...]] = ()  # the names of those that it has without a list
+    _own_members: ClassVar[tuple[str, ...]] = ()  # the names of its built-in members
 
     @property
     def named_estimators(self) -> Bunch:
@@ -98,7 +98,7 @@ class MemberEnsemble(CallbackSupportMixin, Estimator):
         return Bunch(**dict(self._listed()))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The parameters. `deep` adds each member by name, and its own as ``name__parameter``."""
+        """Get the parameters. `deep` adds each member by name, and its ``name__parameter`` keys."""
         params = super().get_params(deep)
         for name, estimator in self._listed() if deep else ():
             params[name] = estimator
@@ -106,7 +106,7 @@ class MemberEnsemble(CallbackSupportMixin, Estimator):
         return params
 
     def set_params(self, **params: Any) -> Self:
-        """Set parameters. A member's name replaces that member, with ``"drop"`` if you wish."""
+        """Set parameters. ``name=estimator`` replaces a member, and ``name="drop"`` drops it."""
         if self._list_parameter in params:
             setattr(self, self._list_parameter, params.pop(self._list_parameter))
         if any(name in params for name, _ in self._listed()):
@@ -115,7 +115,7 @@ class MemberEnsemble(CallbackSupportMixin, Estimator):
         return super().set_params(**params)
 
     def get_metadata_routing(self) -> MetadataRouter:
-        """Where metadata go: to the ensemble itself, and to the members that request them."""
+        """Get the metadata routing: to the ensemble itself, and to members that request it."""
         router = own_router(self)
         for name, estimator in self._receivers().items():
             mapping = MethodMapping()
@@ -148,7 +148,7 @@ class MemberEnsemble(CallbackSupportMixin, Estimator):
         return {name: estimator for name, estimator in self._listed() if not is_dropped(estimator)}
 
     def _given_weights(self, weights: Any) -> Floats:
-        """From a weight per listed member, or None, to a share per template."""
+        """One weight per member to fit, summing to 1, from one per listed member or from None."""
         is_kept = [not is_dropped(estimator) for _, estimator in self._listed()]
         return given_weights(weights, is_kept or [True])
 
@@ -183,7 +183,9 @@ class MemberEnsemble(CallbackSupportMixin, Estimator):
         allowed = (None, wanted, "regressor" if self._takes_regressors else None)
         for name, estimator in self._templates().items():
             if not ESTIMATOR.accepts(estimator) or type_of(estimator) not in allowed:
-                raise ValueError(f"{where} needs a {wanted} or 'drop' for {name!r}: {estimator!r}.")
+                raise ValueError(
+                    f"{where} needs a {wanted} or 'drop' for {name!r}. Got {estimator!r}."
+                )
 
     @contextmanager
     def _fitter(
@@ -195,14 +197,15 @@ class MemberEnsemble(CallbackSupportMixin, Estimator):
         fit_params: Mapping[str, Any],
         keep_fit: bool = False,
     ) -> Iterator[Fitter]:
-        """Around a fit, which is watched, and undone if it fails."""
+        """The context of a fit: reads the data, reports progress, and undoes a failed fit."""
         with self._fitting(X, y, keep_fit, sample_weight=sample_weight, **fit_params) as progress:
             data = self._read_training(X, y, sample_weight, groups)
             yield Fitter(data, progress, self.n_jobs, self.memory)
             if progress.is_stopped and self._needs_all_members:
                 warnings.warn(
-                    f"A callback asked {type(self).__name__} to stop, but it needs all its members "
-                    "and so went on. To give up such a fit, raise an error in the callback.",
+                    f"A callback asked {type(self).__name__} to stop, but it needs all its "
+                    "members, so the fit ran to its end. To abort such a fit, raise an exception "
+                    "in the callback.",
                     stacklevel=4,
                 )
 
@@ -214,7 +217,7 @@ class MemberEnsemble(CallbackSupportMixin, Estimator):
         return data if classes is data.classes else data.with_classes([classes])
 
     def _trained(self) -> list[Member]:
-        """The members that will not be fitted."""
+        """The members that are already fitted, and will not be refitted."""
         return [adopt(name, est) for name, est in self._templates().items() if is_frozen(est)]
 
     def _with_trained_classes(self, classes: Array) -> Array:
@@ -279,7 +282,7 @@ class MemberEnsemble(CallbackSupportMixin, Estimator):
             self.classes_ = classes
 
     def _mark_unfitted_as_dropped(self) -> None:
-        """Those that a stopped fit did not get to."""
+        """Mark the members that were not reached because a callback stopped the fit."""
         fitted = {member.kind or member.name for member in self._members}
         self.named_estimators_.update({n: "drop" for n in self._templates() if n not in fitted})
 
@@ -297,7 +300,7 @@ class MemberEnsemble(CallbackSupportMixin, Estimator):
         return Schema(self.n_features_in_, names, {})
 
     def _check_X(self, X: Any) -> Any:
-        """New rows, once their columns are known to be those of `fit`."""
+        """Read new rows, and check that their columns are those seen in `fit`."""
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
         X = read_rows(X)
@@ -329,7 +332,7 @@ class VotingEnsemble(MemberEnsemble):
 def read_for_members(
     X: Any, y: Any, weight: Any, groups: Any, *, has_classes: bool, multi_output: bool = False
 ) -> Dataset:
-    """All rows, with the weights as they are."""
+    """Read the training data. Rows of weight zero stay, and the weights are not rescaled."""
     data = Dataset.read(X, y, weight, groups, reads_cells=False, multi_output=multi_output)
     data = data.with_classes([learn_classes(data.y, "y")] if has_classes else [])
     if data.classes is None:

@@ -30,15 +30,9 @@ CONSTRAINTS: Constraints = {
 }
 
 
-def train_vote(
-    tasks: list[Task], weights: Floats | None, voting: Voting, cv: Any, fitter: Fitter
-) -> Vote:
-    """Without weights, it finds them out of fold. After a stop, the first few share the vote."""
+def train_vote(tasks: list[Task], weights: Floats, voting: Voting, fitter: Fitter) -> Vote:
+    """Fit a member per weight. If a callback stops the fit, the fitted members share the vote."""
     data = fitter.data
-    if weights is None:
-        output = partial(voting_output, voting=voting, classes=data.classes)
-        held_out = fitter.out_of_fold(tasks, make_folds(cv, data), output, may_stop=True)
-        weights = greedy_weights([Prediction(own.outputs) for own in held_out], data, voting)
 
     def vote_of(members: list[Member]) -> Vote:
         own = weights[: len(members)]
@@ -55,46 +49,84 @@ class BaseVoting(TransformerMixin, VotingEnsemble):
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, **fit_params: Any
     ) -> Self:
-        """Fit the members. If that fails, the estimator stays as it was.
+        """Fit the members. If the fit fails, the estimator is unchanged.
 
         Parameters
         ----------
         X : whatever the members take
-            A frame, an array of any shape, a sparse matrix or a list. They get it as it is.
+            A data frame, an array of any shape, a sparse matrix or a list. The members get it in
+            the same form.
         y : array-like of shape (n_samples,)
             The targets.
         sample_weight : array-like of shape (n_samples,), default=None
-            Handed to the members unchanged. It also weighs the loss of ``weights="greedy"``.
+            Passed to the members unchanged. It also weights the loss that ``weights="greedy"``
+            minimises.
         groups : array-like of shape (n_samples,), default=None
-            For ``cv``, and for the members that take groups.
+            Group labels for ``cv``, and for the members whose ``fit`` takes groups.
         **fit_params
-            Metadata for the members that request them, under metadata routing.
+            Metadata for the members that request them. Needs scikit-learn's metadata routing.
 
         Returns
         -------
         self
         """
         self._check_parameters()
-        weights = None if isinstance(self.weights, str) else self._given_weights(self.weights)
         with self._fitter(X, y, sample_weight, groups, fit_params) as fitter:
-            tasks = list(self._tasks(fitter.data, fit_params).values())
-            self._assign(train_vote(tasks, weights, self.voting, self.cv, fitter))
+            self._train(fitter, fit_params, cross_fit=False)
         return self
+
+    def fit_transform(
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, **fit_params: Any
+    ) -> Array:
+        """Fit the ensemble, and return the members' out-of-fold predictions for X.
+
+        As with scikit-learn's ``TargetEncoder``, the result differs from
+        ``fit(X, y).transform(X)``: each row is predicted by models that were not trained on it,
+        so y does not leak into the next step of a pipeline. This costs one more fit per member
+        and fold of ``cv``, unless ``weights="greedy"`` needs those fits anyway.
+
+        Rows that ``cv`` never validates on, such as the start of a ``TimeSeriesSplit``, are
+        predicted by five further folds within the training rows of the first split. Frozen
+        members predict X directly, so they must have been trained on other rows.
+
+        Parameters
+        ----------
+        X, y, sample_weight, groups, **fit_params
+            As in ``fit``.
+
+        Returns
+        -------
+        ndarray
+            In the same layout as the result of ``transform``.
+        """
+        self._check_parameters()
+        with self._fitter(X, y, sample_weight, groups, fit_params) as fitter:
+            return self._as_columns(np.stack(self._train(fitter, fit_params, cross_fit=True)))
 
     @classmethod
     def from_fitted(cls, members: Any, **params: Any) -> Self:
-        """A ready ensemble of trained models, with no data and no refit.
+        """Build a fitted ensemble from fitted models, without data and without refitting them.
 
         Parameters
         ----------
         members : list of estimators, list of (str, estimator), or dict
-            They are frozen, not copied. Those without names are named by class and position.
+            The fitted models. They are wrapped in ``FrozenEstimator``, not copied. Models without a
+            name are named by class and position.
         **params
             Other parameters of the ensemble, such as ``weights``.
 
         Returns
         -------
-        A fitted ensemble. Neither ``clone`` nor ``fit`` changes its members.
+        estimator
+            The fitted ensemble. Neither ``clone`` nor ``fit`` changes its members.
+
+        Examples
+        --------
+        >>> from sklearn.linear_model import LinearRegression
+        >>> from sklearn_ensembles import VotingRegressor
+        >>> low, high = (LinearRegression().fit([[0], [1]], y) for y in ([0, 2], [0, 6]))
+        >>> VotingRegressor.from_fitted([low, high], weights=[3, 1]).predict([[1]])
+        array([3.])
         """
         ensemble = cls(freeze_named(members, "members"), **params)
         ensemble._check_parameters()
@@ -114,7 +146,8 @@ class BaseVoting(TransformerMixin, VotingEnsemble):
         """The names of the columns of ``transform``. `input_features` is only checked."""
         self._input_names(input_features)
         prefix = type(self).__name__.lower()
-        names = [f"{prefix}_{m.name}{end}" for m in self._members for end in self._name_ends()]
+        suffixes = self._column_suffixes()
+        names = [f"{prefix}_{m.name}{suffix}" for m in self._members for suffix in suffixes]
         return np.array(names, dtype=object)
 
     def __sklearn_tags__(self) -> Tags:
@@ -122,8 +155,31 @@ class BaseVoting(TransformerMixin, VotingEnsemble):
         tags.transformer_tags.preserves_dtype = []
         return tags
 
-    def _name_ends(self) -> list[str]:
-        """One for each column that a member has in `transform`."""
+    def _train(self, fitter: Fitter, fit_params: dict[str, Any], cross_fit: bool) -> list[Floats]:
+        """Fit the vote. With `cross_fit`, return each member's out-of-fold output for all rows."""
+        data, is_greedy = fitter.data, isinstance(self.weights, str)
+        weights = None if is_greedy else self._given_weights(self.weights)
+        tasks = list(self._tasks(data, fit_params).values())
+        output = partial(voting_output, voting=self.voting, classes=data.classes)
+        folds, outputs = [], []
+        if is_greedy or cross_fit:
+            folds = make_folds(self.cv, data)
+            found = fitter.out_of_fold(tasks, folds, output, may_stop=is_greedy)
+            outputs = [own.outputs for own in found]
+        if weights is None:
+            weights = greedy_weights([Prediction(own) for own in outputs], data, self.voting)
+        self._assign(train_vote(tasks, weights, self.voting, fitter))
+        if not cross_fit:
+            return []
+        n_fitted = len(self.estimators_)  # fewer than the tasks if a callback stopped the fit
+        return fitter.fill_untested_rows(outputs[:n_fitted], tasks[:n_fitted], folds, output)
+
+    def _as_columns(self, outputs: Floats) -> Array:
+        """The result of `transform`, from outputs with the members along the first axis."""
+        return outputs.T
+
+    def _column_suffixes(self) -> list[str]:
+        """The suffix of each column that a member has in `transform`."""
         return [""]
 
     def _assign(self, result: Vote) -> None:
@@ -132,7 +188,7 @@ class BaseVoting(TransformerMixin, VotingEnsemble):
         self._mark_unfitted_as_dropped()
 
     def _outputs(self, X: Any) -> Floats:
-        """Of every member, whatever its weight, with the members along the first axis."""
+        """Every member's output, whatever its weight, with the members along the first axis."""
         output = partial(self._fitted_model().output, X=self._check_X(X))
         return np.stack(list(map_members(output, self._members, self.n_jobs)))
 
@@ -144,32 +200,38 @@ def _is_soft(ensemble: "VotingClassifier") -> bool:
 
 
 class VotingClassifier(ClassifierMixin, BaseVoting):
-    """A weighted vote of any classifiers, trained here or elsewhere.
+    """A weighted vote of any classifiers, which may already be fitted.
 
     Parameters
     ----------
     estimators : list of (str, estimator)
-        The members. One in a ``FrozenEstimator`` is not refitted, and ``"drop"`` is left out.
+        The members. A member wrapped in ``FrozenEstimator`` is not refitted, and a member set to
+        ``"drop"`` is left out.
     voting : "hard" or "soft", default="hard"
-        Count the predicted labels, or average the probabilities. A tie goes to the first class.
+        ``"hard"`` counts the predicted labels, and ``"soft"`` averages the probabilities. A tie
+        goes to the first class in ``classes_``.
     flatten_transform : bool, default=True
-        Whether ``transform`` of a soft vote puts the members' probabilities side by side.
+        Whether ``transform`` of a soft vote returns a 2-D array, with the members' probabilities
+        side by side.
     weights : array-like or "greedy", default=None
-        One per listed member. ``"greedy"`` chooses them by forward selection on out-of-fold
-        loss. A member of weight zero is not asked in ``predict``.
+        One weight per entry of ``estimators``, dropped members included. ``None`` weights all
+        members equally. ``"greedy"`` chooses the weights by forward selection on the out-of-fold
+        loss. ``predict`` skips members of weight zero.
     cv : int, splitter, list of (train, test), "auto" or None, default=None
-        The folds of ``weights="greedy"``, five by default, and otherwise unused.
-        A number gives that many folds, which spread the classes and keep together the
-        ``groups`` passed to ``fit``, or else related rows. ``None`` is the same as ``"auto"``.
+        The cross-validation folds of ``weights="greedy"`` and of ``fit_transform``. Otherwise
+        unused. An integer is the number of folds; ``None`` and ``"auto"`` mean five. These folds
+        are stratified, and keep the ``groups`` passed to ``fit`` together, or without groups,
+        related rows such as duplicates.
     n_jobs : int, default=None
-        How many members joblib fits, or asks for predictions, at once. Inside
-        ``joblib.parallel_config(backend="dask")``, any value but 1 fits them on the cluster.
+        The number of members that are fitted, or predict, in parallel. Inside
+        ``joblib.parallel_config(backend="dask")``, any value but 1 fits the members on the cluster.
     memory : str or joblib.Memory, default=None
-        Where to cache fitted members. The same member on the same rows is then fitted once.
+        A folder or ``joblib.Memory`` that caches fitted members, so that a member with the same
+        parameters and training data is fitted only once.
     random_state : int or RandomState, default=None
         If given, seeds each member that has ``random_state=None``.
     verbose : int or bool, default=0
-        Show progress bars with the time left. It needs the ``progress`` extra.
+        Whether to show progress bars with the remaining time. Needs the ``progress`` extra.
 
     Attributes
     ----------
@@ -180,13 +242,13 @@ class VotingClassifier(ClassifierMixin, BaseVoting):
     estimators_ : list of estimators
         The fitted members, without the dropped ones.
     named_estimators_ : Bunch
-        The same by name.
+        The members of ``estimators_``, by name.
     weights_ : ndarray of shape (n_members,)
-        Their shares of the vote.
+        The weight of each member of ``estimators_``. The weights sum to 1.
     n_features_in_ : int
         The number of columns, if X is a table.
     feature_names_in_ : ndarray of shape (n_features_in_,)
-        Their names, if all are text.
+        The column names, if all are strings.
 
     Examples
     --------
@@ -227,7 +289,7 @@ class VotingClassifier(ClassifierMixin, BaseVoting):
         return LabelEncoder().fit(self.classes_)
 
     def predict(self, X: Any) -> Array:
-        """The class with the largest share of the vote."""
+        """The class with the largest weighted vote."""
         return self._fitted_model().predictions(self._scores(X))
 
     @available_if(_is_soft)
@@ -236,25 +298,30 @@ class VotingClassifier(ClassifierMixin, BaseVoting):
         return self._fitted_model().probabilities(self._scores(X))
 
     def transform(self, X: Any) -> Array:
-        """Each member's say.
+        """Each member's predicted classes or probabilities.
 
         Returns
         -------
         ndarray
-            For a hard vote, positions in ``classes_``, of shape (n_samples, n_members). For a
+            For a hard vote, indices into ``classes_``, of shape (n_samples, n_members). For a
             soft vote, probabilities of shape (n_samples, n_members * n_classes), or
             (n_members, n_samples, n_classes) without ``flatten_transform``.
         """
-        outputs = self._outputs(X)
+        return self._as_columns(self._outputs(X))
+
+    def _as_columns(self, outputs: Floats) -> Array:
         if self.voting == "hard":
             return outputs.argmax(axis=2).T
         return np.hstack(list(outputs)) if self.flatten_transform else outputs
 
-    def _name_ends(self) -> list[str]:
+    def _column_suffixes(self) -> list[str]:
         if self.voting == "hard":
             return [""]
         if not self.flatten_transform:
-            raise ValueError("The output of transform has no columns. Set flatten_transform=True.")
+            raise ValueError(
+                "With flatten_transform=False, transform returns a 3-D array, which has no "
+                "column names. Set flatten_transform=True."
+            )
         return [str(position) for position in range(len(self.classes_))]
 
     def _check_parameters(self) -> None:
@@ -268,43 +335,47 @@ class VotingClassifier(ClassifierMixin, BaseVoting):
 
 
 class VotingRegressor(RegressorMixin, BaseVoting):
-    """A weighted mean or median of any regressors, trained here or elsewhere.
+    """A weighted mean or median of any regressors, which may already be fitted.
 
     Parameters
     ----------
     estimators : list of (str, estimator)
-        The members. One in a ``FrozenEstimator`` is not refitted, and ``"drop"`` is left out.
+        The members. A member wrapped in ``FrozenEstimator`` is not refitted, and a member set to
+        ``"drop"`` is left out.
     voting : "mean" or "median", default="mean"
         How the members' predictions are combined.
     weights : array-like or "greedy", default=None
-        One per listed member. ``"greedy"`` chooses them by forward selection on out-of-fold
-        loss. A member of weight zero is not asked in ``predict``.
+        One weight per entry of ``estimators``, dropped members included. ``None`` weights all
+        members equally. ``"greedy"`` chooses the weights by forward selection on the out-of-fold
+        loss. ``predict`` skips members of weight zero.
     cv : int, splitter, list of (train, test), "auto" or None, default=None
-        The folds of ``weights="greedy"``, five by default, and otherwise unused.
-        A number gives that many folds, which spread the classes and keep together the
-        ``groups`` passed to ``fit``, or else related rows. ``None`` is the same as ``"auto"``.
+        The cross-validation folds of ``weights="greedy"`` and of ``fit_transform``. Otherwise
+        unused. An integer is the number of folds; ``None`` and ``"auto"`` mean five. These folds
+        keep the ``groups`` passed to ``fit`` together, or without groups, related rows such as
+        duplicates.
     n_jobs : int, default=None
-        How many members joblib fits, or asks for predictions, at once. Inside
-        ``joblib.parallel_config(backend="dask")``, any value but 1 fits them on the cluster.
+        The number of members that are fitted, or predict, in parallel. Inside
+        ``joblib.parallel_config(backend="dask")``, any value but 1 fits the members on the cluster.
     memory : str or joblib.Memory, default=None
-        Where to cache fitted members. The same member on the same rows is then fitted once.
+        A folder or ``joblib.Memory`` that caches fitted members, so that a member with the same
+        parameters and training data is fitted only once.
     random_state : int or RandomState, default=None
         If given, seeds each member that has ``random_state=None``.
     verbose : int or bool, default=0
-        Show progress bars with the time left. It needs the ``progress`` extra.
+        Whether to show progress bars with the remaining time. Needs the ``progress`` extra.
 
     Attributes
     ----------
     estimators_ : list of estimators
         The fitted members, without the dropped ones.
     named_estimators_ : Bunch
-        The same by name.
+        The members of ``estimators_``, by name.
     weights_ : ndarray of shape (n_members,)
-        Their shares of the vote.
+        The weight of each member of ``estimators_``. The weights sum to 1.
     n_features_in_ : int
         The number of columns, if X is a table.
     feature_names_in_ : ndarray of shape (n_features_in_,)
-        Their names, if all are text.
+        The column names, if all are strings.
 
     Examples
     --------
@@ -338,4 +409,4 @@ class VotingRegressor(RegressorMixin, BaseVoting):
 
     def transform(self, X: Any) -> Floats:
         """Each member's predictions, with shape (n_samples, n_members)."""
-        return self._outputs(X).T
+        return self._as_columns(self._outputs(X))

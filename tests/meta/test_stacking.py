@@ -122,6 +122,36 @@ def test_no_member_is_tested_on_a_group_it_has_seen(cv):
     assert (stack.oof_predictions_[:, 0] != groups).all()
 
 
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array, pd.DataFrame])
+def test_fit_transform_is_out_of_fold_and_passes_x_through(form):
+    X, y = line()
+    stack = StackingRegressor([("knn", KNeighborsRegressor(1))], passthrough=True)
+    found = stack.fit_transform(form(X), y)
+
+    assert type(found) is type(stack.transform(form(X)))
+    expected = np.column_stack([cross_val_predict(KNeighborsRegressor(1), X, y), X])
+    assert_allclose(found.toarray() if sparse.issparse(found) else found, expected)
+
+
+def test_fit_transform_leaves_the_same_stack_as_fit():
+    X, y = line(noise=1)
+    plain, transforming = (StackingRegressor(REGRESSORS, cv=TimeSeriesSplit(3)) for _ in range(2))
+    found, known = transforming.fit_transform(X, y), plain.fit(X, y).oof_predictions_
+
+    assert_array_equal(transforming.oof_predictions_, known)
+    assert_array_equal(transforming.predict(X), plain.predict(X))
+    assert_array_equal(found[15:], known[15:])
+    assert not np.shares_memory(found, transforming.oof_predictions_)
+
+
+def test_fit_transform_of_prefit_members_is_their_prediction():
+    X, y = line()
+    trained = Ridge().fit(*line(seed=1))
+    stack = StackingRegressor([("old", trained)], cv="prefit")
+
+    assert_allclose(stack.fit_transform(X, y)[:, 0], trained.predict(X))
+
+
 def test_fold_models_can_stand_in_for_a_refit():
     X, y = line()
     trained = FrozenEstimator(Ridge().fit(X, y))

@@ -16,7 +16,7 @@ from ..._members.member import Member
 
 @dataclass(frozen=True)
 class MemberColumns:
-    """`methods` is by the members' listed names. `classes` is None unless y is one label a row."""
+    """`methods` is keyed by member name. `classes` is None for regression and multilabel y."""
 
     methods: Mapping[str, str]
     classes: Array | None
@@ -38,12 +38,12 @@ class MemberColumns:
             return output[:, None]
         if self.classes is not None and self.methods[name] == "predict":
             return np.where(np.isnan(output[:, :1]), np.nan, output.argmax(axis=1)[:, None])
-        # Of two probabilities, the first says nothing new.
+        # With two classes, the first probability is redundant.
         return output[:, 1:] if self.classes is not None and len(self.classes) == 2 else output
 
 
 def unaligned_output(member: Member, method: str, X: Any) -> Floats:
-    """For numbers, or one column per label if a row can have several."""
+    """A regression prediction, or one column per label for multilabel y."""
     if method == "predict":
         return member.values(X)
     output = member.call(method, X)
@@ -54,8 +54,8 @@ def unaligned_output(member: Member, method: str, X: Any) -> Floats:
     return np.column_stack([fractions @ (np.asarray(known) == 1) for fractions, known in pairs])
 
 
-def beside(columns: Floats, X: Any, names: list[str]) -> Any:
-    """The members' columns and then those of X, in X's form. `names` are for all of them."""
+def join_columns(columns: Floats, X: Any, names: list[str]) -> Any:
+    """The members' columns followed by X's, in the form of X. `names` names all the columns."""
     if sparse.issparse(X):
         return sparse.hstack([type(X.tocsr())(columns), X], format="csr")
     frame = as_frame(X)
@@ -64,7 +64,10 @@ def beside(columns: Floats, X: Any, names: list[str]) -> Any:
         # As objects, or NumPy would turn the members' numbers into text.
         return np.hstack([columns, table if table.dtype.kind in "biuf" else np.asarray(X, object)])
     if repeated := [name for name in names[: columns.shape[1]] if names.count(name) > 1]:
-        raise ValueError(f"passthrough would repeat the names {repeated}. Rename those members.")
+        raise ValueError(
+            f"passthrough=True would repeat the names {repeated}, which X already has as columns. "
+            "Rename those members or columns."
+        )
     frame = frame.rename(dict(zip(frame.columns, names[columns.shape[1] :], strict=True)))
     added = [
         nw.new_series(name, column, backend=frame.implementation)

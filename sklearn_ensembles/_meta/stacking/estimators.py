@@ -14,13 +14,14 @@ from ..._data.dataset import Dataset
 from ..._data.held_out import CV
 from ..._data.rows import count_rows
 from ..._members.aggregation import Prediction, combine
+from ..._members.fitter import Fitter
 from ..._members.fitting import adopt
 from ..._members.libraries import is_routing_enabled, type_of
 from ..._members.member import Member
 from ..._runtime.parallel import map_members
 from ..._runtime.parameters import BOOLEAN, ESTIMATOR, Constraints, config_from, store_parameters
 from ..base import MEMBER_CONSTRAINTS, NAMED_LIST, MemberEnsemble, read_for_members
-from .columns import MemberColumns, beside, unaligned_output
+from .columns import MemberColumns, join_columns, unaligned_output
 from .learner import (
     FINAL,
     StackingConfig,
@@ -49,38 +50,68 @@ class BaseStacking(TransformerMixin, MemberEnsemble):
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, **fit_params: Any
     ) -> Self:
-        """Fit the members and the final estimator. If that fails, all stays as it was.
+        """Fit the members and the final estimator. If the fit fails, the stack is unchanged.
 
         Parameters
         ----------
         X : whatever the members take
-            A frame, an array of any shape, a sparse matrix or a list. It keeps its form.
+            A data frame, an array of any shape, a sparse matrix or a list. The members get it in
+            the same form.
         y : array-like of shape (n_samples,)
-            The targets. A classifier also takes 0s and 1s of shape (n_samples, n_labels).
+            The targets. For multilabel classification, 0s and 1s of shape (n_samples, n_labels).
         sample_weight : array-like of shape (n_samples,), default=None
-            Handed to the members and ``final_estimator`` unchanged. For the default one, their
-            scale does not matter.
+            Passed to the members and to ``final_estimator`` unchanged. The default final estimator
+            does not depend on the scale of the weights.
         groups : array-like of shape (n_samples,), default=None
-            For ``cv``, and for the members that take groups.
+            Group labels for ``cv``, and for the members whose ``fit`` takes groups.
         **fit_params
-            Metadata for the estimators that request them, under metadata routing.
+            Metadata for the estimators that request them. Needs scikit-learn's metadata routing.
 
         Returns
         -------
         self
         """
         self._check_parameters()
-        methods = {name: self._method_of(name, own) for name, own in self._templates().items()}
-        own = {"prefix": type(self).__name__.lower(), "has_labels": is_classifier(self)}
-        config = config_from(StackingConfig, vars(self), methods=methods, **own)
         with self._fitter(X, y, sample_weight, groups, fit_params) as fitter:
-            tasks = self._tasks(fitter.data, fit_params)
-            final = tasks.pop(FINAL, None)
-            self._assign(train_stack(config, list(tasks.values()), final, fitter))
+            self._assign(self._train(fitter, fit_params, cross_fit=False))
         return self
 
+    def fit_transform(
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, **fit_params: Any
+    ) -> Any:
+        """Fit the stack, and return the members' out-of-fold predictions for X.
+
+        As with scikit-learn's ``TargetEncoder``, the result differs from
+        ``fit(X, y).transform(X)``: each row is predicted by models that were not trained on it,
+        so y does not leak into the next step of a pipeline.
+
+        Rows that ``cv`` never validates on, such as the start of a ``TimeSeriesSplit``, are
+        predicted by five further folds within the training rows of the first split. They stay
+        NaN in ``oof_predictions_``. Frozen members, and all members with ``cv="prefit"``, predict
+        X directly, so they must have been trained on other rows.
+
+        Parameters
+        ----------
+        X, y, sample_weight, groups, **fit_params
+            As in ``fit``.
+
+        Returns
+        -------
+        array, sparse matrix or data frame
+            With the same columns as the result of ``transform``.
+        """
+        self._check_parameters()
+        with self._fitter(X, y, sample_weight, groups, fit_params) as fitter:
+            result = self._train(fitter, fit_params, cross_fit=True)
+            self._assign(result)
+            return self._with_passthrough(result.cross_fitted, fitter.data.X)
+
     def transform(self, X: Any) -> Any:
-        """What the final estimator gets: the members' columns, then X's with ``passthrough``."""
+        """The final estimator's input: the members' predictions, then X with ``passthrough``.
+
+        For the training rows these predictions are in-sample. Use ``fit_transform`` or
+        ``oof_predictions_`` to train another model on them.
+        """
         return self._final_input(X)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
@@ -93,6 +124,19 @@ class BaseStacking(TransformerMixin, MemberEnsemble):
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = []
         return tags
+
+    def _train(self, fitter: Fitter, fit_params: dict[str, Any], cross_fit: bool) -> StackingResult:
+        config = config_from(
+            StackingConfig,
+            vars(self),
+            methods={name: self._method_of(name, own) for name, own in self._templates().items()},
+            prefix=type(self).__name__.lower(),
+            has_labels=is_classifier(self),
+            cross_fit=cross_fit,
+        )
+        tasks = self._tasks(fitter.data, fit_params)
+        final = tasks.pop(FINAL, None)
+        return train_stack(config, list(tasks.values()), final, fitter)
 
     def _method_of(self, name: str, estimator: Any) -> str:
         return "predict"
@@ -109,7 +153,7 @@ class BaseStacking(TransformerMixin, MemberEnsemble):
 
     @property
     def _classes(self) -> Array | None:
-        """None unless y is one label a row."""
+        """None for a regressor, and for multilabel y."""
         classes = getattr(self, "classes_", None)
         return classes if isinstance(classes, np.ndarray) else None
 
@@ -146,7 +190,7 @@ class BaseStacking(TransformerMixin, MemberEnsemble):
         self.stack_method_ = list(result.methods.values())
 
     def _final_input(self, X: Any) -> Any:
-        """`transform`, whatever `set_output` says."""
+        """The result of `transform`, unaffected by `set_output`."""
         X = self._check_X(X)
         methods = dict(zip(self._fit_state["widths"], self.stack_method_, strict=True))
         stacked = MemberColumns(methods, self._classes)
@@ -157,9 +201,12 @@ class BaseStacking(TransformerMixin, MemberEnsemble):
             return stacked.columns(name, combine(outputs, count_rows(X)))
 
         found = np.hstack(list(map_members(columns, methods, self.n_jobs)))
-        return (
-            beside(found, X, self.get_feature_names_out().tolist()) if self.passthrough else found
-        )
+        return self._with_passthrough(found, X)
+
+    def _with_passthrough(self, columns: Any, X: Any) -> Any:
+        if not self.passthrough:
+            return columns
+        return join_columns(columns, X, self.get_feature_names_out().tolist())
 
     def _predict_params(self, params: Mapping[str, Any]) -> Mapping[str, Any]:
         """Without routing, they all go to the final estimator."""
@@ -176,50 +223,58 @@ class StackingClassifier(ClassifierMixin, BaseStacking):
     Parameters
     ----------
     estimators : list of (str, estimator)
-        The members. One in a ``FrozenEstimator`` is not refitted, and ``"drop"`` is left out.
-        A regressor learns each label's position in ``classes_``.
+        The members. A member wrapped in ``FrozenEstimator`` is not refitted, and a member set to
+        ``"drop"`` is left out. A regressor is trained on each label's index in ``classes_``.
     final_estimator : classifier, default=None
-        ``None`` is a pipeline that turns probabilities into log-odds, then logistic regression.
+        The model that combines the members' predictions. ``None`` is a pipeline that turns
+        probabilities into log-odds and fits a logistic regression on them.
     stack_method : "auto", "predict_proba", "decision_function" or "predict", default="auto"
-        What is called on the members. ``"auto"`` takes the first of these that each has.
+        The method that is called on the members. ``"auto"`` takes the first of ``predict_proba``,
+        ``decision_function`` and ``predict`` that each member has.
     cv : int, splitter, list of (train, test) or "prefit", default=None
-        The folds whose held-out rows the final estimator learns from. They need not cover every
-        row once. ``"prefit"`` takes all members as trained already, on other rows.
-        A number gives that many folds, which spread the classes and keep together the
-        ``groups`` passed to ``fit``, or else related rows. ``None`` is the same as ``"auto"``.
+        The cross-validation folds that give the final estimator its out-of-fold predictions. An
+        integer is the number of folds; ``None`` and ``"auto"`` mean five. These folds are
+        stratified, and keep the ``groups`` passed to ``fit`` together, or without groups, related
+        rows such as duplicates. With your own splits, the final estimator ignores rows that are in
+        no validation fold, and gets the mean prediction for rows that are in several. ``"prefit"``
+        means that all members are already fitted, on other rows.
     passthrough : bool, default=False
-        Whether the final estimator also gets the columns of X. A frame stays a frame.
+        Whether the final estimator also gets the columns of X. A data frame stays a data frame, and
+        a sparse matrix stays sparse.
     refit : bool, default=True
-        Whether members are fitted once more, on all rows. If not, their fold models are averaged.
+        Whether each member is refitted on all rows after cross-validation. If not, its fold models
+        are kept, and their predictions are averaged.
     n_jobs : int, default=None
-        How many members joblib fits, or asks for predictions, at once. Inside
-        ``joblib.parallel_config(backend="dask")``, any value but 1 fits them on the cluster.
+        The number of members that are fitted, or predict, in parallel. Inside
+        ``joblib.parallel_config(backend="dask")``, any value but 1 fits the members on the cluster.
     memory : str or joblib.Memory, default=None
-        Where to cache fitted members. The same member on the same rows is then fitted once.
+        A folder or ``joblib.Memory`` that caches fitted members, so that a member with the same
+        parameters and training data is fitted only once.
     random_state : int or RandomState, default=None
         If given, seeds each member that has ``random_state=None``.
     verbose : int or bool, default=0
-        Show progress bars with the time left. It needs the ``progress`` extra.
+        Whether to show progress bars with the remaining time. Needs the ``progress`` extra.
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
-        The sorted labels. If y has a column per label, a list with an array for each.
+        The sorted labels. For multilabel y, a list with one array per label.
     estimators_ : list of estimators
-        The fitted members, without the dropped ones. Without ``refit``, all their fold models.
+        The fitted members, without the dropped ones. With ``refit=False``, all fold models.
     named_estimators_ : Bunch
-        The same by name. A fold model has the number of its fold, as in ``"knn_0"``.
+        The members of ``estimators_``, by name. The name of a fold model ends in the number of its
+        fold, as in ``"knn_0"``.
     final_estimator_ : estimator
         The fitted final estimator.
     stack_method_ : list of str
         The method that is called on each member.
     oof_predictions_ : ndarray of shape (n_samples, n_columns)
-        The members' out-of-fold columns, in the order of the rows of X. NaN where no fold held
-        the row out.
+        The members' out-of-fold predictions, in the order of the rows of X. NaN for a row that is
+        in no validation fold.
     n_features_in_ : int
         The number of columns, if X is a table.
     feature_names_in_ : ndarray of shape (n_features_in_,)
-        Their names, if all are text.
+        The column names, if all are strings.
 
     Examples
     --------
@@ -262,7 +317,7 @@ class StackingClassifier(ClassifierMixin, BaseStacking):
 
     @available_if(_final_has("predict_proba"))
     def predict_proba(self, X: Any) -> Floats:
-        """The probability of each class, in the order of ``classes_``, or of each label."""
+        """The probability of each class in ``classes_``, or of each label for multilabel y."""
         X = self._final_input(X)
         if self._classes is None:
             return unaligned_output(self._final, "predict_proba", X)
@@ -293,7 +348,10 @@ class StackingClassifier(ClassifierMixin, BaseStacking):
         if table.ndim != 2 or table.shape[1] == 1:
             return super()._read_training(X, y, sample_weight, groups)
         if not np.isin(table, (0, 1)).all():
-            raise ValueError("y has several columns, so it must hold only 0 and 1: one per label.")
+            raise ValueError(
+                "y has several columns, so it is taken as multilabel and must hold only 0 and 1. "
+                "For multiclass targets, pass one column of labels."
+            )
         data = read_for_members(
             X, table, sample_weight, groups, has_classes=False, multi_output=True
         )
@@ -306,46 +364,53 @@ class StackingRegressor(RegressorMixin, BaseStacking):
     Parameters
     ----------
     estimators : list of (str, estimator)
-        The members. One in a ``FrozenEstimator`` is not refitted, and ``"drop"`` is left out.
+        The members. A member wrapped in ``FrozenEstimator`` is not refitted, and a member set to
+        ``"drop"`` is left out.
     final_estimator : regressor, default=None
-        ``None`` is least squares, whose fit does not depend on the unit of y. Its coefficients
-        are kept from being negative, unless ``passthrough`` is set.
+        The model that combines the members' predictions. ``None`` is least squares, which does not
+        depend on the unit of y. Its coefficients are non-negative unless ``passthrough=True``.
     cv : int, splitter, list of (train, test) or "prefit", default=None
-        The folds whose held-out rows the final estimator learns from. They need not cover every
-        row once. ``"prefit"`` takes all members as trained already, on other rows.
-        A number gives that many folds, which spread the classes and keep together the
-        ``groups`` passed to ``fit``, or else related rows. ``None`` is the same as ``"auto"``.
+        The cross-validation folds that give the final estimator its out-of-fold predictions. An
+        integer is the number of folds; ``None`` and ``"auto"`` mean five. These folds keep the
+        ``groups`` passed to ``fit`` together, or without groups, related rows such as duplicates.
+        With your own splits, the final estimator ignores rows that are in no validation fold, and
+        gets the mean prediction for rows that are in several. ``"prefit"`` means that all members
+        are already fitted, on other rows.
     passthrough : bool, default=False
-        Whether the final estimator also gets the columns of X. A frame stays a frame.
+        Whether the final estimator also gets the columns of X. A data frame stays a data frame, and
+        a sparse matrix stays sparse.
     refit : bool, default=True
-        Whether members are fitted once more, on all rows. If not, their fold models are averaged.
+        Whether each member is refitted on all rows after cross-validation. If not, its fold models
+        are kept, and their predictions are averaged.
     n_jobs : int, default=None
-        How many members joblib fits, or asks for predictions, at once. Inside
-        ``joblib.parallel_config(backend="dask")``, any value but 1 fits them on the cluster.
+        The number of members that are fitted, or predict, in parallel. Inside
+        ``joblib.parallel_config(backend="dask")``, any value but 1 fits the members on the cluster.
     memory : str or joblib.Memory, default=None
-        Where to cache fitted members. The same member on the same rows is then fitted once.
+        A folder or ``joblib.Memory`` that caches fitted members, so that a member with the same
+        parameters and training data is fitted only once.
     random_state : int or RandomState, default=None
         If given, seeds each member that has ``random_state=None``.
     verbose : int or bool, default=0
-        Show progress bars with the time left. It needs the ``progress`` extra.
+        Whether to show progress bars with the remaining time. Needs the ``progress`` extra.
 
     Attributes
     ----------
     estimators_ : list of estimators
-        The fitted members, without the dropped ones. Without ``refit``, all their fold models.
+        The fitted members, without the dropped ones. With ``refit=False``, all fold models.
     named_estimators_ : Bunch
-        The same by name. A fold model has the number of its fold, as in ``"knn_0"``.
+        The members of ``estimators_``, by name. The name of a fold model ends in the number of its
+        fold, as in ``"knn_0"``.
     final_estimator_ : estimator
         The fitted final estimator.
     stack_method_ : list of str
         The method that is called on each member.
     oof_predictions_ : ndarray of shape (n_samples, n_columns)
-        The members' out-of-fold columns, in the order of the rows of X. NaN where no fold held
-        the row out.
+        The members' out-of-fold predictions, in the order of the rows of X. NaN for a row that is
+        in no validation fold.
     n_features_in_ : int
         The number of columns, if X is a table.
     feature_names_in_ : ndarray of shape (n_features_in_,)
-        Their names, if all are text.
+        The column names, if all are strings.
 
     Examples
     --------
@@ -377,6 +442,6 @@ class StackingRegressor(RegressorMixin, BaseStacking):
         store_parameters(self, locals())
 
     def predict(self, X: Any, **predict_params: Any) -> Any:
-        """The final estimator's prediction. It gets `predict_params`, such as ``return_std``."""
+        """The final estimator's prediction. `predict_params`, such as ``return_std``, go to it."""
         X, params = self._final_input(X), self._predict_params(predict_params)
         return self._final.call("predict", X, **params) if params else self._final.values(X)

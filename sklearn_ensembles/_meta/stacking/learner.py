@@ -18,18 +18,19 @@ from sklearn.preprocessing import FunctionTransformer
 
 from ..._core.types import Floats
 from ..._data.dataset import Dataset
+from ..._data.held_out import Split
 from ..._members.aggregation import covered_rows
 from ..._members.fitter import Fitter
 from ..._members.fitting import Task, adopt, fit_member
 from ..._members.folds import make_folds
 from ..._members.libraries import is_frozen, is_routing_enabled
 from ..._members.member import Member
-from .columns import MemberColumns, beside
+from .columns import MemberColumns, join_columns
 
 FINAL = "final_estimator"
-# A member that claims certainty, as trees and neighbours do, counts as this close to it.
+# Probabilities are clipped before the logit, since trees and nearest neighbours predict 0 and 1.
 LEAST_PROBABILITY = 1e-3
-# Around one half the result then moves as the probability does, and meets the same penalty.
+# Near 0.5, log-odds times this have the slope of the probability, and so get the same L2 penalty.
 SCALE = 0.25
 
 
@@ -40,7 +41,8 @@ class StackingConfig:
     refit: bool
     methods: dict[str, str]  # by listed member
     prefix: str  # of the names of the members' columns
-    has_labels: bool  # one per row, or several
+    has_labels: bool  # whether the stack is a classifier
+    cross_fit: bool  # whether `fit_transform` needs an out-of-fold output for every row
 
 
 class StackingResult(NamedTuple):
@@ -48,7 +50,8 @@ class StackingResult(NamedTuple):
     final: Member
     methods: dict[str, str]
     widths: dict[str, int]  # the columns of each listed member
-    out_of_fold: Floats
+    out_of_fold: Floats  # NaN in the rows that `cv` never validates on
+    cross_fitted: Floats | None  # with `cross_fit`: the same, with those rows filled in
     data: Dataset
 
 
@@ -60,30 +63,19 @@ def train_stack(
     if config.passthrough and data.schema is None:
         raise ValueError("passthrough needs a 2-D array or a frame as X. Set it to False.")
     stacked = MemberColumns(config.methods, data.classes)
-    members, outputs = _fit_members(config, tasks, fitter, stacked)
+    folds = [] if is_prefit(config.cv) else make_folds(config.cv, data)
+    members, outputs = _fit_members(config, tasks, folds, fitter, stacked)
     methods = dict(islice(config.methods.items(), len(outputs)))
     blocks = list(map(stacked.columns, methods, outputs))
     widths = {name: block.shape[1] for name, block in zip(methods, blocks, strict=True)}
-    X = out_of_fold = np.hstack(blocks)
-    if config.passthrough and data.schema is not None:
-        X = beside(X, data.X, stacked_names(config.prefix, widths) + data.schema.feature_names)
-
-    # Nobody can set requests on the default, so it gets the weights without routing.
-    is_routed = is_routing_enabled() and final is not None
-    if final is None:
-        by_column = np.repeat(list(methods.values()), list(widths.values()))
-        estimator = default_final(config.has_labels, config.passthrough)
-        if config.has_labels:
-            estimator = estimator if data.y.ndim == 1 else MultiOutputClassifier(estimator)
-            probabilities = np.flatnonzero(by_column == "predict_proba").tolist()
-            estimator = on_log_odds(estimator, probabilities, sparse.issparse(X))
-        final = Task(FINAL, estimator, weight=_as_counts(data.weight))
-    with fitter.progress.stage("Fitting the final estimator", "final estimator", 1) as stage:
-        for task in stage.follow([replace(final, rows=covered_rows(out_of_fold))]):
-            with config_context(enable_metadata_routing=is_routed):
-                fitted = fit_member(task, X, data.y, data.classes)
-            stage.end_step()
-    return StackingResult(members, fitted, methods, widths, out_of_fold, data)
+    out_of_fold, cross_fitted = np.hstack(blocks), None
+    if config.cross_fit:
+        if folds:
+            fitted = tasks[: len(outputs)]
+            outputs = fitter.fill_untested_rows(outputs, fitted, folds, stacked.output)
+        cross_fitted = np.hstack(list(map(stacked.columns, methods, outputs)))
+    final_member = _fit_final(config, final, out_of_fold, widths, fitter)
+    return StackingResult(members, final_member, methods, widths, out_of_fold, cross_fitted, data)
 
 
 def default_final(has_labels: bool, passthrough: bool) -> Any:
@@ -105,24 +97,59 @@ def is_prefit(cv: Any) -> bool:
 
 
 def _fit_members(
-    config: StackingConfig, tasks: list[Task], fitter: Fitter, stacked: MemberColumns
+    config: StackingConfig,
+    tasks: list[Task],
+    folds: list[Split],
+    fitter: Fitter,
+    stacked: MemberColumns,
 ) -> tuple[list[Member], list[Floats]]:
     """The members to keep, and each listed member's output on rows that it has not seen."""
     if is_prefit(config.cv):
         members = [adopt(task.name, task.estimator) for task in tasks]
         return members, [stacked.output(member, fitter.data.X) for member in members]
-    folds = make_folds(config.cv, fitter.data)
-    held_out = fitter.out_of_fold(
+    found = fitter.out_of_fold(
         tasks, folds, stacked.output, keep_members=not config.refit, may_stop=True
     )
-    tasks, outputs = tasks[: len(held_out)], [own.outputs for own in held_out]
+    tasks, outputs = tasks[: len(found)], [own.outputs for own in found]
     if config.refit:
         members = fitter.fit_some(tasks, len(tasks), is_enough=lambda _: True)
         return members, outputs[: len(members)]
     members = []
-    for task, own in zip(tasks, held_out, strict=True):
+    for task, own in zip(tasks, found, strict=True):
         members += [adopt(task.name, task.estimator)] if is_frozen(task.estimator) else own.members
     return members, outputs
+
+
+def _fit_final(
+    config: StackingConfig,
+    final: Task | None,
+    out_of_fold: Floats,
+    widths: dict[str, int],
+    fitter: Fitter,
+) -> Member:
+    """Fit the final estimator, or the default one, on the rows that have out-of-fold columns."""
+    data, X = fitter.data, out_of_fold
+    if config.passthrough and data.schema is not None:
+        X = join_columns(
+            X, data.X, stacked_names(config.prefix, widths) + data.schema.feature_names
+        )
+
+    # Nobody can set requests on the default, so it gets the weights without routing.
+    is_routed = is_routing_enabled() and final is not None
+    if final is None:
+        by_column = np.repeat([config.methods[name] for name in widths], list(widths.values()))
+        estimator = default_final(config.has_labels, config.passthrough)
+        if config.has_labels:
+            estimator = estimator if data.y.ndim == 1 else MultiOutputClassifier(estimator)
+            probabilities = np.flatnonzero(by_column == "predict_proba").tolist()
+            estimator = on_log_odds(estimator, probabilities, sparse.issparse(X))
+        final = Task(FINAL, estimator, weight=_as_counts(data.weight))
+    with fitter.progress.stage("Fitting the final estimator", "final estimator", 1) as stage:
+        for task in stage.follow([replace(final, rows=covered_rows(out_of_fold))]):
+            with config_context(enable_metadata_routing=is_routed):
+                fitted = fit_member(task, X, data.y, data.classes)
+            stage.end_step()
+    return fitted
 
 
 def on_log_odds(final: Any, columns: list[int], is_sparse: bool) -> Pipeline:
@@ -142,9 +169,10 @@ def on_log_odds(final: Any, columns: list[int], is_sparse: bool) -> Pipeline:
 
 
 def _as_counts(weight: Floats | None) -> Floats | None:
-    """In units of the lightest row, or a penalty would outweigh weights that sum to 1.
+    """Weights in units of the lightest row, or the L2 penalty would swamp weights that sum to 1.
 
-    Counts of rows stay as they are. The unit is kept near the mean, so that the penalty still acts.
+    Counts of rows stay as they are. The unit is at least a tenth of the mean, so that the penalty
+    still acts.
     """
     if weight is None:
         return None
