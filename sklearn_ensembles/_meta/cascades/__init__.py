@@ -1,1 +1,1 @@
-"""Stages in order, where a row leaves at the first one that is sure of it."""
+"""Classifiers in sequence, where the first confident stage decides a row."""

@@ -1,4 +1,4 @@
-"""What the cascade and the one-class-at-a-time chain share."""
+"""What CascadeClassifier and OneVsRestCascadeClassifier share."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, Self
@@ -26,38 +26,38 @@ class BaseCascade(ClassifierMixin, MemberEnsemble):
     _needs_all_members = True
 
     def decide(self, X: Any) -> Bunch:
-        """What becomes of each row. No stage sees a row that has left.
+        """Predict each row, and report which stage decided it. Later stages never see that row.
 
         Returns
         -------
         Bunch
-            Of four arrays, with an entry per row:
+            Four arrays, each with one entry per row:
 
-            - ``label``: as from ``predict``.
-            - ``stage``: where the row left, from 0.
-            - ``probability``: that of the label.
-            - ``settled``: false if the last stage has a threshold and the row misses it.
+            - ``label``: the predicted class, as from ``predict``.
+            - ``stage``: the index of the stage that decided the row, from 0.
+            - ``probability``: the probability of ``label``.
+            - ``settled``: false if the last stage has a threshold and the row does not reach it.
         """
         X = self._check_X(X)
         return gather(self._walk(X), self.classes_)
 
     def predict(self, X: Any) -> Array:
-        """A class for each row, settled or not."""
+        """The predicted class of each row, including rows that ``decide`` marks as not settled."""
         return self.decide(X).label
 
     def fit_thresholds(
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None
     ) -> Self:
-        """Choose the thresholds again, for the present parameters, and refit no stage.
+        """Choose the thresholds again on new data, with the current parameters and no refit.
 
         Parameters
         ----------
         X, y : as for ``fit``
-            Rows that no stage was trained on.
+            A validation set that no stage was trained on.
         sample_weight : array-like of shape (n_samples,), default=None
-            Rows of weight zero are left out. The others count alike.
+            Rows of weight zero are left out. All other rows count equally.
         groups : array-like of shape (n_samples,), default=None
-            Each group counts once.
+            Group labels. Each group counts as one independent row.
 
         Returns
         -------
@@ -70,7 +70,7 @@ class BaseCascade(ClassifierMixin, MemberEnsemble):
         return self
 
     def _walk(self, X: Any) -> Iterator[Exits]:
-        """Ask one stage per step, about the rows that are left."""
+        """Run one stage per step, on the rows that are still undecided."""
         raise NotImplementedError
 
     def _recertified(self, data: Dataset) -> Any:
@@ -94,5 +94,5 @@ def gather(exits: Iterable[Exits], classes: Array) -> Bunch:
 
 
 def rows_left(X: Any, rows: Ints) -> Any:
-    """For ascending rows. The first stage gets X itself, not a copy."""
+    """The given ascending rows of X. The first stage gets X itself, not a copy."""
     return X if len(rows) == count_rows(X) else take_rows(X, rows)

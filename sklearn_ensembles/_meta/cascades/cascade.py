@@ -25,49 +25,68 @@ from .thresholds import BY_LABEL, NEVER, PROBABILITY, is_sure, per_class, per_st
 
 
 class CascadeClassifier(BaseCascade):
-    """Classifiers in order, where a row leaves at the first one that is sure of it.
+    """A sequence of classifiers, where the first confident stage decides each row.
+
+    Cheap early stages decide the easy rows, and only the other rows reach the expensive last stage.
+    By default, the thresholds are certified on a validation set: with probability ``confidence``,
+    the ``risk`` on new rows is at most ``max_risk``.
+
+    The guarantee is about the predicted labels only. It does not cover the ranking or the
+    calibration of ``predict_proba``, whose rows come from different stages. The cascade's ROC AUC
+    and log loss can be worse than those of its last stage.
 
     Parameters
     ----------
     estimators : list of (str, estimator), default=None
-        The stages, from cheap to dear. One with a threshold needs ``predict_proba``. One in a
-        ``FrozenEstimator`` is not refitted, and ``"drop"`` is left out. ``None`` is 30 small
-        boosted trees before a random forest. A stage that is dropped after the fit runs until
-        the next ``fit``, ``fit_thresholds`` or ``set_thresholds``.
+        The stages, from cheapest to most expensive. ``None`` is 30 rounds of gradient boosting with
+        small trees, followed by a random forest. A stage with a threshold needs ``predict_proba``.
+        A stage wrapped in ``FrozenEstimator`` is not refitted, and a stage set to ``"drop"`` is
+        left out. A stage that is dropped after the fit keeps running until the next ``fit``,
+        ``fit_thresholds`` or ``set_thresholds``.
     thresholds : "auto", float, dict or list, default="auto"
-        A row leaves when the probability of its most likely class reaches the threshold. With a
-        dict of label to probability, only the named classes leave. ``"auto"`` bounds ``risk``.
-        A list has an entry per listed early stage, and may have one more for the last, which
-        leaves the doubtful rows unsettled: ``[0.99, 0.8]`` or ``["auto", 0.8]`` for two stages.
+        A stage decides a row when the probability of the most likely class reaches the stage's
+        threshold. ``"auto"`` chooses thresholds that bound ``risk``. A float applies to all early
+        stages. With a dict from label to probability, only the named classes are decided early. A
+        list has one entry per early stage, dropped stages included. It may end with an entry for
+        the last stage, below which ``decide`` marks a row as not ``settled``: for two stages,
+        ``[0.99, 0.8]`` or ``["auto", 0.8]``.
     risk : "excess", "error" or "miss", default="excess"
-        What ``"auto"`` bounds. ``"excess"``: for each class, the share of its rows that an early
-        stage gets wrong and the last stage would get right. ``"error"``: the error among the
-        rows settled early. ``"miss"``: for each class, the share of its rows settled early as
-        another. Where ``"excess"`` would cost the last stage over two thirds of its rows, that
-        stage learns from all, and the stricter ``"miss"`` is certified.
+        The quantity that ``thresholds="auto"`` bounds.
+
+        - ``"excess"``: for each class, the fraction of its rows that an early stage gets wrong
+          and the last stage would get right. So no class's recall is more than ``max_risk``
+          below that of the fitted last stage, which is not trained on the validation set. If
+          that would cost the last stage over 35% of the rows, and ``cv`` is not a single split,
+          it is trained on all rows and the stricter ``"miss"`` is certified instead.
+        - ``"miss"``: for each class, the fraction of its rows that an early stage gets wrong.
+          The last stage is trained on all rows, and fewer rows are decided early.
+        - ``"error"``: the error rate among the rows that are decided early.
     max_risk : float, default=0.02
-        The bound.
+        The upper bound on ``risk``.
     confidence : float, default=0.95
-        The probability that the bound holds, over the draw of the held-out rows.
+        The probability that the bound holds, over the random choice of the validation set.
     cv : "auto", None, int, splitter or list of (train, test), default="auto"
-        The rows on which thresholds are certified. No stage that the risk depends on learns from
-        them, unless no row may leave early. ``"auto"`` and ``None`` hold out a quarter, or up to
-        nine tenths if that is too few. A number, or an unshuffled ``KFold`` or
-        ``StratifiedKFold``, starts from one row in that many, drawn at random. Of other splits
-        the last is used, joined with those before it if its test rows are too few. With one
-        split, no stage ever learns from its test rows.
+        The validation set on which the thresholds are certified. The stages that the risk depends
+        on are not trained on it, unless no threshold can be certified. ``"auto"`` and ``None`` take
+        a random 25% of the rows, or up to 90% if that gives fewer than ``rows_needed_``. An integer
+        k, or an unshuffled ``KFold`` or ``StratifiedKFold`` with k folds, starts from a random 1/k
+        of the rows instead. With other splitters, the test rows of the last split are used, and
+        those of earlier splits are added if they are too few. With a single split, no stage is ever
+        trained on its test rows.
     train_on : "all" or "unsettled", default="all"
-        ``"unsettled"`` trains a stage on the rows that earlier ones leave, judged out of fold.
-        A class with fewer than five rows left keeps those that the stage before had. With
-        ``thresholds="auto"``, a stage also gets a random tenth of the settled rows.
+        ``"unsettled"`` trains each later stage only on the rows that the earlier stages leave
+        undecided, judged by out-of-fold predictions. A class with fewer than five undecided rows
+        keeps all the rows that it had in the previous stage. With ``thresholds="auto"``, a later
+        stage also gets a random 10% of the decided rows.
     n_jobs : int, default=None
-        How many stages and fold models joblib fits at once.
+        The number of stages and fold models that are fitted in parallel.
     memory : str or joblib.Memory, default=None
-        Where to cache fitted members. The same member on the same rows is then fitted once.
+        A folder or ``joblib.Memory`` that caches fitted members, so that a member with the same
+        parameters and training data is fitted only once.
     random_state : int or RandomState, default=None
-        If given, draws the held-out rows, and seeds each stage that has ``random_state=None``.
+        If given, seeds the validation split and each stage that has ``random_state=None``.
     verbose : int or bool, default=0
-        Show progress bars with the time left. It needs the ``progress`` extra.
+        Whether to show progress bars with the remaining time. Needs the ``progress`` extra.
 
     Attributes
     ----------
@@ -76,19 +95,20 @@ class CascadeClassifier(BaseCascade):
     estimators_ : list of estimators
         The fitted stages, without the dropped ones.
     named_estimators_ : Bunch
-        The same by name.
+        The stages of ``estimators_``, by name.
     thresholds_ : list
-        One per early stage, and one for the last if it has any. Infinity settles nothing.
+        One threshold per early stage, and one for the last stage if it was given one. A stage with
+        an infinite threshold decides no rows.
     guarantee_ : "exact" or None
-        ``"exact"`` if the bound holds for these stages and thresholds, as it does when no row
-        leaves early. ``None`` if you gave the thresholds.
+        ``"exact"`` if the bound on ``risk`` holds for these stages and thresholds, which includes
+        the case that no row is decided early. ``None`` if you gave the thresholds.
     rows_needed_ : int
-        The held-out rows that it takes to certify a stage that makes no mistakes: of each
-        class, or in all for ``risk="error"``.
+        The number of validation rows needed to certify a stage that makes no mistakes: per class,
+        or in total for ``risk="error"``.
     n_features_in_ : int
         The number of columns, if X is a table.
     feature_names_in_ : ndarray of shape (n_features_in_,)
-        Their names, if all are text.
+        The column names, if all are strings.
 
     Examples
     --------
@@ -131,20 +151,23 @@ class CascadeClassifier(BaseCascade):
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, **fit_params: Any
     ) -> Self:
-        """Fit the stages and choose the thresholds. If that fails, all stays as it was.
+        """Fit the stages and choose the thresholds. If the fit fails, the estimator is unchanged.
 
         Parameters
         ----------
         X : whatever the stages take
-            A frame, an array of any shape, a sparse matrix or a list. It keeps its form.
+            A data frame, an array of any shape, a sparse matrix or a list. The stages get it in the
+            same form.
         y : array-like of shape (n_samples,)
             The labels.
         sample_weight : array-like of shape (n_samples,), default=None
-            Handed to the stages unchanged. The risk counts all rows of positive weight alike.
+            Passed to the stages unchanged. The risk is not weighted: all rows of positive weight
+            count equally.
         groups : array-like of shape (n_samples,), default=None
-            For ``cv``, and for the stages that take groups. The risk counts each group once.
+            Group labels for ``cv``, and for the stages whose ``fit`` takes groups. The risk counts
+            each group as one independent row.
         **fit_params
-            Metadata for the stages that request them, under metadata routing.
+            Metadata for the stages that request them. Needs scikit-learn's metadata routing.
 
         Returns
         -------
@@ -160,20 +183,23 @@ class CascadeClassifier(BaseCascade):
 
     @classmethod
     def from_fitted(cls, stages: Any, thresholds: Any, **params: Any) -> Self:
-        """A ready cascade of trained models, with no data and no refit.
+        """Build a fitted cascade from fitted models, without data and without refitting them.
 
         Parameters
         ----------
         stages : list of estimators, list of (str, estimator), or dict
-            They are frozen, not copied. Those without names are named by class and position.
+            The fitted models. They are wrapped in ``FrozenEstimator``, not copied. Models without a
+            name are named by class and position.
         thresholds : float, dict or list
-            As in the constructor. ``fit_thresholds`` can replace them later.
+            As in the constructor, but not ``"auto"``. To certify thresholds, call
+            ``fit_thresholds`` afterwards.
         **params
             Other parameters of the cascade.
 
         Returns
         -------
-        A fitted cascade. Neither ``clone`` nor ``fit`` changes its stages.
+        CascadeClassifier
+            The fitted cascade. Neither ``clone`` nor ``fit`` changes its stages.
         """
         cascade = cls(freeze_named(stages, "stages"), thresholds=thresholds, **params)
         cascade._check_parameters()
@@ -187,12 +213,12 @@ class CascadeClassifier(BaseCascade):
         return cascade.set_thresholds(thresholds)
 
     def set_thresholds(self, thresholds: Any) -> Self:
-        """Give a fitted cascade other ``thresholds``, without a refit and without a guarantee."""
+        """Replace the ``thresholds`` of a fitted cascade, without a refit and with no guarantee."""
         check_is_fitted(self)
         with self._all_or_nothing(keep_fit=True):
             self.thresholds = thresholds
             self._check_parameters()
-            if any(map(is_auto, self._entries)):
+            if any(map(is_auto, self._stage_thresholds)):
                 raise ValueError(
                     "thresholds='auto' needs data. Give numbers here, then call "
                     "fit_thresholds(X, y) on rows that the stages have not seen."
@@ -201,19 +227,23 @@ class CascadeClassifier(BaseCascade):
         return self
 
     def predict_proba(self, X: Any) -> Floats:
-        """The probabilities of the stage where each row leaves, in the order of ``classes_``."""
+        """The probability of each class in ``classes_``, from the stage that decided the row.
+
+        Different rows come from different stages, and the guarantee does not cover their ranking or
+        calibration. To rank rows, as for ROC AUC, use the last stage, ``estimators_[-1]``.
+        """
         X = self._check_X(X)
         probabilities = np.empty((count_rows(X), len(self.classes_)))
-        for exits, own in self._ask_in_turn(X):
+        for exits, own in self._run_stages(X):
             probabilities[exits.rows] = own
         return probabilities
 
     def _walk(self, X: Any) -> Iterator[Exits]:
-        return (exits for exits, _ in self._ask_in_turn(X))
+        return (exits for exits, _ in self._run_stages(X))
 
-    def _ask_in_turn(self, X: Any) -> Iterator[tuple[Exits, Floats]]:
+    def _run_stages(self, X: Any) -> Iterator[tuple[Exits, Floats]]:
         members, rows = self._members, np.arange(count_rows(X))
-        # A last stage without a threshold settles all that reach it.
+        # A last stage without a threshold decides every row that reaches it.
         for member, threshold in zip(members, [*self.thresholds_, 0.0], strict=False):
             probabilities = member.votes(rows_left(X, rows), self.classes_)
             settled = is_sure(probabilities, threshold, self.classes_)
@@ -233,7 +263,7 @@ class CascadeClassifier(BaseCascade):
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        for name, estimator in list(self._templates().items())[: len(self._entries)]:
+        for name, estimator in list(self._templates().items())[: len(self._stage_thresholds)]:
             if not hasattr(estimator, "predict_proba"):
                 raise ValueError(
                     f"thresholds need predict_proba, which stage {name!r} lacks. Wrap it in "
@@ -241,7 +271,7 @@ class CascadeClassifier(BaseCascade):
                 )
 
     @property
-    def _entries(self) -> list[Any]:
+    def _stage_thresholds(self) -> list[Any]:
         """`thresholds`, stage by stage."""
         is_kept = [not is_dropped(estimator) for _, estimator in self._listed()]
         return per_stage(self.thresholds, is_kept or [True] * len(self._templates()))
@@ -252,10 +282,12 @@ class CascadeClassifier(BaseCascade):
 
     def _config(self, classes: Array) -> CascadeConfig:
         seed = split_seed(self.random_state)
-        return CascadeConfig(seed, self._bound(classes), self._entries, self.cv, self.train_on)
+        return CascadeConfig(
+            seed, self._bound(classes), self._stage_thresholds, self.cv, self.train_on
+        )
 
     def _listed_stages(self) -> CascadeResult:
-        """New thresholds speak of the stages as they are listed now, so dropped ones go."""
+        """The fitted stages that are still listed, since new thresholds refer to the new list."""
         fitted, listed = {member.name: member for member in self._members}, list(self._templates())
         if listed != list(fitted) and (self.train_on == "unsettled" or set(listed) - set(fitted)):
             raise ValueError(
@@ -269,12 +301,12 @@ class CascadeClassifier(BaseCascade):
 
     def _assign(self, result: CascadeResult) -> None:
         early, bound = result.certified or [], self._bound(result.classes)
-        thresholds = early + self._entries[len(early) :]
+        thresholds = early + self._stage_thresholds[len(early) :]
         for threshold in thresholds:
             per_class(threshold, result.classes)  # raises if it names other labels
-        idle = [m.name for m, own in zip(result.members, early, strict=False) if own == NEVER]
-        if idle and result.truth is not None:
-            warnings.warn(bound.explain(idle, result.truth, result.classes), stacklevel=3)
+        unused = [m.name for m, own in zip(result.members, early, strict=False) if own == NEVER]
+        if unused and result.truth is not None:
+            warnings.warn(bound.explain(unused, result.truth, result.classes), stacklevel=3)
         self._set_members(result.members, result.schema, result.classes)
         self.thresholds_, self.rows_needed_ = thresholds, bound.rows_needed
         self.guarantee_ = None if result.certified is None else "exact"

@@ -21,13 +21,14 @@ from .certifying import RowsNeeded, certifying_split, independent_rows, read_cv
 from .risk import Evidence, RiskBound
 from .thresholds import NEVER, is_sure, per_class
 
-# Weak early stages cost only time, so they may give up most rows. A weak last stage costs accuracy.
+# The largest validation set. Weak early stages cost only time, so they may give up most rows.
 MOST_HELD_OUT = 0.9
-MOST_HELD_OUT_OF_LAST_STAGE = 2 / 3
-# How many times `rows_needed_` are worth holding out. "error" counts only the rows that leave.
+# A weak last stage costs recall, which "excess" does not see. This allows for one fold of three.
+MOST_HELD_OUT_OF_LAST_STAGE = 0.35
+# The multiple of `rows_needed_` that is worth validating on. "error" counts only decided rows.
 MARGINS = {"excess": 1, "miss": 2, "error": 8}
 # Chosen thresholds may come out stricter than those that picked a later stage's rows, and send it
-# rows unlike them. So it also learns from this share of the rows that were settled.
+# rows unlike them. So it also learns from this fraction of the rows that were decided.
 SETTLED_FRACTION = 0.1
 
 
@@ -66,7 +67,7 @@ def train_cascade(
 
 
 def certify_stages(config: CascadeConfig, stages: CascadeResult, data: Dataset) -> CascadeResult:
-    """On rows that no stage has seen."""
+    """Choose the thresholds on rows that no stage has seen."""
     rows = independent_rows(data.counted_rows, data, config.seed, config.bound.is_per_class)
     evidence = _evidence(stages.members, data, rows, stages.classes)
     return stages._replace(certified=config.bound.certify(evidence), truth=evidence.truth)
@@ -75,7 +76,7 @@ def certify_stages(config: CascadeConfig, stages: CascadeResult, data: Dataset) 
 def _fit_and_certify(
     config: CascadeConfig, tasks: list[Task], fitter: Fitter, classes: Array
 ) -> CascadeResult:
-    """No stage that has a say in the risk learns from the certifying rows, then or later."""
+    """No stage that the risk depends on is trained on the validation rows, then or later."""
     data, bound, seed = fitter.data, config.bound, config.seed
     allowed = read_cv(config.cv, data, seed)
     if is_one_split := len(allowed.folds) == 1:  # the user may have plans for its test rows
@@ -97,12 +98,10 @@ def _fit_and_certify(
         chosen = [task.within(train) for task in tested] + tasks[len(tested) :]
         if config.train_on == "unsettled":
             # The thresholds are not yet known, so stricter ones stand in.
-            stages, stricter = (
-                OutOfFoldStages(fitter, folds_within(train, data), classes),
-                bound.with_margin(),
-            )
+            stages = OutOfFoldStages(fitter, folds_within(train, data), classes)
+            stricter = bound.with_margin()
             first_pass = stricter.certify(stages.evidence(chosen[:-1], stricter, seed))
-            chosen = stages.on_unsettled(chosen, first_pass, sample_of_all(len(data), seed))
+            chosen = stages.on_unsettled(chosen, first_pass, _settled_sample(len(data), seed))
     members = fitter.fit(chosen)
     evidence = _evidence(members[: len(tested)] if is_enough else [], data, test, classes)
     early = (bound if is_last_tested else bound.for_any_last_stage()).certify(evidence)
@@ -156,6 +155,6 @@ class OutOfFoldStages:
         return [own.outputs for own in self.fitter.out_of_fold(tasks, self.folds, output)]
 
 
-def sample_of_all(n_rows: int, seed: int) -> Bools:
-    """Drawn apart from the held-out rows, which follow from the same seed."""
+def _settled_sample(n_rows: int, seed: int) -> Bools:
+    """Drawn independently of the validation rows, which follow from the same seed."""
     return np.random.default_rng([seed, 1]).random(n_rows) < SETTLED_FRACTION

@@ -1,6 +1,6 @@
-"""The one split behind a guarantee: the rows that certify, and those that are left to learn from.
+"""Splits the rows into a training set and the validation set that certifies a guarantee.
 
-How many rows are held out depends on the labels and the groups alone, never on what a stage says.
+The size of the validation set depends on the labels and groups only, never on the predictions.
 """
 
 from collections.abc import Iterator
@@ -17,29 +17,29 @@ from ..._members.folds import choose_folds
 from ..._runtime.parameters import is_integer
 
 DEFAULT_FRACTION = 0.25
-# Up to this share, more rows than the fewest are held out, so that some mistakes are allowed.
+# Up to this fraction, the validation set gets more rows than needed, to allow for some mistakes.
 AMPLE_FRACTION = 0.75
-# Of the class that is in shortest supply. Many estimators fail on fewer.
+# Training rows of the scarcest class. Many estimators fail on fewer.
 FEWEST_TO_LEARN_FROM = 10
 
 
 class RowsNeeded(NamedTuple):
-    """The held-out rows that a guarantee asks for."""
+    """The validation rows that a guarantee asks for."""
 
     needed: Ints  # of each class, or one number for all together
-    margin: float  # how many times as many are welcome
+    margin: float  # the multiple of `needed` that is worth having
     largest_fraction: float
 
 
 class AllowedSplits(NamedTuple):
-    """The held-out rows that `cv` allows: those of its folds, or if there are none, any."""
+    """The validation rows that `cv` allows: those of its folds, or any rows if it has none."""
 
     folds: list[Split]
     smallest_fraction: float = 0.0
 
 
 def read_cv(cv: Any, data: Dataset, seed: int) -> AllowedSplits:
-    """Unshuffled folds give only their size: the end of a sorted table is no sample of it."""
+    """Unshuffled folds only set the size, since the end of a sorted table is no random sample."""
     if is_default(cv):
         return AllowedSplits([], DEFAULT_FRACTION)
     if is_integer(cv):
@@ -47,12 +47,15 @@ def read_cv(cv: Any, data: Dataset, seed: int) -> AllowedSplits:
     if type(cv) in (KFold, StratifiedKFold) and not cv.shuffle:
         return AllowedSplits([], 1 / cv.n_splits)
     if not (folds := choose_folds(cv, data, seed)):
-        raise ValueError("cv holds out only rows of weight zero, which can certify nothing.")
+        raise ValueError(
+            "The validation sets of cv have only rows of weight zero, so no threshold can be "
+            "certified. Change cv or sample_weight."
+        )
     return AllowedSplits(folds)
 
 
 def certifying_split(allowed: AllowedSplits, need: RowsNeeded, data: Dataset, seed: int) -> Split:
-    """The smallest split that meets the demand, or else the largest that is allowed."""
+    """The smallest validation set that meets `need`, or else the largest that is allowed."""
     per_class = np.ndim(need.needed) > 0
     drawn = independent_rows(data.counted_rows, data, seed, per_class)
 
@@ -83,9 +86,9 @@ def certifying_split(allowed: AllowedSplits, need: RowsNeeded, data: Dataset, se
 
 
 def independent_rows(rows: Ints, data: Dataset, seed: int, per_class: bool) -> Ints:
-    """In random order. Related rows may be alike, so each group gives one, or one per class.
+    """An independent sample of `rows`, in random order: one row per group, or group and class.
 
-    It is drawn from the whole group, so that a large group is no more likely to be among `rows`.
+    The row is drawn from the whole group, so that a large group is no more likely to be included.
     """
     drawn = np.random.default_rng(seed).permutation(data.counted_rows)
     if (units := _sampling_units(data)) is not None:
@@ -97,7 +100,7 @@ def independent_rows(rows: Ints, data: Dataset, seed: int, per_class: bool) -> I
 
 
 def _fractions(need: RowsNeeded, available: Ints) -> tuple[float, float]:
-    """Of the rows: how many are worth holding out, and how many may be."""
+    """The fraction of the rows that is worth using for validation, and the largest allowed."""
     available = available.clip(1)
     fractions = need.needed / available
     spare = 1 - FEWEST_TO_LEARN_FROM / available[fractions.argmax()]
@@ -109,7 +112,7 @@ def _fractions(need: RowsNeeded, available: Ints) -> tuple[float, float]:
 def _drawn_splits(
     data: Dataset, seed: int, per_class: bool, first: float, largest: float
 ) -> Iterator[Split]:
-    """Related rows stay together, so a class may get less than its share, and need a larger one."""
+    """Related rows stay together, so a class may fall short, and need a larger fraction."""
     rows, splitter = data.counted_rows, data.splitter
     splitter = replace(splitter, related=splitter.related.with_new_ids(1))
     if not per_class:  # a stratified sample would omit the rarest classes, and their errors
@@ -134,7 +137,7 @@ def _joined_splits(folds: list[Split], most_rows: float) -> Iterator[Split]:
 
 
 def _sampling_units(data: Dataset) -> Ints | None:
-    """Equal for counted rows that are no independent draws. None if all rows are."""
+    """An id per row, equal for related rows. None if all rows are independent."""
     if (counted := data.splitter.related.sampling_units()) is None:
         return None
     units = np.full(len(data), -1)

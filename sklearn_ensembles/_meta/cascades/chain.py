@@ -29,9 +29,9 @@ from .base import BaseCascade, Exits, rows_left
 from .chain_learner import (
     ChainConfig,
     ChainResult,
-    certify_links,
-    link_mappings,
-    link_score,
+    certify_targets,
+    stage_mappings,
+    stage_score,
     train_chain,
 )
 
@@ -39,7 +39,7 @@ from .chain_learner import (
 LEAD = 1e-9
 
 
-def _per_link(interval: str) -> list[Allowed | None]:
+def _per_stage(interval: str) -> list[Allowed | None]:
     single = number(interval)
 
     def accepts(value: Any) -> bool:
@@ -51,61 +51,69 @@ def _per_link(interval: str) -> list[Allowed | None]:
 
 
 class OneVsRestCascadeClassifier(BaseCascade):
-    """A chain in which each link tells one class from the classes that come after it.
+    """A sequence of binary classifiers, each separating one class from the classes after it.
 
-    The last class has no link: it gets the rows that no link takes.
+    The last class has no stage: it gets the rows that no stage takes. Each stage's threshold can be
+    set for a target recall or specificity. That guarantee is about the predicted labels only, not
+    about the ranking or the calibration of ``predict_proba``.
 
     Parameters
     ----------
     estimator : classifier, default=None
-        Each link is a clone, which learns 1 for its class and 0 for the later ones. ``None`` is
-        a random forest.
+        The classifier that is cloned for each stage. A stage learns 1 for its class and 0 for the
+        later classes. ``None`` is a random forest.
     order : "auto" or list of labels, default="auto"
-        ``"auto"`` starts with the classes that a dict below names, and otherwise goes from easy
-        to hard by out-of-fold ROC AUC. Of two classes, the rarer one gets the link.
+        The order of the classes. ``"auto"`` starts with the classes that are named in a dict of
+        ``thresholds``, ``target_recall`` or ``target_specificity``, and then goes from easy to hard
+        by out-of-fold ROC AUC. With two classes, the rarer class comes first.
     thresholds : float, list or dict, default=None
-        A link takes a row when its probability reaches the threshold. One number for all links,
-        a list in their order, or a dict by label, where a link that no dict names has 0.5.
-        With no threshold and no target, a row gets its most likely class.
+        A stage takes a row when the probability of its class reaches the threshold. Give one number
+        for all stages, a list in the order of the stages, or a dict by label. A stage that no dict
+        names has the threshold 0.5. Without any threshold or target, each row gets its most likely
+        class.
     target_recall : float, list or dict, default=None
-        Sets a link's threshold so that the chain finds this share of the link's class.
+        Sets each stage's threshold so that the cascade has at least this recall for the stage's
+        class. Rows that earlier stages take count as missed. Takes the same forms as
+        ``thresholds``.
     target_specificity : float, list or dict, default=None
-        Sets it so that the link passes on this share of the other rows that reach it.
+        Sets each stage's threshold so that, of the rows of other classes that reach the stage, it
+        passes on at least this fraction. Takes the same forms as ``thresholds``.
     confidence : float, default=0.95
-        The probability that a link meets its target, over the draw of the held-out rows.
+        The probability that a stage meets its target, over the random choice of the validation set.
     cv : "auto", None, int, splitter or list of (train, test), default="auto"
-        With targets, the rows that certify them: no link learns from those, and they have no say
-        in the order. ``"auto"`` and ``None`` hold out a quarter, or up to three fifths if that
-        is too few. Other values mean what they do in ``CascadeClassifier``. Without targets, the
-        folds on which the order is learnt.
+        With a target, the validation set on which the thresholds are certified. It is used neither
+        to train the stages nor to choose the order. ``"auto"`` and ``None`` take a random 25% of
+        the rows, or up to 60% if that is too few. Other values work as in ``CascadeClassifier``.
+        Without a target, the folds on which the order is chosen.
     n_jobs : int, default=None
-        How many members joblib fits, or asks for predictions, at once. Inside
-        ``joblib.parallel_config(backend="dask")``, any value but 1 fits them on the cluster.
+        The number of stages that are fitted, or predict, in parallel. Inside
+        ``joblib.parallel_config(backend="dask")``, any value but 1 fits the stages on the cluster.
     memory : str or joblib.Memory, default=None
-        Where to cache fitted members. The same member on the same rows is then fitted once.
+        A folder or ``joblib.Memory`` that caches fitted members, so that a member with the same
+        parameters and training data is fitted only once.
     random_state : int or RandomState, default=None
-        If given, draws the held-out rows, and seeds each link that has ``random_state=None``.
+        If given, seeds the validation split and each stage that has ``random_state=None``.
     verbose : int or bool, default=0
-        Show progress bars with the time left. It needs the ``progress`` extra.
+        Whether to show progress bars with the remaining time. Needs the ``progress`` extra.
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
         The sorted labels.
     order_ : ndarray of shape (n_classes,)
-        The labels in the order of the chain.
+        The labels in the order of the cascade.
     estimators_ : list of estimators
-        The fitted links, in that order.
+        The fitted stages, in the order of ``order_``.
     named_estimators_ : Bunch
-        The same by the text of their labels.
+        The stages of ``estimators_``, keyed by their labels as strings.
     thresholds_ : ndarray of shape (n_classes - 1,) or None
-        One per link.
+        The threshold of each stage. ``None`` if no threshold or target was given.
     guarantee_ : "exact" or None
-        ``"exact"`` if there are targets, and all were certified.
+        ``"exact"`` if targets were given and all were certified. Otherwise ``None``.
     n_features_in_ : int
         The number of columns, if X is a table.
     feature_names_in_ : ndarray of shape (n_features_in_,)
-        Their names, if all are text.
+        The column names, if all are strings.
 
     Examples
     --------
@@ -121,9 +129,9 @@ class OneVsRestCascadeClassifier(BaseCascade):
     _constraints: ClassVar[Constraints] = {
         "estimator": [None, ESTIMATOR],
         "order": ["auto", COLLECTION],
-        "thresholds": _per_link("[0, 1]"),
-        "target_recall": _per_link("(0, 1)"),
-        "target_specificity": _per_link("(0, 1)"),
+        "thresholds": _per_stage("[0, 1]"),
+        "target_recall": _per_stage("(0, 1)"),
+        "target_specificity": _per_stage("(0, 1)"),
         "confidence": [number("(0, 1)")],
         "cv": CV,
         **MEMBER_CONSTRAINTS,
@@ -150,20 +158,25 @@ class OneVsRestCascadeClassifier(BaseCascade):
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, **fit_params: Any
     ) -> Self:
-        """Find the order, fit the links and set their thresholds. A failure changes nothing.
+        """Choose the order, fit the stages and set their thresholds.
+
+        If the fit fails, the estimator is unchanged.
 
         Parameters
         ----------
         X : whatever the estimator takes
-            A frame, an array of any shape, a sparse matrix or a list. It keeps its form.
+            A data frame, an array of any shape, a sparse matrix or a list. The stages get it in the
+            same form.
         y : array-like of shape (n_samples,)
             The labels.
         sample_weight : array-like of shape (n_samples,), default=None
-            Handed to the links unchanged. Targets count all rows of positive weight alike.
+            Passed to the stages unchanged. Recall and specificity are not weighted: all rows of
+            positive weight count equally.
         groups : array-like of shape (n_samples,), default=None
-            For ``cv``, and for links that take groups. Targets count each group once.
+            Group labels for ``cv``, and for stages whose ``fit`` takes groups. Certification
+            counts each group as one independent row.
         **fit_params
-            Metadata that the estimator requests, under metadata routing.
+            Metadata that ``estimator`` requests. Needs scikit-learn's metadata routing.
 
         Returns
         -------
@@ -176,36 +189,37 @@ class OneVsRestCascadeClassifier(BaseCascade):
         return self
 
     def predict_proba(self, X: Any) -> Floats:
-        """The probability of each class, in the order of ``classes_``. All links are asked.
+        """The probability of each class in ``classes_``. Every stage predicts every row.
 
-        It is the chance that the class's link says yes and those before it say no. Where
-        thresholds choose a less likely class, that one is raised until it is just the top one.
+        A class's probability is the probability that its stage takes the row and no earlier stage
+        does. Where the thresholds choose a less likely class, its probability is raised just above
+        the highest, so that it agrees with ``predict``. Such rows are not calibrated.
         """
         X = self._check_X(X)
-        yes = np.array([*map_members(partial(link_score, X=X), self._members, self.n_jobs)])
+        yes = np.array([*map_members(partial(stage_score, X=X), self._members, self.n_jobs)])
         ones = np.ones((1, count_rows(X)))
         products = np.vstack([yes, ones]) * np.vstack([ones, (1 - yes).cumprod(axis=0)])
         probabilities = products.T[:, self._places]
         if self.thresholds_ is None:
             return probabilities
-        link = np.vstack([yes >= self.thresholds_[:, None], ones]).argmax(axis=0)
-        return _with_top_class(probabilities, self._places.argsort()[link])
+        stage = np.vstack([yes >= self.thresholds_[:, None], ones]).argmax(axis=0)
+        return _with_top_class(probabilities, self._places.argsort()[stage])
 
     def _walk(self, X: Any) -> Iterator[Exits]:
         members, codes = self._members, self._places.argsort()
         rows = np.arange(count_rows(X))
         products, rest = np.zeros((len(rows), len(codes))), np.ones(len(rows))
-        for link, member in enumerate(members):
-            yes = link_score(member, rows_left(X, rows))
-            products[rows, codes[link]], rest = yes * rest, rest * (1 - yes)
+        for stage, member in enumerate(members):
+            yes = stage_score(member, rows_left(X, rows))
+            products[rows, codes[stage]], rest = yes * rest, rest * (1 - yes)
             if is_last := member is members[-1]:
                 products[rows, codes[-1]] = rest
             if self.thresholds_ is None:
                 # Once a class has more than all later ones together, none can overtake it.
                 chosen, leaves = products[rows].argmax(axis=1), products[rows].max(axis=1) > rest
             else:
-                leaves = yes >= self.thresholds_[link]
-                chosen = np.where(leaves, codes[link], codes[-1])
+                leaves = yes >= self.thresholds_[stage]
+                chosen = np.where(leaves, codes[stage], codes[-1])
             leaves |= is_last
             gone, chosen = rows[leaves], chosen[leaves]
             yield Exits(gone, chosen, products[gone, chosen], np.ones(len(gone), bool))
@@ -219,7 +233,10 @@ class OneVsRestCascadeClassifier(BaseCascade):
     def _check_parameters(self) -> None:
         super()._check_parameters()
         if is_frozen(self.estimator):
-            raise ValueError("estimator is frozen, but each link must be trained. Pass it bare.")
+            raise ValueError(
+                "estimator is frozen, but each stage must be trained. Pass it without "
+                "FrozenEstimator."
+            )
         if self._settings and not hasattr(self._templates()["estimator"], "predict_proba"):
             raise ValueError(
                 f"{' and '.join(self._settings)} cannot be met without predict_proba, which "
@@ -237,14 +254,14 @@ class OneVsRestCascadeClassifier(BaseCascade):
         return self.order_.argsort()
 
     def _label_mappings(self) -> dict[str, LabelMapping]:
-        return link_mappings(self.order_)
+        return stage_mappings(self.order_)
 
     def _config(self) -> ChainConfig:
         seed = split_seed(self.random_state)
         return ChainConfig(seed, self.order, self._settings, self.confidence, self.cv)
 
     def _recertified(self, data: Dataset) -> ChainResult:
-        return certify_links(self._config(), self._members, self.order_, data, data.counted_rows)
+        return certify_targets(self._config(), self._members, self.order_, data, data.counted_rows)
 
     def _assign(self, result: ChainResult) -> None:
         for fault in result.faults:

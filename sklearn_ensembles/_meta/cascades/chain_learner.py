@@ -1,4 +1,4 @@
-"""Orders the classes of a chain, fits a two-class model for each link, and sets its threshold."""
+"""Orders the classes of a chain, fits a two-class model for each stage, and sets its threshold."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -19,12 +19,12 @@ from ..._members.label_mapping import LEFT_OUT, LabelMapping, carry_class_weight
 from ..._members.member import Member
 from ..._runtime.parameters import is_auto
 from .certifying import RowsNeeded, certifying_split, independent_rows, read_cv
-from .operating_points import read_operating_points, set_links
+from .operating_points import read_operating_points, set_stage_thresholds
 from .risk import rows_needed
 
-# Every link has a say in the targets, so all give up the rows that certify them.
+# The targets depend on every stage, so none is trained on the validation rows.
 MOST_HELD_OUT = 0.6
-# How many times the fewest rows are worth holding out, since earlier links take some.
+# The multiple of the needed validation rows that is worth having, since earlier stages take some.
 MARGIN = 3
 NO_OR_YES = np.arange(2)
 
@@ -52,54 +52,54 @@ class ChainResult(NamedTuple):
 
 
 def train_chain(config: ChainConfig, template: Task, fitter: Fitter, classes: Array) -> ChainResult:
-    data, seed, links = fitter.data, config.seed, Links(template, fitter, classes)
+    data, seed, stages = fitter.data, config.seed, StageMaker(template, fitter, classes)
     rows: Ints = np.arange(len(data))
     if config.has_targets:
-        need = _rows_needed(config, classes, _find_order(config, links, rows, []))
+        need = _rows_needed(config, classes, _find_order(config, stages, rows, []))
         # Rows that certify the targets must have no say in the order.
         rows, test = certifying_split(read_cv(config.cv, data, seed), need, data, seed)
         folds = folds_within(rows, data)
     else:
         is_needed, test = is_auto(config.order) and len(classes) > 2, rows[:0]
         folds = choose_folds(config.cv, data, seed) if is_needed else []
-    order = classes[_find_order(config, links, rows, folds)]
-    read_operating_points(config.settings, order.tolist())  # raises before the links are fitted
-    tasks = [links.task(*pair) for pair in link_mappings(order).items()]
+    order = classes[_find_order(config, stages, rows, folds)]
+    read_operating_points(config.settings, order.tolist())  # raises before the stages are fitted
+    tasks = [stages.task(*pair) for pair in stage_mappings(order).items()]
     members = fitter.fit([task.within(rows) for task in tasks] if config.has_targets else tasks)
-    return certify_links(config, members, order, data, test)
+    return certify_targets(config, members, order, data, test)
 
 
-def certify_links(
+def certify_targets(
     config: ChainConfig, members: list[Member], order: Array, data: Dataset, rows: Ints
 ) -> ChainResult:
-    """On rows that no link has seen."""
-    # A row per group and class. A witness is the one drawn from its whole group.
+    """On rows that no stage has seen."""
+    # One row per group and class. Of those, `is_group_draw` marks one row per group.
     rows = independent_rows(rows, data, config.seed, per_class=True)
-    is_witness = np.isin(rows, independent_rows(rows, data, config.seed, per_class=False))
+    is_group_draw = np.isin(rows, independent_rows(rows, data, config.seed, per_class=False))
     X, labels = take_rows(data.X, rows), order.tolist()
-    scores = np.array([link_score(member, X) for member in members])
-    points, places = (
-        read_operating_points(config.settings, labels),
-        order.argsort()[data.encoded_y[rows]],
+    scores = np.array([stage_score(member, X) for member in members])
+    points = read_operating_points(config.settings, labels)
+    places = order.argsort()[data.encoded_y[rows]]
+    thresholds, reasons = set_stage_thresholds(
+        points, scores, places, is_group_draw, config.confidence
     )
-    thresholds, reasons = set_links(points, scores, places, is_witness, config.confidence)
     faults = [
-        f"{points[link].parameter}={points[link].value} cannot be certified for the link of "
-        f"{labels[link]!r}: {reason}. The link is set to come as close as it can. Pass more rows, "
-        "lower the target, or put the class earlier in order."
-        for link, reason in reasons.items()
+        f"{points[stage].parameter}={points[stage].value} cannot be certified for the stage of "
+        f"{labels[stage]!r}: {reason}. Its threshold is set as close to the target as possible. "
+        "Pass more rows, lower the target, or put the class earlier in order."
+        for stage, reason in reasons.items()
     ]
     is_certified = config.has_targets and not faults
     found = thresholds if config.settings else None
     return ChainResult(members, order, found, faults, is_certified, data.schema)
 
 
-def link_mappings(order: Array) -> dict[str, LabelMapping]:
-    """Each link tells its class from those after it."""
+def stage_mappings(order: Array) -> dict[str, LabelMapping]:
+    """Each stage tells its class from those after it."""
     places = order.argsort()
     return {
-        str(label): LabelMapping(np.where(places < link, LEFT_OUT, places == link))
-        for link, label in enumerate(order[:-1].tolist())
+        str(label): LabelMapping(np.where(places < stage, LEFT_OUT, places == stage))
+        for stage, label in enumerate(order[:-1].tolist())
     }
 
 
@@ -114,23 +114,23 @@ def _rows_needed(config: ChainConfig, classes: Array, order: Ints) -> RowsNeeded
     return RowsNeeded(needed, MARGIN, MOST_HELD_OUT)
 
 
-def _find_order(config: ChainConfig, links: "Links", rows: Ints, folds: list[Split]) -> Ints:
-    """As positions among the classes."""
-    labels = links.classes.tolist()
+def _find_order(config: ChainConfig, stages: "StageMaker", rows: Ints, folds: list[Split]) -> Ints:
+    """The order of the cascade, as positions among the classes."""
+    labels = stages.classes.tolist()
     if not is_auto(config.order):
         return read_order(config.order, labels)
     dicts = [value for value in config.settings.values() if isinstance(value, Mapping)]
-    return links.easy_first(rows, folds, [any(label in own for own in dicts) for label in labels])
+    return stages.easy_first(rows, folds, [any(label in own for own in dicts) for label in labels])
 
 
-def link_score(member: Member, X: Any) -> Floats:
-    """A link's probability of its own class."""
+def stage_score(member: Member, X: Any) -> Floats:
+    """A stage's probability of its own class."""
     return member.votes(X, NO_OR_YES)[:, 1]
 
 
 @dataclass(frozen=True)
-class Links:
-    """Makes links from one template, and tries them out of fold."""
+class StageMaker:
+    """Makes stages from one template, and tries them out of fold."""
 
     template: Task
     fitter: Fitter
@@ -146,22 +146,22 @@ class Links:
         data = self.fitter.data
         weight = None if data.weight is None else data.weight[rows]
         size = np.bincount(data.encoded_y[rows], weight, len(self.classes))
-        return np.lexsort((size, -self._ease(folds), ~np.array(is_named)))
+        return np.lexsort((size, -self._out_of_fold_auc(folds), ~np.array(is_named)))
 
-    def _ease(self, folds: list[Split]) -> Floats:
-        """How well each class is told from all others. Zero where that is unknown."""
+    def _out_of_fold_auc(self, folds: list[Split]) -> Floats:
+        """Each class's one-vs-rest ROC AUC. Zero where it is unknown."""
         data = self.fitter.data
         codes, rows = np.arange(len(self.classes)), tested_rows(folds)
-        ease, tested = np.zeros(len(codes)), np.unique(data.encoded_y[rows])
+        auc, tested = np.zeros(len(codes)), np.unique(data.encoded_y[rows])
         if len(codes) == 2 or len(tested) < 2:
-            return ease
+            return auc
         tasks = [self.task(str(self.classes[c]), LabelMapping(1 * (codes == c))) for c in tested]
         weight = None if data.weight is None else data.weight[rows]
-        held_out = self.fitter.out_of_fold(tasks, folds, link_score)
-        for code, own in zip(tested, held_out, strict=True):
+        found = self.fitter.out_of_fold(tasks, folds, stage_score)
+        for code, own in zip(tested, found, strict=True):
             is_own = data.encoded_y[rows] == code
-            ease[code] = roc_auc_score(is_own, own.outputs[rows], sample_weight=weight)
-        return ease
+            auc[code] = roc_auc_score(is_own, own.outputs[rows], sample_weight=weight)
+        return auc
 
 
 def read_order(order: Any, labels: list[Any]) -> Ints:

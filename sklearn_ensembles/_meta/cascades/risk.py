@@ -12,13 +12,13 @@ from ..._core.types import Array, Bools, Floats, Ints
 # From strict to loose. The steps shrink near 1, where the probabilities of good models crowd.
 GRID = np.r_[1, 1 - np.geomspace(1e-15, 0.02, 600, endpoint=False), np.arange(980, -1, -1) / 1000]
 # The error among the few rows at a strict threshold cannot be bounded, so its tests start
-# further down, in this many places. A share of the rows goes to finding those places.
+# further down, in this many places. A pilot sample of the rows finds those places.
 N_STARTS = 3
-SCOUT_FRACTION = 0.1
+PILOT_FRACTION = 0.1
 
 
 class Evidence(NamedTuple):
-    """What the stages said of independent held-out rows, in random order."""
+    """The stages' predictions for independent validation rows, in random order."""
 
     truth: Ints  # (n_rows,)
     predicted: Ints  # (n_stages, n_rows)
@@ -26,7 +26,7 @@ class Evidence(NamedTuple):
 
     @classmethod
     def of(cls, truth: Ints, probabilities: list[Floats]) -> Self:
-        """From each stage's probabilities, or from none if the stages were not asked."""
+        """From each stage's probabilities, or from none if the stages were not run."""
         predicted = np.array([own.argmax(axis=1) for own in probabilities])
         return cls(truth, predicted, np.array([own.max(axis=1) for own in probabilities]))
 
@@ -54,99 +54,96 @@ class RiskBound:
     def rows_needed(self) -> int:
         """To certify a stage that makes no mistakes: of each class, or in all for "error"."""
         if self.is_per_class:
-            return rows_needed(self.max_risk, self._level)
-        return math.ceil(rows_needed(self.max_risk, self._level / N_STARTS) / (1 - SCOUT_FRACTION))
+            return rows_needed(self.max_risk, self._alpha)
+        return math.ceil(rows_needed(self.max_risk, self._alpha / N_STARTS) / (1 - PILOT_FRACTION))
 
     def is_enough(self, truth: Ints) -> bool:
-        """Whether held-out rows of these classes could certify anything."""
+        """Whether validation rows of these classes could certify anything."""
         counts = np.bincount(truth, minlength=self.n_classes)
         return int(counts.min() if self.is_per_class else counts.sum()) >= self.rows_needed
 
     def certify(self, evidence: Evidence) -> list[float]:
-        """A threshold for each early stage: infinity for one that may settle nothing."""
+        """A threshold for each early stage: infinity for one that may decide no row."""
         best, most_saved = np.full(self.n_early_stages, np.inf), 0
-        for team in self._teams if self.is_enough(evidence.truth) else []:
-            place, counts = self._loosest_place(evidence, team)
+        for subset in self._subsets if self.is_enough(evidence.truth) else []:
+            place, counts = self._loosest_place(evidence, subset)
             if place is None:
                 continue
             saved = counts.settled[:, place] @ np.arange(self.n_early_stages, 0, -1)  # later calls
             if saved > most_saved:
-                # The whole team was tested, so a stage that no held-out row reached stays in it.
-                is_in_team = np.isin(np.arange(self.n_early_stages), team)
-                best, most_saved = np.where(is_in_team, GRID[place], np.inf), int(saved)
+                # The subset was tested whole, so a stage that no validation row reached stays in.
+                is_in_subset = np.isin(np.arange(self.n_early_stages), subset)
+                best, most_saved = np.where(is_in_subset, GRID[place], np.inf), int(saved)
         return best.tolist()
 
     def with_margin(self) -> Self:
-        """A stricter bound, whose thresholds this one's will seldom exceed.
-
-        It leaves room for the luck of other rows.
-        """
+        """A stricter bound, whose thresholds are seldom looser than this bound's on other rows."""
         return replace(self.for_any_last_stage(), max_risk=self.max_risk / 2)
 
     def for_any_last_stage(self) -> Self:
-        """A bound that implies this one whatever the last stage says: each excess is a miss."""
+        """A bound that implies this one for any last stage, since each excess error is a miss."""
         return replace(self, risk="miss") if self.risk == "excess" else self
 
     def explain(self, stages: list[str], truth: Ints, classes: Array) -> str:
-        """Why these stages settle nothing."""
+        """The warning that says why these stages decide no rows."""
         counts = np.bincount(truth, minlength=self.n_classes)
         if self.is_per_class:
             unit = "of each class"
             found = f"class {classes.tolist()[counts.argmin()]!r} has {counts.min():,}"
         else:
-            unit, found = "that a stage is sure of", f"there are {len(truth):,} in all"
-        fault = "Its surest answers were wrong too often, or it was sure of no row. "
+            unit, found = "that the stage decides", f"there are {len(truth):,} in all"
+        fault = "The stage's most confident predictions were wrong too often, or none was confident"
         if self.n_early_stages > 1:
-            fault += "Or else the other stages save more calls without it. "
+            fault += ", or the other stages save more calls without it"
         return (
-            f"No row will leave at {', '.join(map(repr, stages))}: it cannot be certified for "
-            f"risk={self.risk!r}, max_risk={self.max_risk} and confidence={self.confidence}. "
-            f"That takes {self.rows_needed:,} held-out rows {unit} if there is no mistake, and "
-            f"more if there are some; {found}, counting a group as one. "
-            f"{fault if self.is_enough(truth) else ''}"
-            "Pass more rows, raise max_risk, or give thresholds."
+            f"No row will leave the cascade at {', '.join(map(repr, stages))}: its threshold "
+            f"cannot be certified for risk={self.risk!r}, max_risk={self.max_risk} and "
+            f"confidence={self.confidence}. Certifying takes {self.rows_needed:,} validation rows "
+            f"{unit} if the stage makes no mistake, and more otherwise; {found}, counting a group "
+            f"as one row. {fault + '. ' if self.is_enough(truth) else ''}"
+            "Pass more rows, raise max_risk, or set thresholds yourself."
         )
 
     @property
-    def _teams(self) -> list[tuple[int, ...]]:
+    def _subsets(self) -> list[tuple[int, ...]]:
         """The sets of stages that are tried, so that one overconfident stage cannot block all."""
         stages = tuple(range(self.n_early_stages))
         all_but_one = [stages[:stage] + stages[stage + 1 :] for stage in stages]
         alone = [(stage,) for stage in stages]
-        return [team for team in dict.fromkeys([stages, *all_but_one, *alone]) if team]
+        return [subset for subset in dict.fromkeys([stages, *all_but_one, *alone]) if subset]
 
     @property
-    def _level(self) -> float:
-        """The teams share the chance of a false result."""
-        return (1 - self.confidence) / max(len(self._teams), 1)
+    def _alpha(self) -> float:
+        """The significance level of each subset's tests, with a Bonferroni correction."""
+        return (1 - self.confidence) / max(len(self._subsets), 1)
 
     def _loosest_place(
-        self, evidence: Evidence, team: tuple[int, ...]
+        self, evidence: Evidence, subset: tuple[int, ...]
     ) -> tuple[int | None, Counts]:
         levels = np.zeros(len(GRID))
         if self.is_per_class:
-            counts = self._count(evidence, team, slice(None))
+            counts = self._count(evidence, subset, slice(None))
             n_rows = np.bincount(evidence.truth, minlength=self.n_classes)
             p_values = p_value(counts.mistakes, n_rows, self.max_risk).max(axis=1)
-            levels[0] = self._level
+            levels[0] = self._alpha
         else:
-            n_scouts = int(len(evidence.truth) * SCOUT_FRACTION)
-            counts = self._count(evidence, team, slice(n_scouts, None))
+            n_pilot = int(len(evidence.truth) * PILOT_FRACTION)
+            counts = self._count(evidence, subset, slice(n_pilot, None))
             p_values = p_value(counts.mistakes.sum(1), counts.settled.sum(0), self.max_risk)
-            scouted = self._count(evidence, team, slice(n_scouts)).settled.sum(axis=0)
-            np.add.at(levels, self._starts(scouted), self._level / N_STARTS)
+            in_pilot = self._count(evidence, subset, slice(n_pilot)).settled.sum(axis=0)
+            np.add.at(levels, self._starts(in_pilot), self._alpha / N_STARTS)
         return last_passed(p_values, levels), counts
 
-    def _starts(self, scouted: Ints) -> Ints:
+    def _starts(self, in_pilot: Ints) -> Ints:
         """Spread between the first place where enough rows should leave and that where all do."""
-        n_scouts = max(scouted[-1], 1)
-        # Half as many again as the least, since the scouts give only an estimate.
-        fewest = min(1.5 * self.rows_needed * SCOUT_FRACTION, n_scouts)
-        wanted = np.geomspace(fewest, n_scouts, N_STARTS, endpoint=False)
-        return np.searchsorted(scouted, wanted.round()).clip(max=len(GRID) - 1)
+        n_pilot = max(in_pilot[-1], 1)
+        # Half as many again as the least, since the pilot sample gives only an estimate.
+        fewest = min(1.5 * self.rows_needed * PILOT_FRACTION, n_pilot)
+        wanted = np.geomspace(fewest, n_pilot, N_STARTS, endpoint=False)
+        return np.searchsorted(in_pilot, wanted.round()).clip(max=len(GRID) - 1)
 
-    def _count(self, evidence: Evidence, team: tuple[int, ...], rows: slice) -> Counts:
-        """A stage settles a row from the place where it is sure to that where an earlier one is."""
+    def _count(self, evidence: Evidence, subset: tuple[int, ...], rows: slice) -> Counts:
+        """A stage decides a row at the thresholds that it reaches and no earlier stage does."""
         truth = evidence.truth[rows]
         is_mistake: Bools = evidence.predicted[:, rows] != truth
         if self.risk == "excess":
@@ -154,7 +151,7 @@ class RiskBound:
         settled = np.zeros((self.n_early_stages, len(GRID) + 1), np.int64)
         mistakes = np.zeros((len(GRID) + 1, self.n_classes), np.int64)
         end = np.full(len(truth), len(GRID))
-        for stage in team:
+        for stage in subset:
             start = np.minimum(np.searchsorted(-GRID, -evidence.certainty[stage, rows]), end)
             wrong = is_mistake[stage]
             for places, change in ((start, 1), (end, -1)):

@@ -37,8 +37,9 @@ def per_stage(thresholds: Any, is_kept: Sequence[bool]) -> list[Any]:
     for entry in thresholds[n_early if is_chosen else 0 :]:
         if not (PROBABILITY.accepts(entry) or BY_LABEL.accepts(entry)):
             raise ValueError(
-                f"thresholds has the entry {entry!r}. Give a probability from 0 to 1, or a dict of "
-                "label to probability. 'auto' is for all early stages together, not for the last."
+                f"thresholds has the entry {entry!r}. Give a probability from 0 to 1, or a dict "
+                "of label to probability. 'auto' must be given for all early stages together, "
+                "and not for the last stage."
             )
     return [dict(entry) if isinstance(entry, Mapping) else entry for entry in thresholds]
 

@@ -5,8 +5,12 @@ import pytest
 from cascade_stubs import Reader, Spy, opinions, readers, row_set
 from member_stubs import blobs
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit, logit
 from sklearn.base import clone
+from sklearn.datasets import make_classification
 from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import recall_score, roc_auc_score
 from sklearn.model_selection import (
     GroupKFold,
     KFold,
@@ -17,7 +21,7 @@ from sklearn.model_selection import (
     cross_val_predict,
 )
 from sklearn.naive_bayes import GaussianNB
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from sklearn_ensembles import CascadeClassifier
@@ -106,12 +110,49 @@ def test_a_last_stage_that_saw_the_held_out_rows_cannot_excuse_mistakes():
     assert (cascade.decide(X).stage == 0).mean() < 0.1
 
 
-def test_a_last_stage_that_keeps_a_third_of_the_rows_excuses_the_mistakes_that_it_shares():
-    X, y = opinions(500, gaps=(0.5,))
+def test_a_last_stage_that_keeps_most_rows_excuses_the_mistakes_that_it_shares():
+    X, y = opinions(1000, gaps=(0.5,))
     cascade = CascadeClassifier([("first", Reader()), ("last", Reader())]).fit(X, y)
 
     assert not row_set(cascade.estimators_[1].X_) & row_set(cascade.estimators_[1].asked_[0])
     assert (cascade.decide(X).stage == 0).all()
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "cv", "n_learnt"), [(840, "auto", 840), (860, "auto", 562), (2000, 3, 1333)]
+)
+def test_the_last_stage_gives_up_at_most_35_percent_of_the_rows(n_rows, cv, n_learnt):
+    cascade = CascadeClassifier(readers(), cv=cv).fit(*even_opinions(n_rows))
+
+    assert len(cascade.estimators_[-1].X_) == n_learnt
+
+
+def test_a_rare_class_keeps_the_recall_of_a_last_stage_trained_on_all_rows():
+    X, y = make_classification(6000, n_informative=8, weights=[5 / 6], flip_y=0, random_state=0)
+    rare, common = np.flatnonzero(y == 1), np.flatnonzero(y == 0)
+    train, new = np.sort(np.r_[rare[:230], common[:1150]]), X[rare[230:]]
+    cascade = CascadeClassifier([("linear", LogisticRegression()), ("svm", SVC())])
+    recall, alone = (
+        model.fit(X[train], y[train]).predict(new).mean() for model in (cascade, SVC())
+    )
+
+    assert recall > alone - cascade.max_risk
+    assert (cascade.decide(X).stage == 0).mean() > 0.1
+
+
+def test_the_guarantee_covers_the_labels_and_not_the_ranking():
+    (X, y), (new_X, new_y) = (opinions(8000, seed, gaps=(1.5, 2.0)) for seed in (0, 1))
+    # The last stage ranks better than the first, but seldom changes a confident label.
+    for table in (X, new_X):
+        table[:, 1] = expit(logit(table).sum(axis=1))
+    X[:, 0], new_X[:, 0] = (expit(logit(table[:, 0]) / 4) for table in (X, new_X))
+    cascade = CascadeClassifier(readers()).fit(X, y)
+    models = cascade, cascade.estimators_[-1]
+    recalls = [recall_score(new_y, model.predict(new_X), average=None) for model in models]
+    auc, last_auc = (roc_auc_score(new_y, model.predict_proba(new_X)[:, 1]) for model in models)
+
+    assert (recalls[0] > recalls[1] - cascade.max_risk).all()
+    assert auc < last_auc - 0.03
 
 
 @pytest.mark.parametrize("risk", ["miss", "error"])
@@ -206,7 +247,7 @@ def test_if_nothing_is_certified_all_stages_learn_from_all_rows(cv):
 def test_too_few_rows_settle_nothing_and_the_user_is_told_how_many_it_takes(n_rows):
     X, y = blobs((0, 1), n_rows)
     Spy.fits.clear()
-    with pytest.warns(UserWarning, match="'first'.* takes 149 held-out rows of each class"):
+    with pytest.warns(UserWarning, match="'first'.* takes 149 validation rows of each class"):
         cascade = CascadeClassifier([("first", Spy()), ("last", Spy())]).fit(X, y)
 
     assert cascade.thresholds_ == [np.inf]
@@ -247,10 +288,10 @@ def test_held_out_rows_keep_groups_whole():
     assert not row_set(stage.X_) & row_set(stage.asked_[0])
 
 
-@pytest.mark.parametrize("groups", [None, np.arange(6000) // 3], ids=["found", "given"])
+@pytest.mark.parametrize("groups", [None, np.arange(9000) // 3], ids=["found", "given"])
 def test_no_stage_learns_from_copies_of_the_held_out_rows_even_if_cv_parts_them(groups):
-    X, y = (np.repeat(part, 3, axis=0) for part in opinions(2000))
-    cv = list(KFold(4, shuffle=True, random_state=0).split(X))
+    X, y = (np.repeat(part, 3, axis=0) for part in opinions(3000))
+    cv = list(KFold(6, shuffle=True, random_state=0).split(X))
     for stage in CascadeClassifier(readers(), cv=cv).fit(X, y, groups=groups).estimators_:
         assert len(stage.asked_[0]) == len(row_set(stage.asked_[0])) > 400
         assert not row_set(stage.X_) & row_set(stage.asked_[0])

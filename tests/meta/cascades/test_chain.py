@@ -12,7 +12,7 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from sklearn_ensembles import OneVsRestCascadeClassifier as Chain
-from sklearn_ensembles._meta.cascades.operating_points import OperatingPoint, set_links
+from sklearn_ensembles._meta.cascades.operating_points import OperatingPoint, set_stage_thresholds
 
 LABELS = ["a", "b", "c", "d"]
 
@@ -105,7 +105,9 @@ def test_a_recall_after_a_specificity_is_met_as_often_as_promised(rng):
     aims = [OperatingPoint("target_specificity", 0.95), OperatingPoint("target_recall", 0.9)]
     places, n_short = np.ones(61, int), 0
     for _ in range(1000):
-        (first, second), faults = set_links(aims, rng.random((2, 61)), places, places > 0, 0.95)
+        (first, second), faults = set_stage_thresholds(
+            aims, rng.random((2, 61)), places, places > 0, 0.95
+        )
         n_short += not faults and first * (1 - second) < 0.9
 
     assert n_short < 70  # 50, and three standard deviations
@@ -117,7 +119,7 @@ def test_a_specificity_after_a_recall_is_met_as_often_as_promised(rng):
     for _ in range(1000):
         # The second link takes whatever the first misses of its class.
         scores = rng.random((2, 129)) + np.array([-1 * (places == 2), places == 0])
-        (first, second), faults = set_links(aims, scores, places, places >= 0, 0.95)
+        (first, second), faults = set_stage_thresholds(aims, scores, places, places >= 0, 0.95)
         n_short += not faults and 100 * second / (100 + 29 * first) < 0.95
 
     assert n_short < 70  # 50, and three standard deviations
@@ -170,9 +172,9 @@ def test_rows_that_certify_targets_train_no_link_and_do_not_choose_the_order(cv,
 @pytest.mark.parametrize(
     ("n_rows", "settings", "message"),
     [
-        (6, {}, "takes 29 held-out rows, and has 0"),
-        (60, {}, "takes 29 held-out rows, and has 10"),
-        (600, {"thresholds": {0: 0.01}}, "earlier links take"),
+        (6, {}, "takes 29 validation rows, and has 0"),
+        (60, {}, "takes 29 validation rows, and has 10"),
+        (600, {"thresholds": {0: 0.01}}, "earlier stages take"),
     ],
 )
 def test_a_target_that_cannot_be_certified_is_reported(n_rows, settings, message):
@@ -212,10 +214,10 @@ def test_networks_and_models_without_probabilities_serve_as_links(estimator):
     [
         ({"order": [0, 1]}, "order must hold each of the labels"),
         ({"order": [0, 1, 1, 2]}, "order must hold each of the labels"),
-        ({"thresholds": [0.5] * 3}, "one number for each of the 2 links"),
+        ({"thresholds": [0.5] * 3}, "one number for each of the 2 stages"),
         ({"target_recall": [0.5, 1]}, "'target_recall' parameter"),
-        ({"order": [0, 1, 2], "target_recall": {2: 0.9}}, "last class, which has no link"),
-        ({"thresholds": 0.5, "target_recall": 0.9}, "both set the link"),
+        ({"order": [0, 1, 2], "target_recall": {2: 0.9}}, "last class, which has no stage"),
+        ({"thresholds": 0.5, "target_recall": 0.9}, "both set the stage"),
         ({"estimator": LinearSVC(), "thresholds": 0.5}, "without predict_proba"),
         ({"estimator": FrozenEstimator(GaussianNB())}, "estimator is frozen"),
     ],

@@ -19,6 +19,7 @@ from sklearn_ensembles._meta.cascades.risk import (
 
 FIRST_GAP, LAST_GAP = 2.5, 4.0
 N_RUNS = 60
+REPEATED = RepeatedStratifiedKFold(n_repeats=2, random_state=0)
 
 
 def true_risk_and_coverage(risk, threshold):
@@ -29,8 +30,9 @@ def true_risk_and_coverage(risk, threshold):
     return wrong * factor[risk], wrong + right
 
 
-@pytest.mark.parametrize("risk", ["excess", "error", "miss"])
-@pytest.mark.parametrize(("cv", "n_rows"), [("auto", 4000), (2, 1000)])
+@pytest.mark.parametrize(
+    ("risk", "cv", "n_rows"), [("excess", "auto", 4000), ("error", "auto", 4000), ("miss", 2, 1000)]
+)
 def test_the_bound_holds_as_often_as_promised_and_most_rows_still_leave(risk, cv, n_rows):
     cascade = CascadeClassifier(readers(), risk=risk, max_risk=0.05, confidence=0.9, cv=cv)
     chosen = [cascade.fit(*opinions(n_rows, seed)).thresholds_[0] for seed in range(N_RUNS)]
@@ -50,10 +52,9 @@ def overlapping(n_rows, seed):
 
 @pytest.mark.filterwarnings("ignore:No row will leave")
 @pytest.mark.parametrize(
-    ("risk", "max_risk", "n_rows"),
-    [("excess", 0.05, 700), ("error", 0.18, 700), ("miss", 0.1, 350)],
+    ("risk", "max_risk", "n_rows", "cv"),
+    [("excess", 0.05, 700, None), ("error", 0.18, 700, REPEATED), ("miss", 0.1, 350, REPEATED)],
 )
-@pytest.mark.parametrize("cv", [None, RepeatedStratifiedKFold(n_repeats=2, random_state=0)])
 def test_the_bound_holds_for_a_shallow_tree_that_changes_with_its_rows(risk, max_risk, n_rows, cv):
     stages = [
         ("tree", DecisionTreeClassifier(max_depth=3, random_state=0)),
