@@ -1,4 +1,4 @@
-"""Sums, differences, products and ratios of columns, which trees can only approach in steps."""
+"""Sums, differences, products and ratios of columns, which trees can only approximate."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -48,7 +48,7 @@ def dense_columns(matrix: Any, columns: Ints) -> Floats:
 
 
 def residual_gains(values: Floats, gradient: Floats, hessian: Floats) -> Floats:
-    """For each column of values, what a step in each of its bins would gain.
+    """For each column of values, the gain of fitting one leaf value per quantile bin.
 
     The gradient and the hessian have shape (n_rows, n_scores).
     """

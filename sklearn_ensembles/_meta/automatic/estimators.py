@@ -46,18 +46,18 @@ class BaseAutoEnsemble(MemberEnsemble):
     _reader_class = TextReader
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
-        """Fit the members and choose their weights. If that fails, the estimator stays as it was.
+        """Fit the members and choose their weights. If the fit fails, the estimator is unchanged.
 
         Parameters
         ----------
         X : array, sparse matrix or data frame of shape (n_samples, n_features)
-            Numbers, categories, free text, times and missing values, as they are.
+            Numbers, categories, free text, dates and missing values, with no preprocessing.
         y : array-like of shape (n_samples,)
             The targets.
         sample_weight : array-like of shape (n_samples,), default=None
             Relative weights. A row of weight zero is left out.
         groups : array-like of shape (n_samples,), default=None
-            Rows of one group, such as a customer, are held out together.
+            Rows of the same group, such as a customer, stay in the same fold.
 
         Returns
         -------
@@ -84,12 +84,12 @@ class BaseAutoEnsemble(MemberEnsemble):
 
     @property
     def estimators_(self) -> list[Self]:  # type: ignore[override]
-        """The members that have a weight. Each is a fitted ensemble of that member alone."""
+        """The members with a nonzero weight. Each is a fitted ensemble of that member alone."""
         return list(self.named_estimators_.values())
 
     @property
     def named_estimators_(self) -> Bunch:
-        """The members that have a weight, by name."""
+        """The members with a nonzero weight, by name."""
         members = Bunch()
         for model in self._fitted_model().each_member():
             name = model.members[0].name
@@ -117,48 +117,54 @@ class BaseAutoEnsemble(MemberEnsemble):
 
 
 class AutoEnsembleClassifier(ClassifierMixin, BaseAutoEnsemble):
-    """The most accurate classifier here: a weighted mean of varied models, with nothing to tune.
+    """A weighted average of several kinds of classifier, with no hyperparameters to tune.
 
-    It cross-validates gradient boosting in several forms, extra trees, a linear model and a neural
-    network, and keeps those that lower the loss together. It reads free text and dates too.
+    It cross-validates several forms of gradient boosting, extra trees, a linear model and a neural
+    network, and keeps the members that together give the lowest out-of-fold loss. It also reads
+    free text and dates. On average it is the most accurate classifier of this package, and takes
+    about ten times as long to fit as gradient boosting.
 
     Parameters
     ----------
     time_limit : float, default=None
-        The most seconds to fit for. Members that would not finish in time are left out, so the
-        result then depends on the machine. There is always a model.
+        The time budget of ``fit``, in seconds. Members that would not finish in time are skipped,
+        so the result then depends on the machine. Reading X and the first boosting round always
+        run, so there is always a model, and a very short limit can be exceeded.
     scoring : str or callable, default=None
         A scikit-learn scorer or its name, by which the weights are chosen. ``None`` is log loss.
     cv : int, splitter, list of splits, "auto" or None, default="auto"
-        The folds that all members share, as in gradient boosting. By default there are six, or
-        fewer on a large table, and they keep groups or related rows together.
+        The cross-validation folds that all members share, as in gradient boosting. By default there
+        are six, or fewer on a large table, and they keep groups or related rows together.
     estimators : list of (str, estimator), default=None
-        Members of your own, to try beside the others. They get X as you give it.
+        Your own members, which compete with the built-in members on the same folds. They get X
+        unchanged. A ``FrozenEstimator`` must have been trained on other rows.
     n_jobs : int, default=None
-        The number of threads. ``None`` and -1 mean the cores that are available.
+        The number of threads. ``None`` and -1 use all available cores.
     random_state : int or RandomState, default=None
-        Seeds the folds and the members. Without a ``time_limit``, one seed gives one model.
+        Seeds the folds and the members. Without a ``time_limit``, the same seed always gives the
+        same model.
     verbose : int or bool, default=0
-        Show a progress bar. It needs the ``progress`` extra.
+        Whether to show a progress bar. Needs the ``progress`` extra.
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
         The sorted labels.
     estimators_ : list of estimators
-        The members that have a weight. Each is a fitted ensemble of that member alone.
+        The members with a nonzero weight. Each is a fitted ensemble of that member alone.
     named_estimators_ : Bunch
-        The same by name.
+        The members of ``estimators_``, by name.
     weights_ : ndarray of shape (n_members,)
-        Their shares of the prediction.
+        The weight of each member of ``estimators_``. The weights sum to 1.
     leaderboard_ : dict of ndarray
-        The ``member``, ``weight``, ``out_of_fold_loss`` and ``fit_time`` in seconds of all that
-        were tried, and last of the ensemble. With ``scoring`` it has ``out_of_fold_score`` too.
-        ``inspection.member_report`` prints it.
+        A table with a row for each member that was tried, and a last row for the ensemble. Its
+        columns are ``member``, ``weight``, ``out_of_fold_loss``, ``fit_time`` in seconds and, with
+        ``scoring``, ``out_of_fold_score``. The same folds choose the rounds and the weights, so the
+        losses are slightly optimistic. ``inspection.member_report`` prints the table.
     n_features_in_ : int
         The number of columns.
     feature_names_in_ : ndarray of shape (n_features_in_,)
-        Their names, if all are text.
+        The column names, if all are strings.
 
     Examples
     --------
@@ -197,47 +203,53 @@ class AutoEnsembleClassifier(ClassifierMixin, BaseAutoEnsemble):
 
 
 class AutoEnsembleRegressor(RegressorMixin, BaseAutoEnsemble):
-    """The most accurate regressor here: a weighted mean of varied models, with nothing to tune.
+    """A weighted average of several kinds of regressor, with no hyperparameters to tune.
 
-    It cross-validates gradient boosting in several forms, extra trees, a linear model and a neural
-    network, and keeps those that lower the loss together. It reads free text and dates too.
+    It cross-validates several forms of gradient boosting, extra trees, a linear model and a neural
+    network, and keeps the members that together give the lowest out-of-fold loss. It also reads
+    free text and dates. On average it is the most accurate regressor of this package, and takes
+    about ten times as long to fit as gradient boosting.
 
     Parameters
     ----------
     time_limit : float, default=None
-        The most seconds to fit for. Members that would not finish in time are left out, so the
-        result then depends on the machine. There is always a model.
+        The time budget of ``fit``, in seconds. Members that would not finish in time are skipped,
+        so the result then depends on the machine. Reading X and the first boosting round always
+        run, so there is always a model, and a very short limit can be exceeded.
     scoring : str or callable, default=None
         A scikit-learn scorer or its name, by which the weights are chosen. ``None`` is the mean
         squared error.
     cv : int, splitter, list of splits, "auto" or None, default="auto"
-        The folds that all members share, as in gradient boosting. By default there are six, or
-        fewer on a large table, and they keep groups or related rows together.
+        The cross-validation folds that all members share, as in gradient boosting. By default there
+        are six, or fewer on a large table, and they keep groups or related rows together.
     estimators : list of (str, estimator), default=None
-        Members of your own, to try beside the others. They get X as you give it.
+        Your own members, which compete with the built-in members on the same folds. They get X
+        unchanged. A ``FrozenEstimator`` must have been trained on other rows.
     n_jobs : int, default=None
-        The number of threads. ``None`` and -1 mean the cores that are available.
+        The number of threads. ``None`` and -1 use all available cores.
     random_state : int or RandomState, default=None
-        Seeds the folds and the members. Without a ``time_limit``, one seed gives one model.
+        Seeds the folds and the members. Without a ``time_limit``, the same seed always gives the
+        same model.
     verbose : int or bool, default=0
-        Show a progress bar. It needs the ``progress`` extra.
+        Whether to show a progress bar. Needs the ``progress`` extra.
 
     Attributes
     ----------
     estimators_ : list of estimators
-        The members that have a weight. Each is a fitted ensemble of that member alone.
+        The members with a nonzero weight. Each is a fitted ensemble of that member alone.
     named_estimators_ : Bunch
-        The same by name.
+        The members of ``estimators_``, by name.
     weights_ : ndarray of shape (n_members,)
-        Their shares of the prediction.
+        The weight of each member of ``estimators_``. The weights sum to 1.
     leaderboard_ : dict of ndarray
-        The ``member``, ``weight``, ``out_of_fold_loss`` and ``fit_time`` in seconds of all that
-        were tried, and last of the ensemble. With ``scoring`` it has ``out_of_fold_score`` too.
-        ``inspection.member_report`` prints it.
+        A table with a row for each member that was tried, and a last row for the ensemble. Its
+        columns are ``member``, ``weight``, ``out_of_fold_loss``, ``fit_time`` in seconds and, with
+        ``scoring``, ``out_of_fold_score``. The same folds choose the rounds and the weights, so the
+        losses are slightly optimistic. ``inspection.member_report`` prints the table.
     n_features_in_ : int
         The number of columns.
     feature_names_in_ : ndarray of shape (n_features_in_,)
-        Their names, if all are text.
+        The column names, if all are strings.
 
     Examples
     --------

@@ -27,7 +27,7 @@ PERIODS = {
 
 
 class TextReader(Reader):
-    """It takes free text without a warning."""
+    """A reader that accepts free text without a warning."""
 
     def _learn_schema(self, data: Dataset) -> Schema:
         columns = enumerate(data.table.columns)
@@ -45,7 +45,7 @@ class Features(Record, saved_as="auto_features"):
 
     @classmethod
     def fit(cls, data: Dataset, text: Vectorised, seed: int, n_threads: int) -> tuple[Self, Any]:
-        """Also the matrix of these rows."""
+        """The features, and the matrix of the training rows."""
         schema, table = data.table_schema, data.table
         for j in free_text(data):
             encoding, codes = _repeated_only(schema.encodings[j], table.column(j))

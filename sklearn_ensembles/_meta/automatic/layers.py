@@ -13,7 +13,10 @@ from ..._runtime.records import Record
 
 @dataclass(frozen=True, eq=False)
 class Layers(Record, saved_as="layers"):
-    """With a ReLU between each two. In double precision, no row's output depends on the others."""
+    """Dense layers with a ReLU between them.
+
+    They are in double precision, so that no row's output depends on the other rows of a batch.
+    """
 
     weights: Sequence[Floats]  # each of shape (n_inputs, n_outputs)
     biases: Sequence[Floats]
@@ -35,7 +38,7 @@ class Layers(Record, saved_as="layers"):
         return type(self)(weights, biases)
 
     def for_unscaled_inputs(self, factors: Floats) -> Self:
-        """If it was trained on inputs times these."""
+        """For layers that were trained on X times `factors`: the same function of X itself."""
         return type(self)([factors[:, None] * self.weights[0], *self.weights[1:]], self.biases)
 
     def with_outputs_scaled(self, scale: float, shift: float) -> Self:

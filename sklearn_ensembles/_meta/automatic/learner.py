@@ -1,4 +1,4 @@
-"""The learner of an automatic ensemble: fits the portfolio in order, and weighs it."""
+"""The learner of an automatic ensemble: fits the members in order, and chooses their weights."""
 
 from collections.abc import Callable, Generator
 from contextlib import suppress
@@ -19,14 +19,14 @@ from ..._runtime.progress import Progress
 from ...losses._links import Link
 from .features import Features, free_text
 from .folds import CrossValidator, OutOfTime
-from .model import Blend, FoldMean
-from .near_copies import with_near_copies
-from .portfolio import Fitted, Portfolio
+from .model import Blend, Fitted, FoldMean
+from .near_duplicates import with_near_duplicates
+from .portfolio import Portfolio
 from .text import Vectorised
-from .weights import Loss, Weighing
+from .weights import Loss, WeightSearch
 
-# Of a time limit, at most this much is kept for choosing the weights.
-MOST_WEIGHING_TIME = 0.25
+# At most this fraction of a time limit is reserved for choosing the weights.
+MOST_TIME_FOR_WEIGHTS = 0.25
 # If y is never negative, predictions stay above this. Some scorers refuse 0.
 LEAST_FRACTION_OF_MEAN = 1e-6
 
@@ -57,24 +57,27 @@ def train_automatic(config: AutoConfig, data: Dataset, progress: Progress) -> Au
     end = config.start + config.time_limit
     require_score_memory(data, n_models=1)
     text = Vectorised.of(free_text(data), len(data.regression_targets()), end)
-    data, splits = read_cv(config.cv, with_near_copies(data, text.words), config.fold_seed)
+    data, splits = read_cv(config.cv, with_near_duplicates(data, text.words), config.fold_seed)
     data = data.with_related_rows()
     folds = choose_folds(config.cv, data, splits, Link(), config.fold_seed)
-    weighing = Weighing.of(data, folds.splits, config.score, end)
+    search = WeightSearch.of(data, folds.splits, config.score, end)
     features, matrix = Features.fit(data, text, config.seed, config.n_threads)
 
     numbers = [np.arange(len(classes)) for classes in data.classes_by_output]
     encoded = replace(data, X=matrix, y=data.encoded_y, classes_by_output=numbers, rows=None)
-    deadline = end - min(weighing.seconds, MOST_WEIGHING_TIME * config.time_limit)
+    deadline = end - min(search.expected_seconds, MOST_TIME_FOR_WEIGHTS * config.time_limit)
     validator = CrossValidator(replace(encoded, table=None), folds, config.n_threads, deadline)
-    own = Portfolio(validator, features.category_columns, config.seed).members()
-    n_needed, members = list(own).index("boosting") + 1, list(own.values())
+    built_in = Portfolio(validator, features.category_columns, config.seed).members()
+    # There is a model as soon as boosting is fitted. The user's members come right after it.
+    n_needed, members = list(built_in).index("boosting") + 1, list(built_in.values())
     if folds.splits:
-        members[n_needed:n_needed] = [partial(_fit_users, t, data, validator) for t in config.tasks]
+        members[n_needed:n_needed] = [
+            partial(_fit_user_member, t, data, validator) for t in config.tasks
+        ]
 
     def result_of(tried: list[Tried | None]) -> AutoResult:
         ordered = sorted(filter(None, tried), key=lambda own: own.fitted.member.name != "boosting")
-        return _result(ordered, features, weighing, config.start)
+        return _result(ordered, features, search, config.start)
 
     tried = _try_in_turn(members, n_needed, validator)
     return result_of(
@@ -84,17 +87,17 @@ def train_automatic(config: AutoConfig, data: Dataset, progress: Progress) -> Au
     )
 
 
-def _fit_users(task: Task, data: Dataset, validator: CrossValidator) -> Fitted:
+def _fit_user_member(task: Task, data: Dataset, validator: CrossValidator) -> Fitted:
     X, y = take_rows(read_rows(data.X), data.rows), data.y
     as_given = replace(data, X=X, y=data.encoded_y if data.classes is None else y, rows=None)
-    models, out_of_fold = replace(validator, data=as_given).fit(task)
+    out_of_fold, models = replace(validator, data=as_given).fit(task)
     return Fitted(FoldMean(task.name, models, is_users=True), out_of_fold)
 
 
 def _try_in_turn(
     members: list[Callable[[], Fitted | None]], n_needed: int, validator: CrossValidator
 ) -> Generator[Tried | None, None, None]:
-    """None for one that is left out. The last of those needed is fitted however late it is."""
+    """Yields None for a member that is skipped. Boosting, number `n_needed`, is never skipped."""
     is_over = False
     for number, fit in enumerate(members, 1):
         start, fitted = monotonic(), None
@@ -105,12 +108,14 @@ def _try_in_turn(
         yield fitted and Tried(fitted, monotonic() - start)
 
 
-def _result(tried: list[Tried], features: Features, weighing: Weighing, start: float) -> AutoResult:
-    data, members = weighing.data, [own.fitted.member for own in tried]
+def _result(
+    tried: list[Tried], features: Features, search: WeightSearch, start: float
+) -> AutoResult:
+    data, members = search.data, [own.fitted.member for own in tried]
     is_count = data.classes is None and data.targets.min() >= 0
     floor = LEAST_FRACTION_OF_MEAN * float(data.targets.mean()) if is_count else -np.inf
     found = [own.fitted.out_of_fold for own in tried]
-    weights, columns = weighing.weigh([np.maximum(own, floor) for own in found if own is not None])
+    weights, columns = search.run([np.maximum(own, floor) for own in found if own is not None])
     model = Blend(
         schema=features.schema,
         classes_by_output=data.classes_by_output,

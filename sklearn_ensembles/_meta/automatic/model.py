@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.utils import gen_batches
@@ -23,13 +23,17 @@ from .features import Features
 from .layers import Layers
 from .scaling import Scaling
 
-# Rows are transformed so many at a time, since the result may be far wider than X.
+# Rows are transformed in blocks, since the result may be far wider than X.
 ROWS_PER_BLOCK = 20_000
 
 
 @dataclass(frozen=True, eq=False)
 class FoldMean(Record, saved_as="fold_mean"):
-    """One member. The user's own take X and labels; the others, the features and class numbers."""
+    """One member, which predicts the mean of its fold models.
+
+    A user's member takes X and labels as given. A built-in member takes the matrix from `Features`,
+    and classes encoded as 0, 1, ...
+    """
 
     name: str
     models: Sequence[Member | Layers]
@@ -46,6 +50,14 @@ class FoldMean(Record, saved_as="fold_mean"):
             return _mean(models, rows.columns, numbers)
         blocks = (rows.columns[block] for block in gen_batches(rows.n_rows, ROWS_PER_BLOCK))
         return np.concatenate([_mean(models, step.transform(own), numbers) for own in blocks])
+
+
+class Fitted(NamedTuple):
+    """A member as it comes from training."""
+
+    member: FoldMean
+    out_of_fold: Floats | None  # for all rows, and NaN where no fold tests; None without folds
+    is_cut_short: bool = False  # by the time limit
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -78,12 +90,14 @@ class Blend(Model, saved_as="blend"):
 
     def as_sum_of_trees(self) -> SumOfTrees:
         raise NotASumOfTrees(
-            "It averages models of several kinds, on columns of its own making. Use gradient "
-            "boosting for one sum of trees."
+            "It averages models of several kinds, which are fitted on generated features. Use "
+            "gradient boosting for one sum of trees."
         )
 
     def check(self) -> None:
-        require(len(self.members) == len(self.weights) > 0, "its weights do not suit its members")
+        require(
+            len(self.members) == len(self.weights) > 0, "it does not have one weight per member"
+        )
 
 
 def _mean(models: Sequence[Member | Layers], X: Any, classes: Array | None) -> Floats:

@@ -1,4 +1,4 @@
-"""Centred, bounded columns without gaps, as a linear model or a neural network needs them."""
+"""Centred, bounded columns without missing values, for a linear model or a neural network."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -10,15 +10,15 @@ from ..._core.types import Floats, Ints
 from ..._runtime.records import Record
 from .combinations import dense_columns
 
-MOST_LEVELS = 32  # of one column: the most frequent
+MOST_CATEGORIES = 32  # the most frequent categories of a column are one-hot encoded
 MOST_DEVIATIONS = 5  # from the mean; larger values are clipped
-# A column with more skew is mapped to a normal distribution, through so many quantiles.
+# A column with more skew is mapped to a normal distribution, through this many quantiles.
 MOST_SKEW, N_QUANTILES = 2, 200
 
 
 @dataclass(frozen=True, eq=False)
 class Scaling(Record, saved_as="scaling"):
-    """Each output is a piecewise linear function of one column, and level beyond its knots.
+    """Each output is a piecewise linear function of one column, and constant beyond its knots.
 
     So no trend is extrapolated. An indicator of a category has one peak, and that of a missing
     value is flat.
@@ -31,7 +31,7 @@ class Scaling(Record, saved_as="scaling"):
 
     @classmethod
     def fit(cls, sample: Any, columns: Ints, categories: list[int], most_outputs: int) -> Self:
-        """For as many of these columns as there is room for."""
+        """Learn from the sample, for as many of `columns` as fit into `most_outputs`."""
         outputs: list[tuple[int, Floats, Floats, float]] = []
         for j, x in zip(columns.tolist(), dense_columns(sample, columns).T, strict=True):
             known = x[np.isfinite(x)]
@@ -64,12 +64,12 @@ def _interpolated(x: Floats, knots: Floats, values: Floats, if_missing: float) -
 
 def _indicators(codes: Floats) -> list[tuple[Floats, Floats]]:
     levels, counts = np.unique_counts(codes)
-    frequent = levels[np.argsort(-counts, kind="stable")[:MOST_LEVELS]]
+    frequent = levels[np.argsort(-counts, kind="stable")[:MOST_CATEGORIES]]
     return [(level + np.array([-1, 0, 1]), np.array([0.0, 1, 0])) for level in frequent]
 
 
 def _standardised(known: Floats) -> list[tuple[Floats, Floats]]:
-    """Its one curve, or none if it is constant."""
+    """The curve that standardises a numeric column, in a list that is empty if it is constant."""
     if len(known) == 0 or known.min() == known.max():
         return []
     # In a unit in which neither huge nor tiny numbers overflow.

@@ -24,15 +24,15 @@ MOST_TERMS = 50_000  # of each kind, in each column
 TF_IDF = {"strip_accents": "unicode", "sublinear_tf": True}
 # Any mark that is no space is a word, so "!" and emoji count.
 WORDS = TF_IDF | {"token_pattern": r"\w+|[^\w\s]", "ngram_range": (1, 2)}
-# They see through typing errors and inflection, and serve scripts without spaces.
+# Character n-grams tolerate typing errors and inflection, and serve scripts without spaces.
 LETTERS = TF_IDF | {"analyzer": "char_wb", "ngram_range": (2, 4)}
 # Letters cost several times what words do, and add little to much text.
 MOST_CHARACTERS_FOR_LETTERS = 2_000_000
-# Under a time limit, the speed is measured on so many characters.
+# Under a time limit, the speed is measured on this many characters.
 TIMED_CHARACTERS = 20_000
 # In units of the time to vectorise: that of each output's regressions, and of all else.
 TIME_PER_OUTPUT, OTHER_TIME = 0.5, 4.0
-# By which the out-of-fold predictions must agree with the targets.
+# The out-of-fold predictions must correlate with the targets by this many standard errors.
 LEAST_STANDARD_ERRORS = 2
 
 
@@ -47,7 +47,7 @@ class Vocabulary(Record, saved_as="vocabulary"):
 
     @classmethod
     def fit(cls, column: int, texts: Levels, settings: dict[str, Any]) -> tuple[Self, Any]:
-        """Also the matrix of these rows."""
+        """The vocabulary, and the TF-IDF matrix of these rows."""
         vectoriser = TfidfVectorizer(**settings, max_features=MOST_TERMS)
         matrix = vectoriser.fit_transform(_documents(texts))[texts.index]
         terms = vectoriser.get_feature_names_out().tolist()
@@ -74,7 +74,8 @@ class Vectorised(NamedTuple):
         kinds = _affordable_terms(list(texts.values()), n_outputs, deadline) if texts else []
         if texts and not kinds:
             warnings.warn(
-                "There is no time to read the free text, so it is ignored. Raise time_limit.",
+                "The time limit leaves no time to read the free text, so those columns are "
+                "ignored. Raise time_limit.",
                 stacklevel=4,
             )
         fitted = [Vocabulary.fit(j, own, kind) for j, own in texts.items() for kind in kinds]
@@ -95,9 +96,9 @@ class TextModel(Record, saved_as="text_model"):
     def fit(
         cls, text: Vectorised, data: Dataset, seed: int, n_threads: int
     ) -> tuple[Self, Floats] | None:
-        """Also its out-of-fold predictions, or None unless those clearly tell something.
+        """The model and its out-of-fold predictions, or None unless those clearly follow y.
 
-        Predictions for rows that it has seen would be too good, and the trees would trust them.
+        In-sample predictions would be too good, and the trees would rely on them.
         """
         if not (text.matrices and (splits := _splits(data, seed))):
             return None

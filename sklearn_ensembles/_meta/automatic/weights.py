@@ -1,4 +1,4 @@
-"""The members' weights: by forward selection, and only as far as the folds agree on its gain."""
+"""Chooses the members' weights by forward selection, and shrinks them towards boosting alone."""
 
 import math
 import warnings
@@ -17,35 +17,35 @@ from ..._data.held_out import Split
 from ..._members.folds import tested_rows
 from ..._members.weights import select_forward
 
-# From some rows to the function that gives the loss of predictions for them.
+# Takes some rows, and returns the function that computes the loss of predictions for those rows.
 Loss = Callable[[Dataset], Callable[[Floats], float]]
 
 FEWEST_STEPS, N_STEPS = 3, 25
-# How many times the loss is computed: in all, and outside the steps.
+# How often a search computes the loss: usually in all, and outside the steps of the selection.
 USUAL_LOSSES, OTHER_LOSSES = 200, 12
 # A gain of t standard errors moves the weights 1 - d / t² of the way from the first member, as in
-# James-Stein shrinkage. The doubt d is the first, plus the second over the informative rows.
-DOUBT, DOUBT_OF_FEW_ROWS = 0.6, 150
-# The standard error is taken over at least so many parts of the held-out rows.
+# James-Stein shrinkage, where d = SHRINKAGE + SHRINKAGE_FOR_FEW_ROWS / informative rows.
+SHRINKAGE, SHRINKAGE_FOR_FEW_ROWS = 0.6, 150
+# The standard error is estimated from at least this many parts of the validation rows.
 LEAST_PARTS = 5
-# A member with less is not worth its time in `predict`.
+# A member with a lower weight is not worth its time in `predict`.
 LEAST_WEIGHT = 0.02
 LEAST_PROBABILITY = 1e-6
 
 
 @dataclass(frozen=True)
-class Weighing:
+class WeightSearch:
     """Chooses the weights of one fit, in fewer steps if the time is short."""
 
     data: Dataset
     splits: list[Split]
-    score: Loss | None  # higher is better
+    score: Loss | None  # the user's scorer, for which higher is better
     seconds_per_loss: float
     deadline: float
 
     @classmethod
     def of(cls, data: Dataset, splits: list[Split], score: Loss | None, deadline: float) -> Self:
-        """It scores a constant, so that a scorer that does not suit y fails before the work."""
+        """Times the loss of a constant. So a scorer that does not suit y fails before any fit."""
         data = replace(data, table=None)
         if not splits:
             return cls(data, splits, score, 0.0, deadline)
@@ -59,33 +59,38 @@ class Weighing:
         return cls(data, splits, score, monotonic() - start, deadline)
 
     @property
-    def seconds(self) -> float:
+    def expected_seconds(self) -> float:
         return USUAL_LOSSES * self.seconds_per_loss
 
-    def weigh(self, found: list[Floats]) -> tuple[Floats, dict[str, Floats]]:
-        """From each member's out-of-fold predictions; also its losses, and then the ensemble's."""
-        measures = {"out_of_fold_loss": default_loss, "out_of_fold_score": self.score}
-        n_lines = 1 + max(len(found), 1)
-        columns = {name: np.full(n_lines, np.nan) for name, own in measures.items() if own}
-        if not found:
+    def run(self, out_of_fold: list[Floats]) -> tuple[Floats, dict[str, Floats]]:
+        """The weights, and the leaderboard's columns, from each member's out-of-fold predictions.
+
+        A column has an entry per member and a last one for the ensemble, or NaN if not measured.
+        """
+        titles = ["out_of_fold_loss", *(["out_of_fold_score"] if self.score else [])]
+        columns = {title: np.full(max(len(out_of_fold), 1) + 1, np.nan) for title in titles}
+        if not out_of_fold:  # there are no folds, and boosting is the only member
             return np.ones(1), columns
-        outputs = np.array(found)
+
+        outputs = np.array(out_of_fold)
         # Boosting that was cut short may not have reached all folds.
-        splits = [own for own in self.splits if not np.isnan(outputs[0, own.test]).any()]
-        n_losses = (self.deadline - monotonic()) / max(self.seconds_per_loss, 1e-9) - OTHER_LOSSES
-        n_steps = int(np.clip(n_losses / len(found), 0, N_STEPS))
-        loss: Loss
-        if self.score is None or n_steps < FEWEST_STEPS:
-            loss, measures["out_of_fold_score"] = default_loss, None
-        else:
-            loss = partial(_negated, self.score)
+        splits = [split for split in self.splits if not np.isnan(outputs[0, split.test]).any()]
+        n_steps = self._affordable_steps(len(outputs))
+        score = self.score if n_steps >= FEWEST_STEPS else None  # too slow a scorer is not used
+        loss = default_loss if score is None else partial(_negated, score)
         weights = choose_weights(outputs, self.data, splits, loss, max(n_steps, FEWEST_STEPS))
+
         rows = tested_rows(splits)
-        each = [*outputs[:, rows], _mixed(outputs[:, rows], weights)]
-        for name, measure in measures.items():
+        lines = [*outputs[:, rows], _weighted_sum(outputs[:, rows], weights)]
+        for title, measure in zip(titles, [default_loss, score], strict=False):
             if measure is not None:
-                columns[name] = np.array(list(map(measure(self.data.take(rows)), each)))
+                columns[title] = np.array(list(map(measure(self.data.take(rows)), lines)))
         return weights, columns
+
+    def _affordable_steps(self, n_members: int) -> int:
+        """Each step of the selection computes the loss once per member."""
+        n_losses = (self.deadline - monotonic()) / max(self.seconds_per_loss, 1e-9) - OTHER_LOSSES
+        return int(np.clip(n_losses / n_members, 0, N_STEPS))
 
 
 def default_loss(rows: Dataset) -> Callable[[Floats], float]:
@@ -96,7 +101,10 @@ def default_loss(rows: Dataset) -> Callable[[Floats], float]:
 def choose_weights(
     outputs: Floats, data: Dataset, splits: list[Split], loss: Loss, n_steps: int = N_STEPS
 ) -> Floats:
-    """`outputs` has each member's out-of-fold predictions for all rows, with the safest first."""
+    """Forward selection, shrunk towards the first member unless the folds agree on the gain.
+
+    `outputs` has each member's out-of-fold predictions for all rows, with boosting first.
+    """
     first = np.eye(len(outputs))[0]
     if len(outputs) == 1:
         return first
@@ -104,17 +112,17 @@ def choose_weights(
     tested, loss_of = outputs[:, rows], loss(data.take(rows))
 
     def losses_with_one_more(chosen: list[int]) -> Floats:
-        total = _mixed(tested, np.bincount(chosen, minlength=len(tested)))
+        total = _weighted_sum(tested, np.bincount(chosen, minlength=len(tested)))
         losses = [loss_of((total + own) / (len(chosen) + 1)) for own in tested]
         return np.nan_to_num(losses, nan=np.inf)
 
     weights, _ = select_forward(losses_with_one_more, n_steps)
-    mixed, gains = _mixed(outputs, weights), []
+    mixed, gains = _weighted_sum(outputs, weights), []
     for part in _parts(splits):
         loss_of = loss(data.take(part))
         gains.append(loss_of(outputs[0, part]) - loss_of(mixed[part]))
-    doubt = DOUBT + DOUBT_OF_FEW_ROWS / Size.of(data).n_informative
-    weights = first + _trust(np.array(gains), doubt) * (weights - first)
+    shrinkage = SHRINKAGE + SHRINKAGE_FOR_FEW_ROWS / Size.of(data).n_informative
+    weights = first + _shrinkage_factor(np.array(gains), shrinkage) * (weights - first)
     weights[weights < LEAST_WEIGHT] = 0
     return weights / weights.sum()
 
@@ -124,21 +132,25 @@ def _negated(score: Loss, rows: Dataset) -> Callable[[Floats], float]:
     return lambda outputs: -score_of(outputs)
 
 
-def _mixed(outputs: Floats, weights: Array) -> Floats:
+def _weighted_sum(outputs: Floats, weights: Array) -> Floats:
     return np.tensordot(weights, outputs, 1)
 
 
 def _parts(splits: list[Split]) -> list[Ints]:
-    """Related rows lie in one fold, so the folds' gains are independent where rows' are not."""
+    """The validation sets, split further if they are fewer than `LEAST_PARTS`.
+
+    Related rows lie in one fold, so the folds' gains are independent even if the rows are not.
+    """
     n_each = math.ceil(LEAST_PARTS / len(splits))
     return [part for _, test in splits for part in np.array_split(test, n_each) if len(part)]
 
 
-def _trust(gains: Floats, doubt: float) -> float:
+def _shrinkage_factor(gains: Floats, shrinkage: float) -> float:
+    """1 - shrinkage / t², where t is the mean gain in standard errors, or 0 without a gain."""
     gains = gains[np.isfinite(gains)]  # a part may lack the class that a scorer needs
     if len(gains) < 2 or gains.mean() <= 0:
         return 0.0
-    return max(0.0, 1 - doubt * float((gains / gains.mean()).var(ddof=1)) / len(gains))
+    return max(0.0, 1 - shrinkage * float((gains / gains.mean()).var(ddof=1)) / len(gains))
 
 
 def _mean_loss(y: Array, weight: Floats | None, outputs: Floats) -> float:

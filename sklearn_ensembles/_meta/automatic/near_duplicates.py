@@ -1,4 +1,4 @@
-"""Finds rows with nearly the same text, such as retweets, which must be held out together."""
+"""Finds rows with nearly the same text, such as retweets, which must stay in the same fold."""
 
 from dataclasses import replace
 from typing import Any
@@ -11,19 +11,19 @@ from ..._core.types import Ints
 from ..._data.dataset import Dataset
 from ..._data.relations import MOST_GROUP_FRACTION
 
-# A shorter text, such as a job title, is a kind of row that will come again. This is six words.
+# A shorter text, such as a job title, will recur in new rows. Six words make 11 terms.
 FEWEST_TERMS = 11
 LEAST_COSINE = 0.6
 N_PASSES = 8
 
 
-def with_near_copies(data: Dataset, words: list[Any]) -> Dataset:
-    """Joined to the related rows that were found. `words` has each column's TF-IDF matrix."""
+def with_near_duplicates(data: Dataset, words: list[Any]) -> Dataset:
+    """Add near-duplicate texts to the related rows. `words` has each column's TF-IDF matrix."""
     if data.groups is not None or not words:
         return data
     pairs = np.hstack([_similar_pairs(matrix) for matrix in words])
     group = _components(pairs, len(data))
-    # So many alike are a template, not copies.
+    # A large set of similar texts comes from a template, and is not treated as duplicates.
     is_small = np.bincount(group)[group] <= max(MOST_GROUP_FRACTION * len(data), 2)
     if not (pairs := pairs[:, is_small[pairs[0]]]).size:
         return data
