@@ -52,21 +52,23 @@ class BaseBagging(VotingEnsemble, SequentialEnsemble):
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, **fit_params: Any
     ) -> Self:
-        """Fit each member on a sample of its own. If that fails, the estimator stays as it was.
+        """Fit each member on its own random sample. If the fit fails, the estimator is unchanged.
 
         Parameters
         ----------
         X : whatever the members take
-            A frame, an array of any shape, a sparse matrix or a list. It keeps its form.
+            A data frame, an array of any shape, a sparse matrix or a list. The members get it in
+            the same form.
         y : array-like of shape (n_samples,)
-            The targets. A regressor also takes shape (n_samples, n_outputs).
+            The targets. For multi-output regression, shape (n_samples, n_outputs).
         sample_weight : array-like of shape (n_samples,), default=None
-            Relative chances of being drawn. Without ``bootstrap``, the draws are even and the
-            members get the weights. A row of weight zero is left out.
+            The relative probability of drawing each row. With ``bootstrap=False``, rows are drawn
+            uniformly and the weights are passed to the members. Rows of weight zero are left out.
         groups : array-like of shape (n_samples,), default=None
-            Groups are then drawn instead of rows, and are out of bag only as a whole.
+            Group labels. Whole groups are then drawn instead of rows, so a group is either in the
+            sample or out of bag.
         **fit_params
-            Metadata for the members that request them, under metadata routing.
+            Metadata for the members that request them. Needs scikit-learn's metadata routing.
 
         Returns
         -------
@@ -85,7 +87,7 @@ class BaseBagging(VotingEnsemble, SequentialEnsemble):
 
     @property
     def estimators_samples_(self) -> list[Ints]:
-        """The rows drawn for each member. They are drawn again on each use, not stored."""
+        """The rows drawn for each member. They are recomputed on each access, not stored."""
         check_is_fitted(self)
         return [
             np.repeat(
@@ -114,27 +116,29 @@ class BaseBagging(VotingEnsemble, SequentialEnsemble):
         super()._check_parameters()
         if self.warm_start and (self.oob_score or isinstance(self.weights, str)):
             raise ValueError(
-                "oob_score and weights='greedy' need all members fitted on the same rows, which "
-                "warm_start cannot promise. Set warm_start=False; oob_scores_ has the whole curve."
+                "oob_score and weights='greedy' need all members to be fitted on the same data, "
+                "which warm_start cannot ensure. Set warm_start=False. To compare ensemble "
+                "sizes, read oob_scores_ of one fit."
             )
 
     def _read_training(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Dataset:
         if is_classifier(self):
             data = super()._read_training(X, y, sample_weight, groups)
         else:
-            # A search's tags do not tell, so the members get to judge any y that has several.
+            # A search's tags do not say if it is multi-output, so the members check such a y.
             several = np.asarray(y).shape[1:] > (1,) or get_tags(self).target_tags.multi_output
             data = read_for_members(
                 X, y, sample_weight, groups, has_classes=False, multi_output=several
             )
-        return self._continued(data) if self.__sklearn_is_fitted__() else data
+        return self._for_warm_start(data) if self.__sklearn_is_fitted__() else data
 
-    def _continued(self, data: Dataset) -> Dataset:
-        """The data for a warm start, once they and the parameters suit the fitted members."""
+    def _for_warm_start(self, data: Dataset) -> Dataset:
+        """Check that the data and parameters suit the fitted members, and use their classes."""
         kinds = list(dict.fromkeys(member.kind for member in self._members))
         if kinds != list(self._templates()):
             raise ValueError(
-                f"warm_start cannot change the kinds in estimator, which were {kinds}."
+                f"warm_start cannot change the base estimators, which were {kinds}. Set "
+                "warm_start=False."
             )
         if data.classes is None:
             return data
@@ -173,75 +177,82 @@ def _has_margins(ensemble: "BaggingClassifier") -> bool:
 
 
 class BaggingClassifier(ClassifierMixin, BaseBagging):
-    """A vote of classifiers of one kind or several, each fitted on a random sample.
+    """A vote of classifiers that are each fitted on a random sample of the rows and columns.
 
     Parameters
     ----------
     estimator : estimator or list of (str, estimator), default=None
-        What to bag: one kind of member or several. ``None`` is a decision tree. A kind in a
-        ``FrozenEstimator`` is not refitted, and ``"drop"`` is left out.
+        The base estimator, or a list of named base estimators that are each bagged. ``None`` is a
+        decision tree. A base estimator wrapped in ``FrozenEstimator`` is not refitted, and one set
+        to ``"drop"`` is left out.
     n_estimators : int, default=10
-        The number of members of each kind.
+        The number of members per base estimator.
     max_samples : int or float, default=None
-        The rows to draw for each member, as a count or a share. ``None`` is as many as there
-        are. With ``bootstrap`` it may be more.
+        The number (int) or fraction (float) of rows to draw for each member. ``None`` draws as many
+        rows as X has. With ``bootstrap``, the sample may be larger than X.
     max_features : int or float, default=1.0
-        The columns to draw for each member, as a count or a share.
+        The number (int) or fraction (float) of columns to draw for each member.
     bootstrap : bool, default=True
         Whether rows are drawn with replacement.
     bootstrap_features : bool, default=False
         Whether columns are drawn with replacement.
     oob_score : bool, default=False
-        Whether to predict and score each row with the members that did not see it.
+        Whether to compute out-of-bag predictions and scores: each row is predicted by the members
+        that were not trained on it.
     warm_start : bool, default=False
-        Whether ``fit`` keeps the members that it has, and adds to them up to ``n_estimators``.
+        Whether ``fit`` keeps the fitted members, and adds new ones up to ``n_estimators``.
     weights : array-like or "greedy", default=None
-        One per listed kind. ``"greedy"`` chooses one per member, by forward selection on
-        out-of-bag loss. A member of weight zero is not asked in ``predict``.
+        One weight per base estimator, dropped ones included. ``None`` weights all members equally.
+        ``"greedy"`` chooses one weight per member, by forward selection on the out-of-bag loss.
+        ``predict`` skips members of weight zero.
     n_jobs : int, default=None
-        How many members joblib fits, or asks for predictions, at once. Inside
-        ``joblib.parallel_config(backend="dask")``, any value but 1 fits them on the cluster.
+        The number of members that are fitted, or predict, in parallel. Inside
+        ``joblib.parallel_config(backend="dask")``, any value but 1 fits the members on the cluster.
     memory : str or joblib.Memory, default=None
-        Where to cache fitted members. The same member on the same rows is then fitted once.
+        A folder or ``joblib.Memory`` that caches fitted members, so that a member with the same
+        parameters and training data is fitted only once.
     random_state : int or RandomState, default=None
-        Seeds the draws and every member. ``memory`` finds a member again only if this is set.
+        Seeds the samples and every member. ``memory`` can reuse a member only if this is set.
     verbose : int or bool, default=0
-        Show progress bars with the time left. It needs the ``progress`` extra.
+        Whether to show progress bars with the remaining time. Needs the ``progress`` extra.
     voting : "soft" or "hard", default="soft"
-        Average the probabilities, or count the predicted labels. In a soft vote, a member
-        without probabilities gives all to its predicted label.
+        ``"soft"`` averages the probabilities, and ``"hard"`` counts the predicted labels. In a soft
+        vote, a member without ``predict_proba`` gives its predicted label probability 1.
     balanced : bool, default=False
-        Whether each sample has equally many rows of each class. With ``max_samples=None``, that
-        is as many as the smallest class has.
+        Whether each sample has the same number of rows of each class. With ``max_samples=None``,
+        that number is the size of the smallest class. The predicted probabilities then assume
+        equally frequent classes.
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes_,)
         The sorted labels.
     n_classes_ : int
-        Their number.
+        The number of classes.
     oob_decision_function_ : ndarray of shape (n_samples, n_classes_)
-        With ``oob_score``: each row's probabilities out of bag, or NaN if it never was.
+        With ``oob_score``: each row's out-of-bag probabilities. NaN for a row that was in every
+        sample.
     estimator_ : estimator or list of (str, estimator)
-        What was bagged.
+        The base estimator, or the list of named base estimators.
     estimators_ : list of estimators
-        The fitted members: the first of each kind, then the second of each, and so on.
+        The fitted members: the first of each base estimator, then the second of each, and so on.
     named_estimators_ : Bunch
-        The same by name, as in ``"knn_0"``.
+        The members of ``estimators_``, by name, as in ``"knn_0"``.
     estimators_samples_ : list of ndarray
         The rows drawn for each member.
     estimators_features_ : list of ndarray
         The columns drawn for each member.
     weights_ : ndarray of shape (n_members,)
-        Each member's share of the vote.
+        The weight of each member of ``estimators_``. The weights sum to 1.
     oob_score_ : float
-        With ``oob_score``: the accuracy or R² on the rows that were ever out of bag.
+        With ``oob_score``: the accuracy of the out-of-bag predictions. With ``weights="greedy"`` it
+        is slightly optimistic, since the same rows chose the weights.
     oob_scores_ : ndarray of shape (n_estimators,)
-        With ``oob_score``: that score with 1, 2, ... members of each kind.
+        With ``oob_score``: the out-of-bag score with 1, 2, ... members per base estimator.
     n_features_in_ : int
         The number of columns, if X is a table.
     feature_names_in_ : ndarray of shape (n_features_in_,)
-        Their names, if all are text.
+        The column names, if all are strings.
 
     Examples
     --------
@@ -289,12 +300,12 @@ class BaggingClassifier(ClassifierMixin, BaseBagging):
         return len(self.classes_)
 
     def predict(self, X: Any, **params: Any) -> Array:
-        """The top class of ``predict_proba``. `params` are metadata to route to the members."""
+        """The most likely class. `params` are metadata to route to the members."""
         model, raw = self._vote(X, "predict", params)
         return model.predictions(raw)
 
     def predict_proba(self, X: Any, **params: Any) -> Floats:
-        """Each class's share of the vote, in the order of ``classes_``."""
+        """The mean probability, or the fraction of a hard vote, of each class in ``classes_``."""
         model, raw = self._vote(X, "predict_proba", params)
         return model.probabilities(raw)
 
@@ -317,67 +328,73 @@ class BaggingClassifier(ClassifierMixin, BaseBagging):
 
 
 class BaggingRegressor(RegressorMixin, BaseBagging):
-    """A mean or median of regressors of one kind or several, each fitted on a random sample.
+    """A mean or median of regressors that are each fitted on a random sample of the data.
 
     Parameters
     ----------
     estimator : estimator or list of (str, estimator), default=None
-        What to bag: one kind of member or several. ``None`` is a decision tree. A kind in a
-        ``FrozenEstimator`` is not refitted, and ``"drop"`` is left out.
+        The base estimator, or a list of named base estimators that are each bagged. ``None`` is a
+        decision tree. A base estimator wrapped in ``FrozenEstimator`` is not refitted, and one set
+        to ``"drop"`` is left out.
     n_estimators : int, default=10
-        The number of members of each kind.
+        The number of members per base estimator.
     max_samples : int or float, default=None
-        The rows to draw for each member, as a count or a share. ``None`` is as many as there
-        are. With ``bootstrap`` it may be more.
+        The number (int) or fraction (float) of rows to draw for each member. ``None`` draws as many
+        rows as X has. With ``bootstrap``, the sample may be larger than X.
     max_features : int or float, default=1.0
-        The columns to draw for each member, as a count or a share.
+        The number (int) or fraction (float) of columns to draw for each member.
     bootstrap : bool, default=True
         Whether rows are drawn with replacement.
     bootstrap_features : bool, default=False
         Whether columns are drawn with replacement.
     oob_score : bool, default=False
-        Whether to predict and score each row with the members that did not see it.
+        Whether to compute out-of-bag predictions and scores: each row is predicted by the members
+        that were not trained on it.
     warm_start : bool, default=False
-        Whether ``fit`` keeps the members that it has, and adds to them up to ``n_estimators``.
+        Whether ``fit`` keeps the fitted members, and adds new ones up to ``n_estimators``.
     weights : array-like or "greedy", default=None
-        One per listed kind. ``"greedy"`` chooses one per member, by forward selection on
-        out-of-bag loss. A member of weight zero is not asked in ``predict``.
+        One weight per base estimator, dropped ones included. ``None`` weights all members equally.
+        ``"greedy"`` chooses one weight per member, by forward selection on the out-of-bag loss.
+        ``predict`` skips members of weight zero.
     n_jobs : int, default=None
-        How many members joblib fits, or asks for predictions, at once. Inside
-        ``joblib.parallel_config(backend="dask")``, any value but 1 fits them on the cluster.
+        The number of members that are fitted, or predict, in parallel. Inside
+        ``joblib.parallel_config(backend="dask")``, any value but 1 fits the members on the cluster.
     memory : str or joblib.Memory, default=None
-        Where to cache fitted members. The same member on the same rows is then fitted once.
+        A folder or ``joblib.Memory`` that caches fitted members, so that a member with the same
+        parameters and training data is fitted only once.
     random_state : int or RandomState, default=None
-        Seeds the draws and every member. ``memory`` finds a member again only if this is set.
+        Seeds the samples and every member. ``memory`` can reuse a member only if this is set.
     verbose : int or bool, default=0
-        Show progress bars with the time left. It needs the ``progress`` extra.
+        Whether to show progress bars with the remaining time. Needs the ``progress`` extra.
     voting : "mean" or "median", default="mean"
         How the members' predictions are combined.
 
     Attributes
     ----------
     oob_prediction_ : ndarray of the shape of y
-        With ``oob_score``: each row's prediction out of bag, or NaN if it never was.
+        With ``oob_score``: each row's out-of-bag prediction. NaN for a row that was in every
+        sample.
     estimator_ : estimator or list of (str, estimator)
-        What was bagged.
+        The base estimator, or the list of named base estimators.
     estimators_ : list of estimators
-        The fitted members: the first of each kind, then the second of each, and so on.
+        The fitted members: the first of each base estimator, then the second of each, and so on.
     named_estimators_ : Bunch
-        The same by name, as in ``"knn_0"``.
+        The members of ``estimators_``, by name, as in ``"knn_0"``.
     estimators_samples_ : list of ndarray
         The rows drawn for each member.
     estimators_features_ : list of ndarray
         The columns drawn for each member.
     weights_ : ndarray of shape (n_members,)
-        Each member's share of the vote.
+        The weight of each member of ``estimators_``. The weights sum to 1.
     oob_score_ : float
-        With ``oob_score``: the accuracy or R² on the rows that were ever out of bag.
+        With ``oob_score``: the R² of the out-of-bag predictions. With ``weights="greedy"`` it is
+        slightly optimistic, since the same rows chose the weights.
     oob_scores_ : ndarray of shape (n_estimators,)
-        With ``oob_score``: that score with 1, 2, ... members of each kind.
+        With ``oob_score``: the out-of-bag score with 1, 2, ... members per base estimator.
     n_features_in_ : int
         The number of columns, if X is a table.
     feature_names_in_ : ndarray of shape (n_features_in_,)
-        Their names, if all are text.
+        The column names, if all are strings.
 
     Examples
     --------

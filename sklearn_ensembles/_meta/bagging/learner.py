@@ -1,4 +1,4 @@
-"""Draws the samples, fits a member on each, and weighs and scores them out of bag."""
+"""Draws the samples, fits a member on each, and computes out-of-bag weights and scores."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -53,7 +53,7 @@ class BaggingResult(NamedTuple):
 def train_bag(
     config: BaggingConfig, kinds: dict[str, Task], earlier: list[Member], fitter: Fitter
 ) -> BaggingResult:
-    """A round has one member of each kind."""
+    """`kinds` has a task per base estimator. Each round adds one member of each kind."""
     data = fitter.data
     check_growth(config.n_estimators, len(earlier) // len(kinds), "members", stacklevel=4)
     sampler = RowSampler.of(
@@ -151,7 +151,7 @@ def _out_of_bag(
 def score_rounds(
     rounds: Iterable[Iterable[Prediction]], data: Dataset, voting: Voting
 ) -> tuple[Floats, Floats]:
-    """By weighted accuracy or R²."""
+    """The out-of-bag outputs, and their weighted accuracy or R² after each round."""
     y, classes = data.encoded_y, data.classes
 
     def score(outputs: Floats, rows: Ints) -> float:

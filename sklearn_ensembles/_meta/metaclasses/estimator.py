@@ -39,54 +39,62 @@ from .hierarchy import Hierarchy, Routes
 from .learner import MetaclassConfig, MetaclassResult, train_metaclasses
 from .roles import FALLBACK, ROLES, ROUTER, SPECIALISTS, in_role
 
-# Without data to fit it on.
+# The weight in a blend from `from_fitted`, which has no data to choose it on.
 EVEN_SHARE = 0.5
 
 
 class MetaclassStackingClassifier(ClassifierMixin, MemberEnsemble):
-    """Groups the classes that get confused into metaclasses, and gives each a specialist.
+    """Groups easily confused classes into metaclasses, and fits a specialist for each group.
 
-    A router predicts the metaclass, its specialist predicts the class or "not mine", and a
-    catch-all that knows every class answers for the rest.
+    A router predicts the metaclass. That metaclass's specialist then predicts the class, or rejects
+    the row as belonging to another metaclass. A fallback model, which is trained on all classes,
+    predicts the rejected rows.
 
     Parameters
     ----------
     estimator : classifier, default=None
-        Cloned for each role that is not given. ``None`` is a random forest.
+        The classifier that is cloned for the router, the specialists and the fallback, unless they
+        are given. ``None`` is a random forest.
     metaclasses : "auto", int or dict, default="auto"
-        A dict of name to labels, where a class that is left out stands alone. A number of
-        metaclasses, or ``"auto"``, groups the classes by the catch-all's out-of-fold confusion.
+        A dict from each metaclass's name to its labels. A class that the dict leaves out forms its
+        own metaclass. An integer clusters the classes into that many metaclasses, by the fallback's
+        out-of-fold confusion matrix. ``"auto"`` also chooses their number.
     router : classifier, default=None
-        It learns the position of each row's metaclass in ``metaclasses_``.
+        The model that predicts the metaclass. Its target is the index of each row's metaclass in
+        ``metaclasses_``.
     specialists : classifier, dict or list of (str, estimator), default=None
-        One to clone for all metaclasses, or some by the metaclass's name. Each learns the
-        position of a label in its metaclass, and the next number for "not mine".
+        One classifier to clone for all metaclasses, or classifiers by metaclass name; the other
+        metaclasses then get a clone of ``estimator``. A specialist's target is the index of the
+        label within its metaclass, or the next index for rows of other metaclasses.
     fallback : classifier, default=None
-        The catch-all. It learns the labels.
+        The model that is trained on all classes, with the original labels.
     routing : "blend", "soft" or "hard", default="blend"
-        ``"hard"`` sends a row to one specialist, and on to the catch-all if that rejects it.
-        ``"soft"`` multiplies the router's and the specialists' probabilities, and gives the
-        share of "not mine" to the catch-all. ``"blend"`` mixes that with the catch-all's own
-        probabilities, by a share that is fitted on held-out rows.
+        ``"hard"`` sends each row to one specialist, and then to the fallback if the specialist
+        rejects it. ``"soft"`` multiplies the router's and the specialists' probabilities, and lets
+        the fallback distribute the probability of rejection. ``"blend"`` averages soft routing with
+        the fallback's own probabilities, with a weight ``share_`` that is chosen on validation
+        rows.
     n_outputs_parameter : str, default=None
-        A parameter, such as ``"module__n_outputs"``, that is set to the number of outputs that
-        each role needs. It sizes the last layer of a network.
+        The name of a parameter, such as ``"module__n_outputs"``, that is set to the number of
+        classes that each model predicts. Use it to size the output layer of a neural network.
     output_maps : dict, default=None
-        For models in a ``FrozenEstimator``, as in ``from_fitted``.
+        What the outputs of each ``FrozenEstimator`` member mean. See ``from_fitted``.
     cv : "auto", int, splitter or list of (train, test), default="auto"
-        The held-out rows for the confusion and the share. All members are then fitted on all
-        rows. ``"auto"`` holds out a quarter if that is 1,000 rows, and takes five folds if not.
-        A number gives that many folds, which spread the classes and keep together the
-        ``groups`` passed to ``fit``, or else related rows. ``None`` is the same as ``"auto"``.
+        The validation rows for the confusion matrix and for ``share_``. All members are then
+        refitted on all rows. ``"auto"`` and ``None`` use a quarter of the rows if that is at least
+        1,000 rows, five folds otherwise, and no validation below 30 rows. An integer is the number
+        of folds. These splits are stratified, and keep the ``groups`` passed to ``fit`` together,
+        or without groups, related rows such as duplicates.
     n_jobs : int, default=None
-        How many members joblib fits, or asks for predictions, at once. Inside
-        ``joblib.parallel_config(backend="dask")``, any value but 1 fits them on the cluster.
+        The number of members that are fitted, or predict, in parallel. Inside
+        ``joblib.parallel_config(backend="dask")``, any value but 1 fits the members on the cluster.
     memory : str or joblib.Memory, default=None
-        Where to cache fitted members. The same member on the same rows is then fitted once.
+        A folder or ``joblib.Memory`` that caches fitted members, so that a member with the same
+        parameters and training data is fitted only once.
     random_state : int or RandomState, default=None
-        If given, draws the held-out rows, and seeds each member that has ``random_state=None``.
+        If given, seeds the validation split and each member that has ``random_state=None``.
     verbose : int or bool, default=0
-        Show progress bars with the time left. It needs the ``progress`` extra.
+        Whether to show progress bars with the remaining time. Needs the ``progress`` extra.
 
     Attributes
     ----------
@@ -95,20 +103,20 @@ class MetaclassStackingClassifier(ClassifierMixin, MemberEnsemble):
     metaclasses_ : dict
         The sorted labels of each metaclass, by name.
     router_, fallback_ : estimator
-        Fitted.
+        The fitted router and fallback.
     specialists_ : dict
         The fitted specialists, by the metaclass's name.
     estimators_ : list of estimators
-        The router, the specialists and the catch-all.
+        The router, the specialists and the fallback, in this order.
     named_estimators_ : Bunch
-        The same by name.
+        The members of ``estimators_``, by name.
     share_ : float
-        The weight of the hierarchy against the catch-all: 1 unless it is a blend, and 0 in a
-        blend of too few rows to hold any out.
+        The weight of soft routing in a blend; the fallback gets the rest. It is 1 with other
+        routings, and 0 in a blend that has too few rows for validation.
     n_features_in_ : int
         The number of columns, if X is a table.
     feature_names_in_ : ndarray of shape (n_features_in_,)
-        Their names, if all are text.
+        The column names, if all are strings.
 
     Examples
     --------
@@ -156,20 +164,22 @@ class MetaclassStackingClassifier(ClassifierMixin, MemberEnsemble):
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, **fit_params: Any
     ) -> Self:
-        """Find the metaclasses and fit every role. If that fails, all stays as it was.
+        """Find the metaclasses and fit all members. If the fit fails, the estimator is unchanged.
 
         Parameters
         ----------
         X : whatever the members take
-            A frame, an array of any shape, a sparse matrix or a list. It keeps its form.
+            A data frame, an array of any shape, a sparse matrix or a list. The members get it in
+            the same form.
         y : array-like of shape (n_samples,)
             The labels.
         sample_weight : array-like of shape (n_samples,), default=None
-            Handed to the members unchanged. It also weighs the confusion and the share's loss.
+            Passed to the members unchanged. It also weights the confusion matrix, and the loss by
+            which ``share_`` is chosen.
         groups : array-like of shape (n_samples,), default=None
-            For ``cv``, and for the members that take groups.
+            Group labels for ``cv``, and for the members whose ``fit`` takes groups.
         **fit_params
-            Metadata for the members that request them, under metadata routing.
+            Metadata for the members that request them. Needs scikit-learn's metadata routing.
 
         Returns
         -------
@@ -193,30 +203,32 @@ class MetaclassStackingClassifier(ClassifierMixin, MemberEnsemble):
         routing: str = "hard",
         **params: Any,
     ) -> Self:
-        """A ready classifier of trained models, with no data and no refit.
+        """Build a fitted classifier from fitted models, without data and without refitting them.
 
         Parameters
         ----------
         router, fallback : estimator
-            They are frozen, not copied.
+            The fitted models. They are wrapped in ``FrozenEstimator``, not copied.
         specialists : dict
-            One for each metaclass, by its name.
+            The fitted specialist of each metaclass, by the metaclass's name.
         metaclasses : dict
             The labels of each metaclass, by name.
         output_maps : dict, default=None
-            For ``"router"``, ``"fallback"`` or a metaclass's name, what that model's outputs
-            stand for: a list in the order of its outputs, or a dict by its ``classes_``. The
-            router's stand for names of metaclasses and the others' for labels. In a specialist,
-            anything outside its metaclass, such as ``None``, is "not mine". Several outputs may
-            stand for the same. Without a map, a model's ``classes_`` are taken as they are.
+            What each model's outputs mean, under the key ``"router"``, ``"fallback"`` or a
+            metaclass's name. Each map is a list in the order of the model's outputs, or a dict
+            keyed by its ``classes_``. The router's outputs map to metaclass names, and the other
+            models' outputs map to labels. For a specialist, any value outside its metaclass, such
+            as ``None``, means that it rejects the row. Several outputs may map to the same value. A
+            model without a map has its ``classes_`` taken as they are.
         routing : "hard", "soft" or "blend", default="hard"
-            A blend has even shares, until ``fit`` is called on rows that the models have not seen.
+            A blend has ``share_=0.5`` until you call ``fit`` on rows that the models have not seen.
         **params
             Other parameters of the classifier.
 
         Returns
         -------
-        A fitted classifier. Neither ``clone`` nor ``fit`` changes its members.
+        MetaclassStackingClassifier
+            The fitted classifier. Neither ``clone`` nor ``fit`` changes its members.
         """
         if not isinstance(metaclasses, Mapping):
             raise ValueError(f"metaclasses must be a dict of name to labels. Got {metaclasses!r}.")
@@ -247,22 +259,26 @@ class MetaclassStackingClassifier(ClassifierMixin, MemberEnsemble):
         return self.classes_[winners]
 
     def predict_proba(self, X: Any) -> Floats:
-        """The probability of each class. In hard routing, those of the model that answers."""
+        """The probability of each class in ``classes_``.
+
+        With hard routing, a row's probabilities come from its specialist, or from the fallback if
+        the specialist rejects the row.
+        """
         return self._routes(X).probabilities
 
     def route(self, X: Any) -> Bunch:
-        """Where each row goes.
+        """Predict each row, and report which model predicted it.
 
         Returns
         -------
         Bunch
-            Of four arrays, with an entry per row:
+            Four arrays, each with one entry per row:
 
-            - ``label``: as from ``predict``.
-            - ``metaclass``: the name that the router finds most likely.
-            - ``fell_back``: whether the catch-all answered. Unless routing is hard, whether it
-              gave most of the label's probability.
-            - ``answered_by``: ``"fallback"`` if so, or else the name of the label's specialist.
+            - ``label``: the predicted class, as from ``predict``.
+            - ``metaclass``: the name of the metaclass that the router finds most likely.
+            - ``fell_back``: with hard routing, whether the fallback predicted the row. Otherwise,
+              whether the fallback gave more than half of the label's probability.
+            - ``answered_by``: ``"fallback"`` if ``fell_back``, or else the label's metaclass.
         """
         routes = self._routes(X)
         names, codes = np.array(list(self.metaclasses_)), routes.probabilities.argmax(axis=1)
@@ -313,15 +329,19 @@ class MetaclassStackingClassifier(ClassifierMixin, MemberEnsemble):
         for name, estimator in self._listed():
             if not isinstance(name, str) or is_dropped(estimator):
                 raise ValueError(
-                    f"specialists has {estimator!r} for {name!r}. Give classifiers by the names "
-                    "of their metaclasses, and leave out those that are to be clones of estimator."
+                    f"specialists has {estimator!r} for {name!r}. It needs classifiers, keyed by "
+                    "metaclass name. To use a clone of estimator for a metaclass, leave that "
+                    "metaclass out."
                 )
         super()._check_parameters()
         if isinstance(self.metaclasses, Mapping):
             check_metaclasses(self.metaclasses, ROLES)
         trained = [name for name, own in self._templates().items() if is_frozen(own)]
         if stray := [name for name in self.output_maps or {} if name not in trained]:
-            raise ValueError(f"output_maps names {stray}, but the trained models are {trained}.")
+            raise ValueError(
+                f"output_maps names {stray}, but it applies only to the frozen models, which are "
+                f"{trained}. Remove the other keys."
+            )
 
     def _named_classes(self) -> Array:
         labels = np.array([label for own in self.metaclasses.values() for label in own], object)

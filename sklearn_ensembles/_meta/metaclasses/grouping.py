@@ -10,7 +10,7 @@ from ..._core.types import Array, Floats, Ints
 from ..._runtime.parameters import COLLECTION
 
 Metaclasses = dict[str, list[Any]]
-# Each class is tied to itself by this share of the mean confusion. One that is hardly ever
+# Each class is tied to itself by this fraction of the mean confusion. A class that is hardly ever
 # confused then stays alone, and does not join a group by chance.
 SELF_AFFINITY = 0.05
 
@@ -20,7 +20,8 @@ def check_metaclasses(given: Mapping[Any, Any], reserved: tuple[str, ...]) -> No
     for name, labels in given.items():
         if not isinstance(name, str) or name in reserved:
             raise ValueError(
-                f"metaclasses has the name {name!r}. Use text, and none of {list(reserved)}."
+                f"metaclasses has the name {name!r}. A name must be a string, and not one of "
+                f"{list(reserved)}."
             )
         if not COLLECTION.accepts(labels) or len(labels) == 0:
             raise ValueError(f"metaclasses needs a list of labels for {name!r}. Got {labels!r}.")
@@ -44,11 +45,14 @@ def read_metaclasses(
             "of y."
         )
     if taken := [label for label in lone if str(label) in given]:
-        raise ValueError(f"metaclasses leaves out {taken[0]!r} and uses its name. Add it to one.")
+        raise ValueError(
+            f"metaclasses leaves out {taken[0]!r} and uses its name for another metaclass. Add "
+            "that class to a metaclass, or rename the metaclass."
+        )
     if taken := [label for label in lone if label in reserved]:
         raise ValueError(
-            f"metaclasses leaves out {taken[0]!r}, which is also the name of a role. Give that "
-            "class a metaclass of another name."
+            f"metaclasses leaves out {taken[0]!r}, which is also the name of a role and so cannot "
+            "name a metaclass. Put that class in a metaclass with another name."
         )
     found = {name: [label for label in labels if label in set(own)] for name, own in given.items()}
     return {name: own for name, own in found.items() if own} | {str(c): [c] for c in lone}
@@ -91,7 +95,7 @@ def _cluster(points: Floats) -> Ints:
 
 
 def _modularity(affinity: Floats, group_of: Ints) -> float:
-    """The share of the affinity that lies inside groups, less what chance would put there."""
-    shares = affinity / affinity.sum()
-    by_chance = np.outer(shares.sum(axis=1), shares.sum(axis=0))
-    return (shares - by_chance)[group_of[:, None] == group_of].sum()
+    """The fraction of the affinity that lies inside groups, less what chance would put there."""
+    fractions = affinity / affinity.sum()
+    by_chance = np.outer(fractions.sum(axis=1), fractions.sum(axis=0))
+    return (fractions - by_chance)[group_of[:, None] == group_of].sum()

@@ -1,4 +1,4 @@
-"""Combines what the router, the specialists and the catch-all say."""
+"""Combines the predictions of the router, the specialists and the fallback."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from ..._members.member import Member
 from ..._runtime.parallel import map_members
 from .grouping import Metaclasses
 
-# The shares of the hierarchy that a blend tries.
+# The weights of soft routing that a blend tries.
 SHARES = np.arange(21) / 20
 
 
@@ -25,8 +25,10 @@ class Routes(NamedTuple):
 
 @dataclass(frozen=True)
 class Hierarchy:
-    """The router answers with a metaclass's position, and a specialist with a class's position
-    in its metaclass, or with the next number for "not mine". The catch-all answers with labels.
+    """The metaclasses, and how the members' outputs combine into class probabilities.
+
+    The router predicts the index of a metaclass. A specialist predicts the index of a class within
+    its metaclass, or the next index to reject the row. The fallback predicts labels.
     """
 
     classes: Array
@@ -53,11 +55,11 @@ class Hierarchy:
         return member.votes(X, np.arange(len(self.groups)))
 
     def specialist_output(self, position: int, member: Member, X: Any) -> Floats:
-        """With a last column for "not mine", whether or not the member ever says so."""
+        """With a last column for rejection, even if the member never rejects a row."""
         return member.votes(X, np.arange(len(self.groups[position]) + 1))
 
     def route_hard(self, members: Sequence[Member], X: Any) -> Routes:
-        """Each member is asked only about the rows that are sent to it."""
+        """Each specialist, and the fallback, predicts only the rows that are sent to it."""
         router, *specialists, fallback = members
         metaclass = self.router_output(router, X).argmax(axis=1)
         probabilities = np.zeros((count_rows(X), len(self.classes)))
@@ -76,7 +78,7 @@ class Hierarchy:
     def route_soft(
         self, members: Sequence[Member], X: Any, share: float, n_jobs: int | None
     ) -> Routes:
-        """The catch-all gets the share of "not mine", and all but `share` of the rest."""
+        """Soft routing with the weight `share`. The fallback distributes all other probability."""
         router, *specialists, fallback = members
         routed, flat = self.router_output(router, X), fallback.votes(X, self.classes)
         outputs = map_members(
@@ -85,7 +87,7 @@ class Hierarchy:
             n_jobs,
         )
         claimed = share * self.multiply(routed, list(outputs))
-        probabilities = topped_up(claimed, flat)
+        probabilities = with_fallback(claimed, flat)
         top = np.arange(len(flat)), probabilities.argmax(axis=1)
         return Routes(probabilities, routed.argmax(axis=1), claimed[top] < probabilities[top] / 2)
 
@@ -97,16 +99,16 @@ class Hierarchy:
         return claimed
 
 
-def topped_up(claimed: Floats, flat: Floats) -> Floats:
-    """The catch-all spreads the probability that the specialists have not claimed."""
+def with_fallback(claimed: Floats, flat: Floats) -> Floats:
+    """Let the fallback distribute the probability that the specialists have not claimed."""
     return claimed + (1 - claimed.sum(axis=1, keepdims=True)).clip(0) * flat
 
 
 def fit_share(claimed: Floats, flat: Floats, truth: Ints, weight: Floats) -> float:
-    """The share with the lowest log loss, of those that are as accurate as the catch-all alone."""
+    """The weight of lowest log loss, among those at least as accurate as the fallback alone."""
     losses, accuracies = np.empty((2, len(SHARES)))
     for position, share in enumerate(SHARES):
-        blend = topped_up(share * claimed, flat)
+        blend = with_fallback(share * claimed, flat)
         of_truth = blend[np.arange(len(truth)), truth].clip(np.finfo(float).eps)
         losses[position] = -np.log(of_truth) @ weight
         accuracies[position] = (blend.argmax(axis=1) == truth) @ weight

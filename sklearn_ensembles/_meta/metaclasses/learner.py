@@ -1,4 +1,4 @@
-"""Finds the metaclasses and the share of a blend on held-out rows, and then fits every role."""
+"""Finds the metaclasses and a blend's weight on validation rows, and then fits all members."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -43,7 +43,7 @@ class MetaclassConfig:
 
 
 class MetaclassResult(NamedTuple):
-    members: list[Member]  # the router, the specialists and the catch-all
+    members: list[Member]  # the router, the specialists and the fallback
     metaclasses: Metaclasses
     share: float
     classes: Array
@@ -84,37 +84,39 @@ class OutOfFoldRoles:
     folds: list[Split]
     classes: Array
     fallback: Task
-    mapped: Callable[[Member], Member]  # makes a trained member answer as one of ours would
+    mapped: Callable[[Member], Member]  # applies a frozen member's output map
 
     def metaclasses(self, n_groups: int | None) -> dict[str, list[Any]]:
-        """The classes that the catch-all confuses, in this many groups or in as many as suit."""
+        """Cluster the classes by the fallback's confusion. None chooses the number of groups."""
         if n_groups and n_groups > len(self.classes):
             raise ValueError(
                 f"metaclasses={n_groups}, but y has {len(self.classes)} classes. Ask for fewer."
             )
-        confusion = soft_confusion(self._flat, *self._truth_and_weight())
-        # With no rows held out nothing is known of the confusion, so the classes stay together.
+        confusion = soft_confusion(self._fallback_probabilities, *self._truth_and_weight())
+        # Without validation rows nothing is known of the confusion, so the classes stay together.
         return find_metaclasses(confusion, self.classes, n_groups or (None if self.folds else 1))
 
     def share(self, hierarchy: Hierarchy, router: Task, specialists: list[Task]) -> float:
-        """Of the hierarchy against the catch-all."""
+        """The weight of soft routing in a blend with the fallback."""
         if not self.folds:
             return 0.0
-        flat, routed = self._flat, self._held_out(router, hierarchy.router_output)
+        flat, routed = (
+            self._fallback_probabilities,
+            self._out_of_fold(router, hierarchy.router_output),
+        )
         outputs = [
-            self._held_out(task, partial(hierarchy.specialist_output, position))
+            self._out_of_fold(task, partial(hierarchy.specialist_output, position))
             for position, task in enumerate(specialists)
         ]
         return fit_share(hierarchy.multiply(routed, outputs), flat, *self._truth_and_weight())
 
     @cached_property
-    def _flat(self) -> Floats:
-        """The catch-all's probabilities."""
+    def _fallback_probabilities(self) -> Floats:
         if not self.folds:
             return np.empty((0, len(self.classes)))
-        return self._held_out(self.fallback, partial(Member.votes, classes=self.classes))
+        return self._out_of_fold(self.fallback, partial(Member.votes, classes=self.classes))
 
-    def _held_out(self, task: Task, output: Output) -> Floats:
+    def _out_of_fold(self, task: Task, output: Output) -> Floats:
         """The task's output on the rows that the folds test."""
         rows = tested_rows(self.folds)
         if is_frozen(task.estimator):
@@ -125,6 +127,5 @@ class OutOfFoldRoles:
 
     def _truth_and_weight(self) -> tuple[Array, Floats]:
         data, rows = self.fitter.data, tested_rows(self.folds)
-        return data.encoded_y[rows], np.ones(len(rows)) if data.weight is None else data.weight[
-            rows
-        ]
+        weight = np.ones(len(rows)) if data.weight is None else data.weight[rows]
+        return data.encoded_y[rows], weight

@@ -1,4 +1,4 @@
-"""What the router, the specialists and the catch-all each learn, or if trained, stand for."""
+"""The targets of the router, the specialists and the fallback, and frozen models' output maps."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -61,7 +61,7 @@ class Roles:
 
 
 def in_role(member: Member, output_maps: Any, metaclasses: Metaclasses, classes: Array) -> Member:
-    """A trained member, answering as one of ours would."""
+    """Map a frozen member's outputs to the targets of its role. Other members are unchanged."""
     if not is_frozen(member.estimator):
         return member
     output_map = (output_maps or {}).get(member.name)
@@ -75,7 +75,7 @@ def in_role(member: Member, output_maps: Any, metaclasses: Metaclasses, classes:
 
 
 def with_meanings(member: Member, output_map: Any, choices: list[Any], may_reject: bool) -> Member:
-    """The member, answering with positions in `choices`, or with the next one for "not mine"."""
+    """The member, predicting indices into `choices`, or the next index to reject a row."""
     meanings = meanings_of(member, output_map)
     position_of = {choice: position for position, choice in enumerate(choices)}
     unknown = [meaning for meaning in meanings if meaning not in position_of]
@@ -99,7 +99,9 @@ def meanings_of(member: Member, output_map: Any) -> list[Any]:
     if not (output_map is None or isinstance(output_map, Mapping)):
         raise ValueError(f"{where} must be a list or a dict. Got {output_map!r}.")
     if not hasattr(member.estimator, "classes_"):
-        raise ValueError(f"{member.name!r} has no classes_. Give {where} as a list, by output.")
+        raise ValueError(
+            f"{member.name!r} has no classes_. Give {where} as a list with one entry per output."
+        )
     outputs = member.classes.tolist()
     if output_map is None:
         return outputs
