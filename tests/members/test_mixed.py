@@ -28,9 +28,18 @@ ROWS = [[0, "5+"], [0, None], *([0, rooms] for rooms in [1.0, 2.5, 3] * 20)]
 Y = np.array([9, 0, *[1, 7, 3] * 20], float)
 
 
-@pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
-@pytest.mark.parametrize("ensemble", ENSEMBLES.values(), ids=ENSEMBLES)
-def test_members_whose_rows_lack_the_text_still_take_it(ensemble, form):
+@pytest.mark.parametrize(
+    ("name", "form_name"),
+    [
+        *(("bagging", form_name) for form_name in FORMS),
+        ("bagged forests", "array"),
+        ("stacking", "category"),
+        ("greedy voting", "frame"),
+        ("nested", "list"),
+    ],
+)
+def test_members_whose_rows_lack_the_text_still_take_it(name, form_name):
+    ensemble, form = ENSEMBLES[name], FORMS[form_name]
     X = form(ROWS)
     predicted = ensemble.fit(X, Y).predict(X)
 

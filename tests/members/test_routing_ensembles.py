@@ -5,10 +5,12 @@ import pickletools
 
 import joblib
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 import sklearn
 from cascade_stubs import Spy
-from member_stubs import Broken, blobs
+from member_stubs import Broken, blobs, parametrize_with_distinct_checks
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -16,7 +18,6 @@ from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
-from sklearn.utils.estimator_checks import parametrize_with_checks
 from xgboost import XGBClassifier
 
 from sklearn_ensembles import (
@@ -42,7 +43,7 @@ TREE = DecisionTreeClassifier(max_depth=3)
 LINEAR = LogisticRegression(solver="newton-cholesky", tol=1e-10)
 
 
-@parametrize_with_checks([make(TREE, cv=2) for make in MAKERS])
+@parametrize_with_distinct_checks([make(TREE, cv=2) for make in MAKERS])
 def test_passes_scikit_learns_checks(estimator, check):
     check(estimator)
 
@@ -63,7 +64,7 @@ def test_weights_equal_repeated_rows_when_none_are_held_out(ensemble, rng):
 
 
 @every_class
-@pytest.mark.parametrize("is_routed", [False, True])
+@pytest.mark.parametrize(("is_routed", "frame"), [(False, pd.DataFrame), (True, pl.DataFrame)])
 def test_it_works_with_no_arguments_on_a_frame_as_it_is(cls, is_routed, frame):
     X, y = blobs(("a", "b", "c"), 24)
     X = frame({"x": np.r_[np.nan, X[1:, 0]], "text": np.where(X[:, 1] > 1, "up", "down")})

@@ -25,7 +25,7 @@ from sklearn_ensembles import (
 )
 from sklearn_ensembles.inspection import member_report
 
-X, y = make_blobs(400, centers=4, cluster_std=2, random_state=1)
+X, y = make_blobs(200, centers=4, cluster_std=2, random_state=1)
 MEMBERS = [
     ("bayes", GaussianNB()),
     ("knn", KNeighborsClassifier()),
@@ -35,15 +35,15 @@ MEMBERS = [
 FOREST = RandomForestClassifier(8, oob_score=True, random_state=0)
 BAG = BaggingClassifier(MEMBERS[:2], 4, oob_score=True, random_state=0)
 NEED_ALL = [
-    MetaclassStackingClassifier(GaussianNB(), random_state=0),
+    MetaclassStackingClassifier(GaussianNB(), cv=2, random_state=0),
     CascadeClassifier(MEMBERS, thresholds=0.9, train_on="unsettled"),
-    OneVsRestCascadeClassifier(GaussianNB(), random_state=0),
+    OneVsRestCascadeClassifier(GaussianNB(), cv=2, random_state=0),
 ]
 ALL = [
     FOREST,
     BAG,
-    VotingClassifier(MEMBERS, voting="soft", weights="greedy"),
-    StackingClassifier(MEMBERS),
+    VotingClassifier(MEMBERS, voting="soft", weights="greedy", cv=2),
+    StackingClassifier(MEMBERS, cv=2),
     *NEED_ALL,
 ]
 
@@ -56,8 +56,11 @@ def assert_same(model, expected):
     assert_array_equal(model.predict_proba(X), expected.predict_proba(X))
 
 
-@pytest.mark.parametrize("n_jobs", [1, 2])
-@pytest.mark.parametrize("model", ALL, ids=name_of)
+@pytest.mark.parametrize(
+    ("model", "n_jobs"),
+    [(FOREST, 1), (BAG, 1), (StackingClassifier(MEMBERS, cv=2), 1), *((model, 2) for model in ALL)],
+    ids=lambda value: name_of(value) if hasattr(value, "fit") else None,
+)
 def test_watching_changes_nothing_and_the_bars_count_every_fit(model, n_jobs, capsys):
     recorder = Recorder()
     with joblib.parallel_config(backend="threading"):

@@ -230,7 +230,7 @@ def test_a_warm_start_may_add_members_on_other_rows():
     ("changes", "shift", "message"),
     [
         ({"n_estimators": 1}, 0, "at least the 2"),
-        ({"estimator": SVC()}, 0, "cannot change the kinds"),
+        ({"estimator": SVC()}, 0, "cannot change the base estimators"),
         ({"oob_score": True}, 0, "Set warm_start=False"),
         ({"n_estimators": 3}, 1, r"cannot add the labels \[3\]"),
     ],

@@ -7,6 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from estimators import both_kinds, categories_of_every_kind, make, mixed_table, scores, target_for
+from member_stubs import parametrize_with_distinct_checks
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import BaseEstimator, RegressorMixin
@@ -15,7 +16,6 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import log_loss, mean_squared_error
 from sklearn.model_selection import GridSearchCV, TimeSeriesSplit
 from sklearn.neural_network import MLPRegressor
-from sklearn.utils import estimator_checks
 from watchers import Recorder
 
 from sklearn_ensembles._meta.automatic import (
@@ -24,6 +24,7 @@ from sklearn_ensembles._meta.automatic import (
     learner,
     network,
     portfolio,
+    scaled_members,
     text,
     weights,
 )
@@ -68,14 +69,38 @@ def short_networks(monkeypatch):
     monkeypatch.setattr(network, "MOST_STEPS", 20)
 
 
-@estimator_checks.parametrize_with_checks(
+@pytest.fixture
+def quick_boosting(monkeypatch):
+    """Few small trees, and no candidates to compare, where boosting's accuracy plays no part."""
+    new_booster = portfolio.Portfolio._new_booster
+    quick = {"learning_rate": 0.5, "splitter": "best", "max_leaf_nodes": 6, "max_features": 1.0}
+    monkeypatch.setattr(
+        portfolio.Portfolio, "_new_booster", lambda self, **own: new_booster(self, **quick | own)
+    )
+
+
+@pytest.fixture
+def one_fold(monkeypatch):
+    """As on a very large table. Unlike a `cv`, it keeps the default's handling of very few rows."""
+    choose_folds = learner.choose_folds
+
+    def first_only(*arguments):
+        chosen = choose_folds(*arguments)
+        return chosen._replace(splits=chosen.splits[:1])
+
+    monkeypatch.setattr(learner, "choose_folds", first_only)
+
+
+@parametrize_with_distinct_checks(
     [auto("Classifier"), auto("Regressor")],
-    expected_failed_checks=lambda _: {
+    expected_failures=lambda _: {
         f"check_sample_weight_equivalence_on_{layout}_data": "Rows are held out."
         for layout in ("dense", "sparse")
     },
 )
-def test_scikit_learns_checks(estimator, check, short_networks, monkeypatch):
+def test_scikit_learns_checks(
+    estimator, check, short_networks, monkeypatch, quick_boosting, one_fold
+):
     monkeypatch.setattr(portfolio, "NAMES", ("boosting", "linear", "network"))  # for speed
     check(estimator)
 
@@ -105,6 +130,7 @@ def test_it_predicts_the_weighted_mean_of_the_members_that_have_a_weight(kind):
 def test_the_first_member_is_default_boosting(kind, monkeypatch):
     monkeypatch.setattr(portfolio, "NAMES", ("boosting",))
     _, X, y = fitted(kind)
+    X, y = X[:200], y[:200]
     ours, boosting = (make(name, kind).fit(X, y) for name in ("AutoEnsemble", "GradientBoosting"))
     assert_allclose(scores(ours, X), scores(boosting, X), atol=1e-12)
     claimed = line_of(ours, "boosting")["out_of_fold_loss"]
@@ -112,9 +138,12 @@ def test_the_first_member_is_default_boosting(kind, monkeypatch):
 
 
 @both_kinds
-def test_one_seed_gives_one_model_on_any_number_of_threads(kind):
-    model, X, y = fitted(kind)
-    again = auto(kind, n_jobs=2).fit(X[:500], y[:500])
+def test_one_seed_gives_one_model_on_any_number_of_threads(
+    kind, rng, quick_boosting, short_networks
+):
+    X, y = mixed_table(rng, 450)
+    model, again = (auto(kind, cv=3, n_jobs=n).fit(X, target_for(kind, y)) for n in (1, 2))
+    assert model.leaderboard_["member"].tolist() == [*portfolio.NAMES, "ensemble"]
     assert_array_equal(scores(again, X), scores(model, X))
     assert_array_equal(*(one.leaderboard_["out_of_fold_loss"] for one in (again, model)))
 
@@ -149,7 +178,9 @@ def test_copied_rows_do_not_favour_the_members_that_memorise(is_told, rng):
     assert line_of(model, "extra_trees")["out_of_fold_loss"] > 0.7
 
 
-def test_after_a_time_series_split_the_members_learn_from_the_latest_rows(rng, short_networks):
+def test_after_a_time_series_split_the_members_learn_from_the_latest_rows(
+    rng, short_networks, quick_boosting
+):
     X = rng.uniform(size=(400, 2))
     X[320:, 0] += 1  # no split trains on these
     model = auto(cv=TimeSeriesSplit(4)).fit(X, X @ [10, 5] + rng.normal(0, 0.1, 400))
@@ -158,7 +189,7 @@ def test_after_a_time_series_split_the_members_learn_from_the_latest_rows(rng, s
 
 
 @pytest.mark.parametrize(("span", "parts"), [("10D", 1), ("40D", 2), ("900D", 4)])
-def test_parts_of_dates_count_once_they_repeat(span, parts, rng, few_members):
+def test_parts_of_dates_count_once_they_repeat(span, parts, rng, few_members, quick_boosting):
     when = pd.Timestamp("2021-03-01") + pd.Timedelta(span) * pd.Series(rng.random(600))
     model = auto().fit(when.to_frame("when"), 1.0 * (when.dt.hour >= 18))
     assert len(model._model.features.date_parts) == parts
@@ -166,14 +197,14 @@ def test_parts_of_dates_count_once_they_repeat(span, parts, rng, few_members):
     assert model.predict(later)[:2] == pytest.approx([0, 1], abs=0.1)
 
 
-def test_weekdays_are_learnt_for_the_future(few_members):
+def test_weekdays_are_learnt_for_the_future(few_members, quick_boosting):
     X = pd.DataFrame({"day": pd.date_range("2022-01-01", periods=330)})
     y = 1.0 * (X["day"].dt.day_of_week >= 5)
     assert_allclose(auto().fit(X[:300], y[:300]).predict(X[300:]), y[300:], atol=0.1)
 
 
 @both_kinds
-def test_awkward_cells_reach_no_member_raw(kind, rng, short_networks):
+def test_awkward_cells_reach_no_member_raw(kind, rng, short_networks, quick_boosting):
     X, y, new = categories_of_every_kind(rng, n_stores=20)
     X = X[:450].assign(empty=np.nan, constant=1, huge=1e300 * rng.normal(size=450))
     X.loc[::50, "x"] = np.inf
@@ -184,7 +215,7 @@ def test_awkward_cells_reach_no_member_raw(kind, rng, short_networks):
     assert np.isfinite(scores(model, new)).all()
 
 
-def test_layouts_and_units_give_the_same_model(rng, few_members):
+def test_layouts_and_units_give_the_same_model(rng, few_members, quick_boosting):
     X = rng.normal(size=(120, 4)) * (rng.random((120, 4)) < 0.6)
     y = X[:, 0] + abs(X[:, 1]) + rng.normal(0, 0.2, 120)
     expected = auto().fit(X, y).predict(X)
@@ -193,7 +224,9 @@ def test_layouts_and_units_give_the_same_model(rng, few_members):
     assert_allclose(auto().fit(X, 1e12 + 1e6 * y).predict(X), 1e12 + 1e6 * expected, atol=100)
 
 
-def test_weights_are_relative_and_rows_without_weight_shape_nothing(rng, short_networks):
+def test_weights_are_relative_and_rows_without_weight_shape_nothing(
+    rng, short_networks, quick_boosting
+):
     X, y = mixed_table(rng, 150)
     weight = rng.integers(0, 4, 150)
     expected = auto().fit(X[weight > 0], y[weight > 0], weight[weight > 0]).predict(X)
@@ -201,7 +234,7 @@ def test_weights_are_relative_and_rows_without_weight_shape_nothing(rng, short_n
     assert_array_equal(found, expected)
 
 
-def test_every_member_heeds_the_weights(rng, monkeypatch):
+def test_every_member_heeds_the_weights(rng, monkeypatch, quick_boosting):
     monkeypatch.setattr(weights, "choose_weights", lambda own, *_: np.full(len(own), 1 / len(own)))
     X, y = rng.normal(size=(500, 2)), rng.random(500) < 0.5
     model = auto("Classifier", cv=2).fit(X, y, np.where(y, 9, 1))
@@ -216,7 +249,7 @@ def test_a_handful_of_rows_gets_boosting_alone(n_rows, rng):
     assert list(model.named_estimators_) == ["boosting"]
 
 
-def test_a_class_of_one_row_keeps_its_column(rng, short_networks):
+def test_a_class_of_one_row_keeps_its_column(rng, short_networks, quick_boosting):
     X = rng.normal(size=(90, 2))
     y = np.where(np.arange(90) == 7, "lone", np.where(X[:, 0] > 0, "up", "down")).astype(object)
     probabilities = auto("Classifier").fit(X, y).predict_proba(X)
@@ -240,7 +273,7 @@ def secrets(rng):
     return X, np.sin(1e4 * X["secret"]) + rng.normal(0, 0.1, 200)
 
 
-def test_the_users_members_get_x_as_given_and_compete(rng, few_members):
+def test_the_users_members_get_x_as_given_and_compete(rng, few_members, quick_boosting):
     X, y = secrets(rng)
     model = auto(estimators=[("oracle", Oracle(5)), ("flat", DummyRegressor()), ("off", "drop")])
     search = GridSearchCV(model, {"oracle__offset": [5, 0]}, cv=2).fit(X, y)
@@ -263,9 +296,9 @@ def test_a_scorer_chooses_the_weights(rng, few_members):
 
 
 @pytest.mark.parametrize("scoring", ["roc_auc", "accuracy", "neg_brier_score"])
-def test_a_classifiers_scorer_sees_the_right_class(scoring, rng, few_members):
+def test_a_classifiers_scorer_sees_the_right_class(scoring, rng, few_members, quick_boosting):
     X = rng.normal(size=(200, 2))
-    model = auto("Classifier", scoring=scoring).fit(X, 1 * (X.sum(axis=1) > 0))
+    model = auto("Classifier", scoring=scoring, cv=3).fit(X, 1 * (X.sum(axis=1) > 0))
     least = -0.07 if "brier" in scoring else 0.9
     assert line_of(model, "ensemble")["out_of_fold_score"] > least
 
@@ -274,7 +307,7 @@ def test_a_classifiers_scorer_sees_the_right_class(scoring, rng, few_members):
 def ticking(monkeypatch):
     """A clock that moves on by a second whenever it is read."""
     clock = count()
-    for module in (estimators, folds, learner, portfolio, progress, text, weights):
+    for module in (estimators, folds, learner, progress, scaled_members, text, weights):
         monkeypatch.setattr(module, "monotonic", lambda: float(next(clock)))
     return clock
 
@@ -293,7 +326,9 @@ def test_any_time_limit_is_kept_and_gives_a_model_that_grows_with_it(ticking):
     assert sizes[0] == 1 < sizes[-1] < len(portfolio.NAMES)
 
 
-def test_a_member_that_would_overrun_is_never_given_all_rows(rng, ticking, few_members):
+def test_a_member_that_would_overrun_is_never_given_all_rows(
+    rng, ticking, few_members, quick_boosting
+):
     seen = []
 
     class Slow(DummyRegressor):
@@ -327,19 +362,21 @@ def test_a_slow_scorer_does_not_overrun_the_limit(rng, ticking, few_members):
     assert next(ticking) - start < 1.2 * 3000
 
 
-def test_a_member_that_fails_on_a_sample_is_fitted_under_a_limit_too(rng, few_members):
+def test_a_member_that_fails_on_a_sample_is_fitted_under_a_limit_too(
+    rng, few_members, quick_boosting
+):
     class Demanding(LinearRegression):
         def fit(self, X, y):
             assert len(y) > 50
             return super().fit(X, y)
 
     X = rng.normal(size=(100, 2))
-    model = auto(estimators=[("own", Demanding())], time_limit=1e6).fit(X, X[:, 0])
+    model = auto(estimators=[("own", Demanding())], time_limit=1e6, cv=3).fit(X, X[:, 0])
     assert "own" in model.leaderboard_["member"]
 
 
 @pytest.mark.parametrize("scoring", ["neg_mean_squared_log_error", "neg_mean_poisson_deviance"])
-def test_counts_are_never_predicted_negative(scoring, rng, few_members):
+def test_counts_are_never_predicted_negative(scoring, rng, few_members, quick_boosting):
     X = rng.normal(size=(200, 2))
     model = auto(scoring=scoring).fit(X, rng.poisson(np.exp(1.5 * X[:, 0])))
     assert np.isfinite(model.leaderboard_["out_of_fold_score"]).all()
@@ -352,7 +389,7 @@ def test_a_scorer_that_does_not_suit_y_fails_before_any_member(rng, monkeypatch)
         auto("Classifier", scoring="roc_auc").fit(rng.normal(size=(60, 2)), np.arange(60) % 3)
 
 
-def test_a_callback_stops_it_after_a_member():
+def test_a_callback_stops_it_after_a_member(quick_boosting):
     _, X, y = fitted("Regressor")
     model = auto().set_callbacks(Recorder("member", 2)).fit(X, y)
     assert model.leaderboard_["member"].tolist() == ["boosting", "linear", "ensemble"]

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from estimators import make
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import TimeSeriesSplit
 
@@ -35,7 +36,7 @@ def test_reviews_count_where_the_trees_warn(script, rng):
     y = liking > 1
     with pytest.warns(UserWarning, match="For free text, use AutoEnsembleClassifier"):
         make("GradientBoosting", "Classifier", n_estimators=1).fit(X, y)
-    model = make("AutoEnsemble", "Classifier").fit(X[:400], y[:400])
+    model = make("AutoEnsemble", "Classifier", cv=3).fit(X[:400], y[:400])
     assert roc_auc_score(y[400:], model.predict_proba(X[400:])[:, 1]) > 0.9
 
 
@@ -43,7 +44,7 @@ def test_reviews_count_where_the_trees_warn(script, rng):
 def test_text_and_numbers_act_together(kind, rng):
     X, liking = reviews(rng, 900)
     y = (liking > 1) * 2 + (X["age"] > 0)
-    assert make("AutoEnsemble", kind).fit(X[:700], y[:700]).score(X[700:], y[700:]) > 0.8
+    assert make("AutoEnsemble", kind, cv=3).fit(X[:700], y[:700]).score(X[700:], y[700:]) > 0.8
 
 
 def test_the_trees_do_not_trust_words_that_say_nothing(rng):
@@ -80,10 +81,10 @@ def test_in_time_order_the_words_learn_from_earlier_rows_only(rng):
 def test_text_reads_the_same_in_every_form_and_is_not_saved(rng):
     X, y = reviews(rng, 200)
     X.loc[::3, "review"] = None
-    model = make("AutoEnsemble", "Regressor").fit(X, y)
+    model = make("AutoEnsemble", "Regressor", cv=2).fit(X, y)
     expected = model.predict(X)
     for same in (X.astype({"review": "category"}), pl.from_pandas(X)):
-        assert_allclose(make("AutoEnsemble", "Regressor").fit(same, y).predict(same), expected)
+        assert_allclose(clone(model).fit(same, y).predict(same), expected)
     assert_allclose(model.predict(X.assign(review=X["review"].str.upper() + " ")), expected)
     assert_allclose(model.predict(X[:1].assign(review=np.nan)), expected[:1])
     saved = pickle.dumps(model)
