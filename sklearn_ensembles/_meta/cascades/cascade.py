@@ -56,8 +56,9 @@ class CascadeClassifier(BaseCascade):
         - ``"excess"``: for each class, the fraction of its rows that an early stage gets wrong
           and the last stage would get right. So no class's recall is more than ``max_risk``
           below that of the fitted last stage, which is not trained on the validation set. If
-          that would cost the last stage over 35% of the rows, and ``cv`` is not a single split,
-          it is trained on all rows and the stricter ``"miss"`` is certified instead.
+          that would cost the last stage over 35% of the rows (over half with ``cv=2``), and
+          ``cv`` is not a single split, it is trained on all rows and the stricter ``"miss"`` is
+          certified instead.
         - ``"miss"``: for each class, the fraction of its rows that an early stage gets wrong.
           The last stage is trained on all rows, and fewer rows are decided early.
         - ``"error"``: the error rate among the rows that are decided early.

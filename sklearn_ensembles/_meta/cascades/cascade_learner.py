@@ -85,8 +85,10 @@ def _fit_and_certify(
     need = RowsNeeded(needed, MARGINS[bound.risk], MOST_HELD_OUT)
     train, test = certifying_split(allowed, need, data, seed)
 
+    # cv=2 asks for half of the rows, up to rounding.
+    spared = max(MOST_HELD_OUT_OF_LAST_STAGE, allowed.smallest_fraction + 0.01)
     # Only "excess" depends on the last stage, and a bound on misses covers any last stage.
-    can_spare = len(train) >= (1 - MOST_HELD_OUT_OF_LAST_STAGE) * len(data.counted_rows)
+    can_spare = len(train) >= (1 - spared) * len(data.counted_rows)
     is_last_unseen = is_one_split or is_frozen(tasks[-1].estimator)
     is_last_tested = bound.risk == "excess" and (is_last_unseen or can_spare)
     tested = tasks if is_last_tested else tasks[:-1]

@@ -119,9 +119,10 @@ def test_a_last_stage_that_keeps_most_rows_excuses_the_mistakes_that_it_shares()
 
 
 @pytest.mark.parametrize(
-    ("n_rows", "cv", "n_learnt"), [(840, "auto", 840), (860, "auto", 562), (2000, 3, 1333)]
+    ("n_rows", "cv", "n_learnt"),
+    [(840, "auto", 840), (860, "auto", 562), (2000, 3, 1333), (2000, 2, 1000)],
 )
-def test_the_last_stage_gives_up_at_most_35_percent_of_the_rows(n_rows, cv, n_learnt):
+def test_the_last_stage_gives_up_at_most_35_percent_unless_cv_asks_for_more(n_rows, cv, n_learnt):
     cascade = CascadeClassifier(readers(), cv=cv).fit(*even_opinions(n_rows))
 
     assert len(cascade.estimators_[-1].X_) == n_learnt
