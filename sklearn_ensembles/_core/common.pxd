@@ -20,10 +20,10 @@ cdef struct Sums:
     int64_t hessian_and_rows  # hessian << Units.row_bits | number of rows
 
 
-# What one step of Sums is worth in the current tree.
+# The fixed-point scales of Sums in the current tree.
 cdef struct Units:
-    double gradient_scale  # steps per unit of gradient
-    double hessian_scale  # steps per unit of hessian
+    double gradient_scale  # the integer that stands for a gradient of 1
+    double hessian_scale  # the integer that stands for a hessian of 1
     int row_bits  # width of the row count
 
 
@@ -45,7 +45,7 @@ cdef struct Bounds:
 cdef inline void part_bounds(
     Bounds* left, Bounds* right, int direction, double middle
 ) noexcept nogil:
-    """Everything below one side of a constrained split stays on its side of a value between."""
+    """Keep the leaf values of a monotonic split's two subtrees on either side of `middle`."""
     if direction > 0:
         left.upper = right.lower = middle
     elif direction < 0:
@@ -97,7 +97,7 @@ cdef inline double scale_to_fit(double size, int bits) noexcept nogil:
 
 
 cdef inline double without_low_bits(double value, int n_bits) noexcept nogil:
-    """Rounded to the nearest."""
+    """Round to the nearest double whose lowest `n_bits` bits are zero."""
     cdef uint64_t bits
     memcpy(&bits, &value, sizeof(double))
     bits = (bits + (<uint64_t>1 << (n_bits - 1))) >> n_bits << n_bits

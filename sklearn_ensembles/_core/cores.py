@@ -15,7 +15,7 @@ from threadpoolctl import ThreadpoolController
 
 
 def thread_limit() -> int:
-    """What OMP_NUM_THREADS and threadpoolctl allow. joblib gives a worker its share that way."""
+    """What OMP_NUM_THREADS and threadpoolctl allow. joblib limits its workers that way."""
     if (runtime := _openmp()) is not None:
         return runtime.omp_get_max_threads()
     text = os.environ.get("OMP_NUM_THREADS", "")
@@ -24,14 +24,14 @@ def thread_limit() -> int:
 
 @cache
 def count_cores() -> int:
-    """Within the affinity mask and the container's quota."""
+    """The number of cores within the affinity mask and the container's quota."""
     with unbound():
         return joblib.cpu_count()
 
 
 @contextmanager
 def unbound() -> Iterator[None]:
-    """Around the start of threads, which would inherit the one core that OMP_PROC_BIND leaves."""
+    """Lift OMP_PROC_BIND's pinning while threads start, or they would all inherit one core."""
     if not (cores := _cores_of_places()):
         yield
         return
@@ -45,7 +45,7 @@ def unbound() -> Iterator[None]:
 
 @cache
 def _cores_of_places() -> frozenset[int]:
-    """OpenMP has places only if it binds threads."""
+    """The cores in OpenMP's list of places, which is empty unless it binds threads."""
     runtime, cores = _openmp(), set[int]()
     if hasattr(os, "sched_setaffinity") and runtime and hasattr(runtime, "omp_get_num_places"):
         for place in range(runtime.omp_get_num_places()):

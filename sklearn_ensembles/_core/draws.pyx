@@ -1,4 +1,4 @@
-"""Keyed random draws of rows."""
+"""Random draws for rows, each a function of the seed and the row's number."""
 
 import numpy as np
 
@@ -29,7 +29,7 @@ def sample_rows(Py_ssize_t n_rows, double fraction, uint64_t seed):
 
 
 def uniform_draws(uint64_t seed, Py_ssize_t first_row, Py_ssize_t n_rows):
-    """A number in [0, 1) for each row of a stretch. `sample_rows` decides by the same ones."""
+    """A number in [0, 1) for each of some consecutive rows. `sample_rows` uses the same draws."""
     cdef double[::1] draws = np.empty(n_rows)
     cdef Py_ssize_t i
     with nogil:

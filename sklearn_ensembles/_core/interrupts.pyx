@@ -1,6 +1,7 @@
 """Lets Ctrl-C reach kernels that run without the GIL.
 
-They look by the clock, since the cost of a cell varies a thousandfold with the settings.
+Kernels look for signals at fixed intervals of time and not after a fixed amount of data, since the
+cost per cell varies a thousandfold with the settings.
 """
 
 from .platform cimport nanoseconds_now
@@ -12,7 +13,7 @@ cdef extern from "Python.h":
     int run_signal_handlers "PyErr_CheckSignals"() noexcept
 
 
-# A look takes the GIL, which a busy Python thread gives up only after 5 ms.
+# Looking takes the GIL, which a busy Python thread gives up only after 5 ms.
 cdef double NANOSECONDS_BETWEEN_LOOKS = 1e8
 
 
@@ -52,7 +53,7 @@ cdef int run_long_tasks(
 cdef int run_long_work(
     Task task, void* context, Py_ssize_t n_tasks, double nanoseconds, int n_threads
 ) except -1:
-    """The same for `run_work`."""
+    """Like `run_work`, but a signal can interrupt it as in `run_long_tasks`."""
     cdef Watched watched = Watched(task, context, nanoseconds_now(), False)
     run_work(watched_task, &watched, n_tasks, nanoseconds, n_threads)
     return -1 if watched.is_interrupted else 0

@@ -7,7 +7,8 @@ from libc.stdint cimport uint8_t, uintptr_t
 from .vector.simd cimport CACHE_LINE_BYTES
 
 
-# AddressSanitizer is told where a block really ends. NumPy would reuse a small one unawares.
+# AddressSanitizer is told where a block really ends. The spare bytes keep the block out of
+# NumPy's cache of small arrays, which would hand it out again with the marks still on it.
 cdef extern from *:
     """
     #ifdef __SANITIZE_ADDRESS__

@@ -3,7 +3,7 @@
 The caller offers its job to idle workers and starts on the tasks itself. At the end it takes back
 the offers that nobody accepted, so it never waits for a worker that is asleep or has no core.
 
-    IDLE --caller offers--> OFFERED --worker accepts--> RUNNING --caller tires--> AWAITED
+    IDLE --caller offers--> OFFERED --worker accepts--> RUNNING --caller sleeps-> AWAITED
       ^---caller takes back---'                            '---- worker is done: IDLE ---'
 """
 
@@ -63,13 +63,13 @@ cdef struct Job:
     Task task
     void* context
     int64_t n_tasks
-    bint is_dealt  # then thread k has task k, whose data its cache holds from the last time
+    bint is_dealt  # if so, thread k runs task k, whose data it has cached from the last job
     int64_t n_taken
 
 
 cdef struct Worker:
     int64_t state
-    int64_t is_hired  # by a caller, who alone may then set the job
+    int64_t is_hired  # reserved by a caller, and only that caller may set the job
     int64_t is_asleep
     Job* job
     int thread
@@ -87,7 +87,7 @@ cdef int64_t off_critical_path = 0  # nanoseconds
 
 
 def count_workers():
-    """Those that have been started. They never end."""
+    """The number of worker threads that have been started. They never end."""
     return n_workers
 
 
@@ -99,7 +99,7 @@ def record_tasks(bint is_on):
 
 
 def _forget_workers():
-    """A forked child inherits their records, but not their threads."""
+    """A forked child inherits the Worker structs, but not their threads."""
     global n_workers
     n_workers = 0
 
@@ -114,14 +114,14 @@ cdef int threads_for(double nanoseconds, int n_threads) noexcept nogil:
         return 1
     if nanoseconds < SHORT_JOB and nanoseconds_now() < shared_load(&paused_until):
         return 1
-    # This many make nanoseconds / n + n * TIME_PER_THREAD least.
+    # This n minimises nanoseconds / n + n * TIME_PER_THREAD.
     return <int>min(<double>n_threads, sqrt(nanoseconds / TIME_PER_THREAD))
 
 
 cdef void run_tasks(Task task, void* context, Py_ssize_t n_tasks, int n_threads) noexcept nogil:
     """Call `task` once per index, ascending within a thread.
 
-    Its `thread` is below `n_threads`, to pick scratch space. The caller is thread 0.
+    A task's `thread` is below `n_threads`, to pick scratch space. The caller is thread 0.
     """
     cdef Job job = Job(task, context, n_tasks, n_tasks <= n_threads, 0)
     cdef Worker* team[MOST_WORKERS]
@@ -183,7 +183,7 @@ cdef void time_tasks(const Job* job) noexcept nogil:
 
 
 cdef Py_ssize_t hire(Worker** team, Py_ssize_t n_wanted, Job* job) noexcept nogil:
-    """Offer the job to so many. The pool grows if other callers have hired all that there are."""
+    """Offer the job to `n_wanted` workers. The pool grows if other callers have hired them all."""
     cdef Py_ssize_t i = 0, n_hired = 0
     cdef Worker* worker
     while n_hired < n_wanted and i < shared_load(&most_workers):
@@ -209,7 +209,7 @@ cdef void dismiss(Worker* worker) noexcept nogil:
 
 
 cdef void note_stall() noexcept nogil:
-    """The pause doubles for as long as each try ends in another stall."""
+    """Run short jobs on one thread for a while. The pause doubles if the stalls keep coming."""
     cdef int64_t now = nanoseconds_now(), last = shared_load(&pause)
     cdef bint is_again = now < shared_load(&paused_until) + max(last, 4 * SHORTEST_PAUSE)
     shared_store(&pause, min(2 * last, <int64_t>LONGEST_PAUSE) if is_again else SHORTEST_PAUSE)
@@ -231,7 +231,10 @@ cdef void serve(void* own) noexcept nogil:
 
 
 cdef bint spin_until(Worker* worker, int64_t state) noexcept nogil:
-    """Or give up. On a busy machine it is best to lose the core here, and not in mid-task."""
+    """Wait up to SPIN_TIME for the worker to reach `state`, and return whether it did.
+
+    The loop yields, since on a busy machine it is better to lose the core here than in mid-task.
+    """
     cdef int64_t _, end = 0
     while end == 0 or nanoseconds_now() < end:
         for _ in range(SPINS_PER_YIELD):
@@ -244,7 +247,7 @@ cdef bint spin_until(Worker* worker, int64_t state) noexcept nogil:
 
 
 cdef void start_workers(Py_ssize_t n_wanted) noexcept with gil:
-    """Until there are so many, or the system has no room for another."""
+    """Start threads until there are `n_wanted`, or the system has no room for another."""
     global most_workers
     cdef Worker* worker
     with unbound():

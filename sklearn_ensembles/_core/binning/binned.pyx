@@ -20,8 +20,9 @@ cdef enum:
 cdef class Bins:
     """The bins of every feature.
 
-    Feature f reads table column `column[f]`. Its cuts part the values into bins 1 and up. A
-    categorical feature's values are its bins already; its cuts only tell how many there are.
+    Feature f reads table column `column[f]`. Its cuts, from `choose_thresholds`, divide the values
+    into bins 1 and up. A categorical feature's values are its bins already, so its cuts only tell
+    how many bins there are.
     """
 
     def __init__(self, column, is_categorical, list cuts):
@@ -37,7 +38,7 @@ cdef class Bins:
 
     @property
     def n_bins(self):
-        """Per feature, the missing bin included."""
+        """The number of bins of each feature, including the bin of missing values."""
         return np.diff(self.offset)
 
     def threshold(self, feature, last_left_bin):

@@ -10,7 +10,7 @@ from .thresholds cimport find_bins
 
 
 cdef class Overlay(BinnedMatrix):
-    """`bins` must equal those of `base`, but for `own_features`."""
+    """`bins` must equal those of `base`, except for `own_features`."""
 
     cdef BinnedMatrix base
     cdef int64_t[::1] slot  # per feature; -1 if it is shared

@@ -1,4 +1,4 @@
-"""For a process that holds some stretches of a larger table's rows."""
+"""Reads several partitions of a table as one, for a Dask worker that holds them."""
 
 import numpy as np
 

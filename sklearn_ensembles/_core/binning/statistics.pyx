@@ -1,4 +1,4 @@
-"""Describes each level of a category by the targets of its rows, without leaking them."""
+"""Target encoding with cross-fitting, so that no row's encoding contains its own target."""
 
 import numpy as np
 
@@ -22,12 +22,12 @@ def target_means(
     bint earlier_folds_only,
     double prior_weight,
 ):
-    """Each code's mean target less the overall mean, and the same for each row without its fold.
+    """Each category's mean target minus the overall mean: by code, and out-of-fold by row.
 
-    The first serves new rows. The second is what the trees learn from: it does not contain the
-    row's own target, so it predicts training rows no better than new ones. Means are drawn
-    towards the overall one, as if by rows of `prior_weight`. That leaves out the missing code 0,
-    so that a level without rows is an average level, whatever missing values mean.
+    The values by code encode new rows. The trees learn from the values by row, which leave out
+    the row's own target and so predict training rows no better than new rows. Means are shrunk
+    towards the overall mean, as if by rows of total weight `prior_weight`. The overall mean leaves
+    out the missing code 0, so that an unseen category is encoded as an average category.
     """
     cdef double[:, :, ::1] memory = np.zeros((n_codes, N_FOLDS, 2))
     cdef double[::1] lookup = np.empty(n_codes), by_row = np.empty(codes.shape[0])
@@ -56,7 +56,10 @@ def target_means(
 
 
 cdef inline Total swap_for_other_folds(Total* folds, bint earlier_only) noexcept nogil:
-    """Returns the total. Sums are made afresh, since a subtracted fold would leave its rounding."""
+    """Replace each fold's sums with those of the other folds, and return the total of all.
+
+    They are added afresh, since subtracting a fold would leave a trace of it in the rounding.
+    """
     cdef Total[N_FOLDS] after
     cdef Total own, running = Total(0, 0)
     cdef Py_ssize_t i

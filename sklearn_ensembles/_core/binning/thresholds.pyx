@@ -1,4 +1,7 @@
-"""Chooses the cuts between a feature's bins, and finds the bin of a value."""
+"""Chooses the cuts between a feature's bins, and finds the bin of a value.
+
+A cut is a place between two adjacent distinct values. `between` turns it into a threshold.
+"""
 
 import numpy as np
 
@@ -27,8 +30,9 @@ def choose_thresholds(
 ):
     """Up to `max_bins - 1` cuts, each as the two values beside it. Overwrites `ascending`.
 
-    Bins of equal counts would bury a few rows that lie far out, so some cuts go to the widest
-    gaps and some to the tails. `counts` may lend scratch space of one more than that length.
+    Bins of equal counts would merge a few outlying rows with the rest, so some cuts go to the
+    widest gaps between values and some to the tails. `counts` is optional scratch space, one entry
+    longer than `ascending`.
     """
     cdef Py_ssize_t i, n_cuts = 0, capacity = ascending.shape[0] + 1
     if counts is None:
@@ -61,7 +65,7 @@ def choose_thresholds(
 cdef void count_distinct(
     Distinct* distinct, Py_ssize_t n, Py_ssize_t zero_at, int64_t n_zeros
 ) noexcept nogil:
-    """Merge equal neighbours in place. The entry at `zero_at` stands for `n_zeros` rows."""
+    """Merge equal values in place. The entry at `zero_at` stands for `n_zeros` rows."""
     cdef Py_ssize_t i, last = -1
     cdef int64_t count, n_rows = 0
     cdef double* values = distinct.values

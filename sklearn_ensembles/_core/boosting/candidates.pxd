@@ -17,7 +17,7 @@ cdef class Candidates:
     cdef bint limits_interactions
     cdef bint samples_columns
 
-    # Per column, for the node in hand
+    # Per column, for the current node
     cdef uint8_t[::1] is_on_branch
     cdef uint8_t[::1] is_allowed
     cdef uint8_t[::1] standing

@@ -1,6 +1,6 @@
 """Decides which features a node may split on: interaction constraints, then column sampling.
 
-Both speak of the user's columns. The features that derive from one column go together.
+Both apply to the user's columns. The features that derive from one column go together.
 """
 
 import numpy as np
@@ -53,7 +53,7 @@ cdef class Candidates:
                     self.is_allowed[self.group_columns[j]] = True
 
     cdef void mark(self, uint64_t seed, uint8_t* standings) noexcept nogil:
-        """Write the Standing of each feature."""
+        """Write for each feature whether it is barred, sampled or passed over."""
         cdef Py_ssize_t j, n_left = 0, n_wanted = self.n_sampled
         cdef bint is_sampled
         self.allow_columns()

@@ -11,14 +11,14 @@ from ..vector.simd cimport exp_in_place, log_in_place
 cdef enum:
     TASK_ROWS = 4096
 
-# Of a relative risk. One over a sum of risks must stay finite when it is added up over the rows.
+# A floor on relative risks, so that 1 / (a sum of risks) stays finite when summed over the rows.
 cdef double LEAST_LOG_RISK = -600
 
 
 # What the events of one period share, or its censored rows.
 cdef struct Cell:
     double hazard  # cumulative
-    double log_denominator  # events only: the mean over them, less that at equal risks
+    double log_denominator  # events only: their mean, minus its value at equal risks
 
 
 CELL = np.dtype([("hazard", np.float64), ("log_denominator", np.float64)])
@@ -37,10 +37,11 @@ cdef struct Evaluation:
 
 
 cdef class PartialLikelihood:
-    """Of one set of rows. A row's period is the number of distinct event times up to its own time.
+    """The partial likelihood of one set of rows.
 
-    It is at risk in that period and all before, so each sum over the rows at risk is a running
-    total over the periods. Tied events leave that sum in equal parts, one part per event.
+    A row's period is the number of distinct event times up to its own time. The row is at risk in
+    that period and all earlier ones, so each sum over a risk set is a running total over the
+    periods. Tied events leave that sum in equal parts, one part per event.
     """
 
     cdef const uint32_t[::1] cell  # 2 * period for a censored row, and one less for an event
@@ -96,7 +97,7 @@ cdef class PartialLikelihood:
         self.accumulate()
 
     cdef void find_hazards(self) noexcept nogil:
-        """Of each period alone, from the last to the first."""
+        """Compute each period's own hazard, from the last period to the first."""
         cdef Cell* events
         cdef Cell* censored
         cdef double* denominator = &self.denominators[self.denominators.shape[0] - 1]
@@ -162,10 +163,10 @@ def count_concordant(
     const int64_t[::1] risk_rank,
     const double[::1] weight,
 ):
-    """The weight of the pairs in the right order, ties counting half, and of all that compare.
+    """The weight of the concordant pairs, with ties as half, and of all comparable pairs.
 
     The rows come latest period first, and in each period the censored ones first. A Fenwick tree
-    over the ranks of the risks holds the rows that are known to outlast the event in hand.
+    over the ranks of the risks holds the rows that are known to outlast the current event.
     """
     cdef Py_ssize_t row, n_added = 0, n_rows = period.shape[0]
     cdef double[::1] tree = np.zeros(n_rows + 1)

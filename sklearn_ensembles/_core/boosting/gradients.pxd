@@ -10,7 +10,7 @@ cdef class Gradients:
     cdef double[:, ::1] pairs  # owns the memory
     cdef Sums* by_row  # the same memory, once converted
     cdef const row_t[::1] rows
-    cdef Units units
+    cdef readonly Units units
     cdef Sums total
     cdef int64_t[:, ::1] chunk_totals
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from ..types import Array, Floats, Ints
+from ..types import Floats, Ints
 
 MAX_ROWS: int
 SUMS: np.dtype[np.void]
@@ -8,7 +8,4 @@ SUMS: np.dtype[np.void]
 def measure(pairs: Floats, rows: Ints, n_threads: int) -> Floats: ...
 
 class Gradients:
-    def __init__(
-        self, pairs: Floats, rows: Ints, n_threads: int, sizes: Floats | None = None
-    ) -> None: ...
-    def decode(self, sums: Array) -> tuple[Floats, Floats, Ints]: ...
+    def __init__(self, pairs: Floats, rows: Ints, n_threads: int, sizes: Floats) -> None: ...

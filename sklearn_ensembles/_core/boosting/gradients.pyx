@@ -14,7 +14,7 @@ cdef enum:
     # Sums this wide convert to doubles exactly, and cheaply in vectors.
     SUM_BITS = 50
 
-# The row count shares 63 bits with the hessian, which still gets 8 steps per row at this size.
+# The row count shares 63 bits with the hessian, which at this size still gets 3 bits per row.
 MAX_ROWS = 2 ** 29 - 1
 
 SUMS = np.dtype([("gradient", np.int64), ("hessian_and_rows", np.int64)])
@@ -43,7 +43,7 @@ def measure(const double[:, ::1] pairs, const row_t[::1] rows, int n_threads):
 
 
 cdef Units units_for(sizes) except *:
-    """Scales as fine as lets the sums over all rows fit, from what `measure` returns.
+    """The finest scales at which the sums over all rows fit, given the result of `measure`.
 
     They follow the sums and not the largest entry, so a few huge gradients leave precision for
     the rest. Sums often lie at a power of two, where their rounding must not decide the scale.
@@ -65,28 +65,19 @@ cdef Units units_for(sizes) except *:
 cdef class Gradients:
     """Converts the given rows of an (n_rows, 2) array of gradients and hessians, in place.
 
-    Where these are only some of the tree's rows, `sizes` is the total of `measure` over all.
+    `sizes` is the result of `measure` for all the tree's rows, of which these may be only a part.
     """
 
-    def __init__(self, double[:, ::1] pairs, const row_t[::1] rows, int n_threads, sizes=None):
+    def __init__(self, double[:, ::1] pairs, const row_t[::1] rows, int n_threads, sizes):
         cdef Py_ssize_t chunk, n_chunks = divide_up(rows.shape[0], CHUNK_ROWS)
         self.pairs, self.rows = pairs, rows
         if n_chunks > 0:
             self.by_row = <Sums*>&pairs[0, 0]
         self.chunk_totals = np.empty((n_chunks, 2), np.int64)
-        self.units = units_for(measure(pairs, rows, n_threads) if sizes is None else sizes)
+        self.units = units_for(sizes)
         run_work(convert_task, <void*>self, n_chunks, 2 * rows.shape[0], n_threads)
         for chunk in range(n_chunks):
             self.total = plus(self.total, (<Sums*>&self.chunk_totals[chunk, 0])[0])
-
-    def decode(self, sums):
-        """The gradients, hessians and row counts that an array of SUMS stands for."""
-        packed = sums["hessian_and_rows"]
-        return (
-            sums["gradient"] / self.units.gradient_scale,
-            (packed >> self.units.row_bits) / self.units.hessian_scale,
-            packed & (2 ** int(self.units.row_bits) - 1),
-        )
 
     cdef void convert_chunk(self, Py_ssize_t chunk) noexcept nogil:
         cdef const row_t* rows = &self.rows[0]
@@ -105,7 +96,7 @@ cdef class Gradients:
 
 
 cdef inline Sums to_sums(const double* pair, Units units) noexcept nogil:
-    # At least one step, so that no set of rows has a hessian of zero to divide by.
+    # At least 1, so that no set of rows has a hessian of zero to divide by.
     cdef int64_t hessian = max(1, <int64_t>(pair[1] * units.hessian_scale + 0.5))
     return Sums(<int64_t>(pair[0] * units.gradient_scale), hessian << units.row_bits | 1)
 

@@ -62,7 +62,7 @@ cdef class Grower:
     cdef Arena arena  # owns the pointers below
     cdef uint8_t* standings  # one row of n_features per search
 
-    # The tree in hand
+    # The current tree
     cdef Node* nodes  # expansion k made nodes 2k + 1 and 2k + 2
     cdef Node** tree  # split k made entries 2k + 1 and 2k + 2
     cdef Py_ssize_t n_expansions, n_splits
@@ -103,7 +103,7 @@ cdef class Grower:
         self.standings = <uint8_t*>self.arena.allocate(2 * self.batch_size, source.bins.n_features)
 
     def grow(self, uint64_t seed):
-        """Returns the RULE and gain of each split, and the step and row count of each leaf.
+        """Returns the RULE and gain of each split, and the value and row count of each leaf.
 
         The source must have started a tree.
         """
@@ -114,7 +114,7 @@ cdef class Grower:
         return self.export()
 
     def refit(self, const int64_t[:, ::1] leaf_sums):
-        """What `grow` returns, with the last tree's steps, gains and rows from these sums."""
+        """Return the last tree as `grow` does, with gains, values and counts from these sums."""
         cdef Node* node
         cdef Search* search
         cdef Py_ssize_t i
@@ -126,7 +126,7 @@ cdef class Grower:
             search = &node.search
             search.total = plus(node.children[0].search.total, node.children[1].search.total)
             gain = self.finder.gain(search, node.children[0].search.total)
-            search.best.gain = gain if gain >= 0 else DBL_MIN  # 0 would mean equal steps
+            search.best.gain = gain if gain >= 0 else DBL_MIN  # 0 would mean equal leaf values
         return self.export()
 
     cdef int grow_from_root(self, uint64_t seed) except -1 nogil:
@@ -168,7 +168,7 @@ cdef class Grower:
         cdef Entry[MAX_BATCH] first
         cdef Rule[MAX_BATCH] rules
         cdef Py_ssize_t i, n = 0, n_to_come = self.max_leaves - 1 - self.n_splits
-        # Their children will take some of the splits to come.
+        # The children of these nodes will use up some of the remaining splits.
         cdef Py_ssize_t n_first = (n_to_come + 1) // 2 if self.best_first else n_to_come
         cdef Node* children = &self.nodes[2 * self.n_expansions + 1]
         cdef Node* node
@@ -213,7 +213,7 @@ cdef class Grower:
         part_bounds(&left.search.bounds, &right.search.bounds, direction, middle)
 
     cdef void request_histograms(self, Node* parent) noexcept nogil:
-        """For those of its children that may be split."""
+        """Request a histogram for each child of `parent` that may be split."""
         cdef Node* small = &parent.children[0]
         cdef Node* large = &parent.children[1]
         if self.n_rows(small) > self.n_rows(large):

@@ -60,7 +60,7 @@ cdef class HistogramBuilder(HistogramSource):
         return 0
 
     cdef Py_ssize_t prepare(self, const Request* requests, Py_ssize_t n_requests) except -1 nogil:
-        """Add the rows of large nodes, in shares of a thread's part of them all."""
+        """Add up the rows of large nodes now, divided into shares for the threads."""
         cdef Py_ssize_t i, share, n_shares, start, end, n_rows = 0
         cdef Piece* piece = self.shares
         cdef Sums* spare = self.spares
@@ -108,12 +108,12 @@ cdef class HistogramBuilder(HistogramSource):
         return n_rows * self.cells_per_row + self.n_slots
 
     cdef bint is_worth_keeping(self, int64_t n_rows) noexcept nogil:
-        """Both children of a small node are built again more quickly than it is stored."""
+        """Building both children of a small node is quicker than storing the node's histogram."""
         cdef double cost = self.n_slots * (4 if self.n_slots > CACHED_SLOTS else 1)
         return self.matrix.is_sparse or n_rows * self.cells_per_row > cost
 
     cdef Py_ssize_t count_shares(self, const Request* request, Py_ssize_t most_rows) noexcept nogil:
-        """With 0, fill() adds its rows, to a few features at a time."""
+        """The number of shares for a request. With 0, fill() adds its rows, block by block."""
         cdef Py_ssize_t n_shares = divide_up(self.partition.leaves[request.part].n_rows, most_rows)
         if self.matrix.is_sparse:  # its rows cannot be read a few features at a time
             return max(n_shares, 1)
@@ -140,7 +140,7 @@ cdef void fill_task(void* builder, Py_ssize_t block, int thread) noexcept nogil:
 
 
 cdef void fill_zero_bins(SparseMatrix matrix, Piece piece, Sums total) noexcept nogil:
-    """The rows that a feature does not store are all the others."""
+    """Set each feature's bin of zero to the node's total minus the feature's other bins."""
     cdef const int64_t* offset = &matrix.bins.offset[0]
     cdef Py_ssize_t feature, slot
     cdef Sums rest

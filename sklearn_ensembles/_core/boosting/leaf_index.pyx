@@ -29,7 +29,7 @@ cdef struct Addition:
 
 
 cdef class LeafIndex:
-    """Trees that cannot be replayed go through `partition`, which then loses what it held."""
+    """Replays a tree's splits if it can. Otherwise it uses `partition`, and overwrites it."""
 
     def __init__(self, Partition partition):
         self.partition, self.matrix = partition, partition.matrix

@@ -65,8 +65,8 @@ def evaluate(
 ):
     """Write each row's weighted loss, and its weighted (gradient, hessian) pair per raw score.
 
-    `y` has shape (n_outputs, n_rows), and `raw` one row or more for each of those. Of several
-    outputs, one that is NaN adds nothing. `weight` and `pairs` may be None.
+    `y` has shape (n_outputs, n_rows), and `raw` one row or more for each of those. With several
+    outputs, a target that is NaN adds nothing. `weight` and `pairs` may be None.
     """
     cdef Evaluation job
     if raw.shape[1] == 0:
@@ -85,7 +85,7 @@ def evaluate(
 
 
 def add_up(const double[::1] values, int n_threads):
-    """In an order that does not depend on the threads."""
+    """Sum the values in an order that does not depend on the number of threads."""
     cdef double[::1] totals = np.empty(divide_up(values.shape[0], TASK_ROWS))
     if values.shape[0] == 0:
         return 0.0
@@ -226,7 +226,7 @@ cdef void huber(Block* block) noexcept nogil:
 
 
 cdef void centre(Block* block) noexcept nogil:
-    """Huber's gradient, over the curvature of the parabola that bounds his loss from above."""
+    """Huber's gradient. The hessian is that of the parabola that bounds the loss from above."""
     cdef Py_ssize_t i
     cdef double error, delta = block.parameter
     for i in range(block.n):
@@ -255,7 +255,7 @@ cdef void gamma(Block* block) noexcept nogil:
 
 
 cdef void tweedie(Block* block) noexcept nogil:
-    """For a power strictly between 1 and 2."""
+    """The Tweedie loss, for a power strictly between 1 and 2."""
     cdef double a = 1 - block.parameter, b = 2 - block.parameter
     cdef double observed, expected
     cdef Py_ssize_t i
@@ -285,7 +285,7 @@ cdef void exponential(Block* block) noexcept nogil:
 cdef void hinge(Block* block) noexcept nogil:
     """The gradient fades as a row nears its margin.
 
-    Shrunken steps approach the margin without reaching it. The true gradient would therefore
+    Shrunken leaf values approach the margin without reaching it. The true gradient would therefore
     never change, and every round would grow the same tree.
     """
     cdef Py_ssize_t i
@@ -297,7 +297,7 @@ cdef void hinge(Block* block) noexcept nogil:
 
 
 cdef void normalise(const Evaluation* job, Py_ssize_t start, Block* block) noexcept nogil:
-    """For softmax. Each class's exp(raw - top) waits where its pairs will be stored."""
+    """Softmax's denominator. Each class's exp(raw - top) is kept in `pairs` until it is used."""
     cdef double[BLOCK_ROWS] top
     cdef const double* raw = job.raw + start
     cdef double* terms = block.gradient

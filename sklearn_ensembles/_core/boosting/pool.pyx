@@ -2,7 +2,7 @@
 
 
 cdef class HistogramPool:
-    """Owns a fixed number of histograms. The last one given back, still in cache, goes first."""
+    """Owns a fixed number of histograms. The last one returned is lent first: it is in cache."""
 
     def __init__(self, Py_ssize_t n_histograms, Py_ssize_t n_slots):
         self.n_histograms, self.n_slots, self.arena = n_histograms, n_slots, Arena()

@@ -8,7 +8,7 @@ from libc.stdint cimport int64_t
 from ..draws cimport draw_below
 from ..threads cimport run_tasks, threads_for
 
-# Weights that differ by less than this share count as equal, so that rescaling them is harmless.
+# Weights that differ by less than this fraction count as equal, so rescaling them is harmless.
 cdef double WEIGHT_TOLERANCE = 1e-11
 
 

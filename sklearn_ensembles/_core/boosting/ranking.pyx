@@ -10,7 +10,7 @@ from ..vector.simd cimport exp_in_place, log_in_place
 
 cdef enum:
     TASK_ROWS = 4096
-    # The places of a ranking that count.
+    # The number of top positions in a ranking that the DCG counts.
     TOP = 10
 
 
@@ -38,7 +38,7 @@ cdef struct Evaluation:
 
 
 cdef class QueryLoss:
-    """Of one set of rows. It stays the same if all scores of a query shift together.
+    """The ranking loss of one set of rows. Shifting all scores of a query does not change it.
 
     It is the Kullback-Leibler divergence of the softmax from each row's `chance`, if that is given,
     and else half the variance of the errors.
@@ -141,7 +141,7 @@ def discounted_gains(
     const double[::1] gain,
     const double[::1] score,
 ):
-    """Per query, the DCG of the first places. Rows that tie share their gains evenly."""
+    """Per query, the DCG of the top positions. Rows that tie share their gains evenly."""
     cdef double[::1] totals = np.zeros(starts.shape[0] - 1)
     cdef Tie[TOP + 1] best
     cdef Py_ssize_t query, i, n_ties, place, n_placed
@@ -158,7 +158,7 @@ def discounted_gains(
 
 
 cdef inline Py_ssize_t insert(Tie* best, Py_ssize_t n, double score, double gain) noexcept nogil:
-    """Among `n` ties in descending order, with room for one more. Returns their new number."""
+    """Add a row to `n` ties in descending order, with room for one more. Returns the new `n`."""
     cdef Py_ssize_t i, place = n
     while place > 0 and best[place - 1].score < score:
         place -= 1

@@ -15,10 +15,11 @@ def refit_tree(
     double[:, ::1] scores,
     tuple step,
 ):
-    """The rows of `first` are followed by those of `second` in the pairs and the raw scores.
+    """Return the new leaf values, of shape (n_leaves, n_scores), and add them to `scores`.
 
-    `step` has the learning rate, the L1 and L2 penalties, the least hessian and the longest step.
-    The values, of shape (n_leaves, n_scores), are added to the scores too.
+    `pairs` (gradients and hessians) and `scores` hold the rows of `first`, then those of `second`.
+    `step` holds the learning rate, the L1 and L2 penalties, the least hessian, and the limit on
+    the size of a leaf value.
     """
     cdef double rate, l1, l2, least_hessian, limit, gradient
     cdef Py_ssize_t output, leaf, n_first = first.matrix.n_rows, n_second = second.matrix.n_rows
@@ -55,7 +56,7 @@ def refit_tree(
 cdef void add_by_leaf(
     const uint32_t* leaves, const double* pairs, Py_ssize_t n_rows, double* sums
 ) noexcept nogil:
-    """Even and odd rows have their own sums, so that neighbours in one leaf need not wait."""
+    """Even and odd rows have their own sums, so that consecutive rows of a leaf need not wait."""
     cdef Py_ssize_t row
     cdef double gradient, hessian
     cdef double* own

@@ -32,7 +32,7 @@ cdef class RemoteSource(HistogramSource):
         self.most_parts = max(1, most_bytes // (self.n_slots * <Py_ssize_t>sizeof(Sums)))
 
     def start_tree(self, sizes):
-        """Once the holders of the rows have started it, with `sizes` for their gradients."""
+        """Call this once the workers have started the tree, with the same `sizes`."""
         cdef Py_ssize_t slot
         self.unsent.clear()
         self.units, self.total, self.is_at_root = units_for(sizes), Sums(0, 0), True
@@ -42,7 +42,7 @@ cdef class RemoteSource(HistogramSource):
             self.total = plus(self.total, self.histograms[0, slot])
 
     cdef take_rules(self):
-        """Those that have not been sent yet."""
+        """Remove and return the rules that have not been sent yet."""
         rules, self.unsent = np.frombuffer(b"".join(self.unsent), RULE), []
         return rules
 

@@ -1,8 +1,8 @@
 """Draws the rows on which a tree's splits are chosen.
 
-A row's chance grows with its shares of the absolute gradients and of the hessians, and its pair is
-divided by that chance. Every histogram then estimates that of all rows without bias, and rows with
-a large error are always in it. See Ibragimov and Gusev (2019),
+A row's probability of being drawn grows with its absolute gradient and its hessian, and both are
+divided by that probability. Every histogram is then an unbiased estimate of the histogram of all
+rows, and rows with a large error are always in the sample. See Ibragimov and Gusev (2019),
 "Minimal Variance Sampling in Stochastic Gradient Boosting".
 """
 
@@ -30,7 +30,7 @@ cdef enum:
     # A weight keeps 8 bits, since the last ones depend on which process has which rows.
     WEIGHT_NOISE_BITS = 44
 
-# The shares of the sample. The last is drawn evenly, or a few heavy rows could be all of it.
+# The fractions of the sample. The last is drawn uniformly, or a few heavy rows could be all of it.
 cdef double BY_GRADIENT = 0.55, BY_HESSIAN = 0.15, BY_NUMBER = 0.3
 
 
@@ -42,13 +42,13 @@ cdef struct LeafSums:
 
 
 cdef class Sampler:
-    """Of about `n_wanted` rows. Draws follow `row_numbers`."""
+    """Draws about `n_wanted` rows. A row's random number depends on its entry in `row_numbers`."""
 
     cdef double n_wanted
     cdef const row_t[::1] row_numbers
     cdef int n_threads
 
-    # Of the tree in hand
+    # Of the current tree
     cdef double[:, ::1] pairs
     cdef const row_t[::1] rows
     cdef Units units
@@ -89,7 +89,7 @@ cdef class Sampler:
         return self.sample.base
 
     def sum_all_rows(self, LeafIndex leaves):
-        """Give the sample its pairs back, and return the Sums of each leaf over all rows."""
+        """Undo the sample's scaling, and return the Sums of each leaf over all rows."""
         if self.rows.shape[0]:
             self.leaf_of_row = &leaves.leaf_of_row[0]
         # With room between the threads, which must share no cache line.
@@ -105,7 +105,7 @@ cdef class Sampler:
             for leaf in range(leaves.n_leaves):
                 own = self.leaf_sums[thread * self.stride + leaf]
                 sums[leaf, 0] += own.gradient
-                # A step more for each row, so that no leaf has a hessian of zero to divide by.
+                # Each row adds 1 more, so that no leaf has a hessian of zero to divide by.
                 own.hessian += own.n_rows
                 sums[leaf, 1] += own.hessian << self.units.row_bits | own.n_rows
         return sums.base

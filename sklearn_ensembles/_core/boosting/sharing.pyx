@@ -35,7 +35,7 @@ cdef struct Summation:
 
 
 def project(const double[:, :, ::1] pairs, const double[::1] direction, int n_threads):
-    """Each row's gradient and hessian for a step of all its outputs along `direction`."""
+    """Each row's gradient and hessian for a move of all its outputs along `direction`."""
     cdef double[:, ::1] out = np.zeros((pairs.shape[1], 2))
     if pairs.shape[1] == 0:
         return out.base
@@ -50,7 +50,7 @@ def project(const double[:, :, ::1] pairs, const double[::1] direction, int n_th
 def sum_gradients(
     LeafIndex leaves, const double[:, :, ::1] pairs, const row_t[::1] rows, double scale
 ):
-    """Totals with shape (n_outputs, n_leaves, 2), in steps of 1 / scale, which add exactly."""
+    """Totals with shape (n_outputs, n_leaves, 2), in units of 1 / scale, which add exactly."""
     cdef int64_t[:, :, ::1] out = np.zeros((pairs.shape[0], leaves.n_leaves, 2), np.int64)
     if rows.shape[0] == 0:
         return out.base

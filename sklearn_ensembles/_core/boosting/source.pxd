@@ -14,7 +14,7 @@ cdef class HistogramSource:
     cdef readonly Bins bins
     cdef Py_ssize_t n_slots  # bins of all features
 
-    # Of the tree in hand
+    # Of the current tree
     cdef Units units
     cdef Sums total
 

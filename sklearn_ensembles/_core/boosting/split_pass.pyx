@@ -21,7 +21,7 @@ cdef class SplitPass:
         self.n_requests += 1
 
     cdef double run(self) except -1 nogil:
-        """Serve all that was added. Returns about the nanoseconds that one thread would need."""
+        """Serve every request that was added. Returns the estimated time on one thread, in ns."""
         cdef Py_ssize_t n_ready, n_requests = self.n_requests
         cdef double work = 0
         self.n_requests = self.first_ready = 0

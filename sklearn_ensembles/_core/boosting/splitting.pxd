@@ -9,15 +9,15 @@ from .candidates cimport Standing
 cdef struct Split:
     Rule rule  # its feature is -1 if there is no split
     Sums left
-    double score  # of both sides together; twice the drop in loss that their steps bring
-    double gain  # score less the node's own, in the units of the loss
+    double score  # of both sides together; twice the drop in loss from their leaf values
+    double gain  # the score minus the node's own, in the units of the loss
 
 
 cdef struct Search:
     Sums total
     Bounds bounds
     const uint8_t* standings  # per feature; NULL if all are sampled
-    uint64_t seed  # seeds the random cuts
+    uint64_t seed  # seeds the random thresholds
     bint may_tie  # whether a split that gains nothing will do, if no other is found
     Split best  # the answer
     Py_ssize_t place  # in the batch

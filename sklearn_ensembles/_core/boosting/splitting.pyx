@@ -1,6 +1,6 @@
 """Finds a node's best split from its histogram.
 
-Giving rows with gradient G and hessian H the step v changes the loss by about
+Giving rows with gradient G and hessian H the leaf value v changes the loss by about
 G v + (H + l2) v**2 / 2 + l1 |v|. Their score is -2 times the least such change, which is
 G**2 / (H + l2) without l1 and bounds. The best split has the highest score over both sides.
 """
@@ -27,7 +27,7 @@ from ..vector.simd cimport SCAN_STEP, ScanLimits, skip_cuts
 from .candidates cimport PASSED_OVER, SAMPLED
 
 cdef enum:
-    # Scores that agree but for these low bits are a tie, which the first feature and bin win.
+    # Scores that differ only in these low bits are a tie, which the first feature and bin win.
     # Rounding, such as from rescaling y or the weights, then does not change the tree.
     TIE_BITS = 16
 
@@ -230,7 +230,7 @@ cdef bint improve_by_threshold(
 cdef bint improve_by_categories(
     Scan* scan, const Sums* bins, Py_ssize_t n_bins, Rule* rule
 ) noexcept nogil:
-    """Rank the categories by their step, and try every cut of that order (Fisher, 1958)."""
+    """Sort the categories by leaf value, and try every split of that order (Fisher, 1958)."""
     cdef double[CATEGORY_BINS] ranks
     cdef uint8_t[CATEGORY_BINS] order
     cdef Sums[CATEGORY_BINS] ordered
@@ -282,7 +282,7 @@ cdef inline bint left_is_larger(const Scan* scan) noexcept nogil:
 cdef inline Py_ssize_t best_cut(
     Scan* scan, Sums left, const Sums* bins, Py_ssize_t n_bins
 ) noexcept nogil:
-    """The last bin on the left of the best cut, if that beats the scan's best, or else -1."""
+    """The last left bin of the best split, or -1 if that split does not beat the scan's best."""
     if scan.is_random:
         return random_prefix(scan, left, bins, n_bins)
     return best_prefix(scan, left, bins, n_bins)
@@ -291,7 +291,7 @@ cdef inline Py_ssize_t best_cut(
 cdef Py_ssize_t random_prefix(
     Scan* scan, Sums left, const Sums* bins, Py_ssize_t n_bins
 ) noexcept nogil:
-    """Try one cut between the first and the last occupied bin."""
+    """Try one random threshold between the first and the last occupied bin."""
     cdef Py_ssize_t bin, first = 0, last = n_bins - 1
     while first < last and bins[first].hessian_and_rows == 0:
         first += 1
@@ -336,7 +336,7 @@ cdef Py_ssize_t best_prefix(
 
 
 cdef inline bint may_beat(Sums left, const ScanLimits* limits) noexcept nogil:
-    """Penalties and constraints only lower a score, so the plain one rules out nearly every cut."""
+    """A quick test on the score without penalties and constraints, which can only lower it."""
     cdef double left_gradient = left.gradient, hessian = hessian_of(left, limits.row_bits)
     cdef double right_gradient = limits.total_gradient - left_gradient
     cdef double left_hessian = hessian + limits.l2
@@ -350,7 +350,7 @@ cdef inline bint may_beat(Sums left, const ScanLimits* limits) noexcept nogil:
 
 
 cdef bint improve(Scan* scan, Sums left, Sums right) noexcept nogil:
-    """Make this cut the scan's best, if it is allowed and better."""
+    """Make this split the scan's best, if it is allowed and better."""
     cdef const Objective* objective = scan.objective
     cdef Bounds bounds = scan.search.bounds
     cdef int row_bits = objective.units.row_bits
@@ -389,7 +389,7 @@ cdef inline double score_of(const Objective* objective, Sums sums, Bounds bounds
 
 
 cdef double gain_of(const Objective* objective, const Search* search, double score) noexcept nogil:
-    """Of a split with this score, in the units of the loss."""
+    """The gain of a split with this score, in the units of the loss."""
     cdef Units units = objective.units
     score -= score_of(objective, search.total, search.bounds)
     return score * (units.hessian_scale / units.gradient_scale) / units.gradient_scale

@@ -11,7 +11,7 @@ from .grouping cimport Group, Grouper, NodeRows
 
 
 cdef struct Ranked:
-    double value  # less the node's middle one
+    double value  # minus the node's middle value
     int32_t row  # position in the node
 
 

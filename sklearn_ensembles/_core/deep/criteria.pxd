@@ -5,8 +5,8 @@ from .grouping cimport Group, Grouper, NodeRows
 
 cdef class Criterion:
     cdef bint needs_all_rows  # it cannot work with the entries of a sparse feature alone
-    cdef bint scores_lanes  # it has the three methods that take them
-    cdef Py_ssize_t lines_per_bin  # of the lanes' table: in the node in hand, or else at most
+    cdef bint scores_lanes  # it has the three methods that take Lanes
+    cdef Py_ssize_t lines_per_bin  # of the lanes' table: in the current node, or else at most
     cdef Units units
     cdef double weight_unit  # 1 / units.hessian_scale
     cdef const NodeRows* node

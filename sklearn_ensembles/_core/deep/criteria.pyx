@@ -1,5 +1,6 @@
-"""Measures how much a cut lowers the impurity of a node: weight times impurity, before less after.
+"""Measures a cut's gain: a node's weight times impurity, minus the same of its two children.
 
+A cut is a candidate split between two adjacent groups of rows; see grouping.pyx.
 Gains are compared in whatever unit is cheapest, and `gain_unit` converts the best one.
 """
 
@@ -129,13 +130,13 @@ cdef class ManySums(Criterion):
     cdef Py_ssize_t n_outputs, n_slots
     cdef Arena arena  # owns the pointers below
 
-    # The node in hand. Rows have one term per output.
+    # The current node. Rows have one term per output.
     cdef Py_ssize_t width
     cdef int32_t* local_slot  # per slot of y
     cdef Term* terms
     cdef double* total
 
-    # The feature in hand
+    # The current feature
     cdef int64_t* line_of_bin  # where its line of `table` starts
     cdef double* table  # a line of `width` sums per group
     cdef double* scratch  # four lines
@@ -221,7 +222,7 @@ cdef class ManySums(Criterion):
             ranks[i] = dot(deviation, direction, self.width)
 
     cdef void deviate(self, const Group* group, double* out) noexcept nogil:
-        """The group's mean less the node's."""
+        """The group's mean minus the node's."""
         cdef const double* line = self.table + self.line_of_bin[group.bin]
         cdef Py_ssize_t slot
         for slot in range(self.width):
@@ -259,7 +260,7 @@ cdef class ManySums(Criterion):
     cdef double likelihood_gain(
         self, const double* left, double left_share, double right_share
     ) noexcept nogil:
-        """Entropy and the Poisson deviance both compare each sum with its expected share."""
+        """Entropy and the Poisson deviance both compare each sum with its expected value."""
         cdef double right, total, gain = 0
         cdef Py_ssize_t slot
         for slot in range(self.width):

@@ -27,7 +27,7 @@ cdef class Grouper:
     cdef bint may_skip_lowest
     cdef Arena arena  # owns the pointers below
 
-    # The entries of the feature in hand: all the node's rows, or those outside one bin
+    # The entries of the current feature: all the node's rows, or those outside one bin
     cdef Py_ssize_t n_entries
     cdef uint16_t* bins
     cdef const Sums* sums

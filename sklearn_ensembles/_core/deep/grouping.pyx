@@ -55,7 +55,7 @@ cdef class Grouper:
         return False
 
     cdef bint skip_lowest_bin(self, const NodeRows* node) noexcept nogil:
-        """Drop it from the entries if it is crowded: each add to it would wait for the last."""
+        """Drop the lowest bin's entries if they are many: each add would wait for the last."""
         cdef uint16_t* bins = self.bins
         cdef int32_t* entry_rows = self.entry_rows
         cdef Sums* entry_sums = self.entry_sums

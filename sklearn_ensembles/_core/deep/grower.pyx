@@ -81,7 +81,7 @@ cdef class DeepGrower:
     cdef Arena arena  # owns the pointers below
     cdef void** searchers
 
-    # The tree in hand
+    # The current tree
     cdef uint64_t seed, n_draws
     cdef int row_bits
     cdef double min_gain, gain_unit
@@ -97,7 +97,7 @@ cdef class DeepGrower:
     cdef Choice* choices  # of the waiting leaves
     cdef Py_ssize_t n_choices
 
-    # The node in hand
+    # The current node
     cdef NodeRows node
     cdef Bounds bounds
     cdef uint64_t node_seed
@@ -254,7 +254,7 @@ cdef class DeepGrower:
     cdef int search(self, uint64_t* spent, Choice* best) except -1 nogil:
         """Try a sample of the columns in random order, and more for as long as none can split."""
         cdef Py_ssize_t place
-        # Two rows can part in one way only, so the first split found is as good as any.
+        # Two rows can be split in one way only, so the first split found is as good as any.
         cdef Py_ssize_t n_together = self.n_sampled if self.node.n > 2 else 0
         self.node_seed = draw(~self.seed, self.n_draws)
         best.gain = -1
@@ -279,7 +279,7 @@ cdef class DeepGrower:
     cdef inline void list_features(
         self, Py_ssize_t first, Py_ssize_t end, uint64_t spent
     ) noexcept nogil:
-        """Those of the columns in a range of places."""
+        """List the features of the columns in a range of places."""
         cdef const int64_t* own
         cdef Py_ssize_t place, feature, n = 0
         for place in range(first, end):
@@ -430,7 +430,7 @@ cdef class DeepGrower:
         return rules.base, thresholds.base, gains.base, n_rows.base, leaf_of_row.base
 
     cdef double threshold_of(self, const Choice* split) noexcept nogil:
-        """Midway between the values on its two sides."""
+        """The split's threshold, midway between the values on its two sides."""
         cdef Py_ssize_t offset = self.matrix.bins.offset[split.rule.feature]
         if self.matrix.bins.is_categorical[split.rule.feature]:
             return 0

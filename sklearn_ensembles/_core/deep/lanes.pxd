@@ -14,7 +14,7 @@ cdef class LaneSearcher:
     cdef Py_ssize_t table_lines
     cdef Arena arena  # owns the arrays of the lanes
 
-    # The features in hand
+    # The current features
     cdef Lanes lanes
     cdef int32_t[SORTED_LANES] features  # per lane
     cdef bint is_sorted  # or else tallied

@@ -107,7 +107,7 @@ cdef class LaneSearcher:
         return i
 
     cdef inline bint pays_to_tally(self) noexcept nogil:
-        """Also notes the most bins that a lane has."""
+        """Whether histograms are quicker than sorting. Also notes the most bins of any lane."""
         cdef const int64_t* offset
         cdef int lane
         self.lanes.n_bins = 0
@@ -145,7 +145,7 @@ cdef class LaneSearcher:
     cdef inline void compare(
         self, const int32_t* features, Py_ssize_t n, uint64_t seed, uint64_t* spent, Choice* best
     ) noexcept nogil:
-        """In their order, whether they have a lane or not, because the first wins a tie."""
+        """Compare the features in order, with or without a lane, because the first wins a tie."""
         cdef Py_ssize_t i
         cdef int _, n_own, lane = 0, leader = -1
         cdef double gain = best.gain
@@ -170,13 +170,13 @@ cdef class LaneSearcher:
             self.choose_cut(leader, best)
 
     cdef inline bint ends_in_missing(self, int lane) noexcept nogil:
-        """For a lane in which missing values come last."""
+        """Whether the node has missing values, in a lane in which they come last."""
         if self.is_sorted:
             return bin_at(&self.lanes, self.lanes.n_rows - 1, lane) == MISSING_BIN
         return self.lanes.left_rows[self.lanes.n_bins - 1][lane] < self.lanes.n_rows
 
     cdef inline void choose_cut(self, int lane, Choice* best) noexcept nogil:
-        """The first in a lane that reaches its top gain, but for rounding."""
+        """Take the first cut of a lane whose gain equals the lane's best, up to rounding."""
         cdef const Lanes* lanes = &self.lanes
         cdef Py_ssize_t last = lanes.min_rows - 1 if self.is_sorted else 1
         cdef int32_t below, above

@@ -20,7 +20,7 @@ from ..rules import RULE
 cdef Py_ssize_t ROWS_PER_USUAL_CATEGORY = 3
 
 
-# What a seed is drawn from for. A node has its own, so the order of growth changes no split.
+# The purposes of a node's draws. Each node has its own seed, so growth order changes no split.
 cdef enum:
     LEFT_CHILD, RIGHT_CHILD, TARGETS, COLUMNS, FEATURES
 
@@ -44,7 +44,7 @@ cdef struct Split:
     double gain
 
 
-# A split that has all rows of the sample on one side.
+# A split that has all rows of the sample on one side, and isolates values too rare to be in it.
 cdef struct Guard:
     double threshold
     int32_t feature
@@ -83,7 +83,7 @@ cdef class RandomGrower:
     cdef double min_weight, min_gain
     cdef bint best_first, isolates
 
-    # The tree in hand
+    # The current tree
     cdef int32_t[::1] columns  # that it may use
     cdef const Guard[::1] guards
     cdef Arena arena  # owns the pointers below
@@ -94,7 +94,7 @@ cdef class RandomGrower:
     cdef Heap waiting
     cdef double last_look
 
-    # The node in hand, by row
+    # The current node, by row
     cdef double* values
     cdef uint8_t* goes_right
     cdef Row* right_rows
@@ -354,7 +354,7 @@ cdef inline void swap(int32_t* items, Py_ssize_t i, Py_ssize_t j) noexcept nogil
 
 
 cdef inline bint is_right_heavier(const Leaf* leaf) noexcept nogil:
-    """By a margin, so that rescaled weights settle a tie the same way."""
+    """It must be heavier by a margin, so that rescaled weights decide a tie the same way."""
     return leaf.sides[1].weight > leaf.sides[0].weight * (1 + 1e-9)
 
 
@@ -366,7 +366,7 @@ cdef inline void add_row(Totals* total, const Row* row) noexcept nogil:
 
 
 cdef inline double threshold_between(double low, double high, double share) noexcept nogil:
-    """With low <= threshold < high. An infinite value is parted from all the finite ones."""
+    """Ensures low <= threshold < high. An infinite value is split from all the finite ones."""
     if high == INFINITY and (low > -INFINITY or share < 0.5):
         return DBL_MAX
     cdef double threshold = (1 - share) * low + share * high  # high - low could overflow
@@ -374,7 +374,7 @@ cdef inline double threshold_between(double low, double high, double share) noex
 
 
 cdef void draw_subset(const uint8_t* categories, uint8_t* subset, uint64_t seed) noexcept nogil:
-    """Some of two or more categories, and not all."""
+    """Draw a subset of two or more categories that is neither empty nor complete."""
     cdef Py_ssize_t i, n_draws = 0
     cdef bint has_some = False, lacks_some = False
     while not (has_some and lacks_some):

@@ -26,7 +26,7 @@ cdef class Searcher:
     cdef Arena arena
     cdef double* gains
 
-    # The tree and node in hand
+    # The current tree and node
     cdef int row_bits
     cdef double min_weight
     cdef const NodeRows* node

@@ -91,7 +91,7 @@ cdef class Searcher:
         self.set_threshold(below, above, best)
 
     cdef void set_threshold(self, int32_t below, int32_t above, Choice* best) noexcept nogil:
-        """Between two bins that hold rows of the node."""
+        """Place the threshold between two bins that hold rows of the node."""
         cdef const int64_t* offset = &self.bins.offset[best.rule.feature]
         best.rule.last_left_bin = offset[1] - offset[0] - 1 if above == MISSING_BIN else below
         best.first_right_bin = above
@@ -112,7 +112,7 @@ cdef class Searcher:
         if self.n_random_thresholds == 0:
             last = self.best_cut(feature, groups, 0, n_groups - 1, best)
         for i in range(self.n_random_thresholds):
-            # Or categories, searched in full, would crowd out the numeric columns.
+            # Otherwise categories, searched in full, would crowd out the numeric columns.
             j = draw_below(seed, i, n_groups - 1)
             if self.best_cut(feature, groups, j, j + 1, best) >= 0:
                 last = j
@@ -161,7 +161,7 @@ cdef class Searcher:
         return last
 
     cdef void forbid_cuts(self, const Group* groups, int direction) noexcept nogil:
-        """Those that leave too little on a side, or whose means break a monotonic constraint."""
+        """Rule out cuts that leave too little on a side or break a monotonic constraint."""
         cdef Sums right, left = Sums(0, 0)
         cdef double left_mean, right_mean
         cdef int row_bits = self.row_bits

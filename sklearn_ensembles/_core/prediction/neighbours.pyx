@@ -1,7 +1,7 @@
 """Quantiles among the training rows that share a node of a tree with a new row.
 
 The members are the rows of each tree's sample, tree after tree and from left to right. The members
-of any node are then one stretch.
+of any node are then consecutive: a Stretch.
 """
 
 import numpy as np
@@ -20,10 +20,10 @@ cdef extern from "compiler.h":
 
 cdef enum:
     TASK_ROWS = 16
-    # A leaf that borrows the members of a larger node takes at most about so many, evenly spaced.
+    # A leaf that borrows the members of a larger node takes at most about this many, evenly spaced.
     MOST_BORROWED = 48
 
-# So that a level which is met exactly does not depend on rounding.
+# A tolerance, so that rounding does not matter where a quantile level is met exactly.
 cdef double HAIR = 1e-8
 
 
@@ -37,7 +37,7 @@ STRETCH = np.dtype([("start", np.int64), ("size", np.int32), ("step", np.int32)]
 
 
 cdef struct Query:
-    const int64_t* leaves  # per row and tree; -1 for a tree that has no say
+    const int64_t* leaves  # per row and tree; -1 for a tree that is left out
     Py_ssize_t n_rows
     Py_ssize_t n_trees
     const Stretch* stretches  # per leaf
@@ -98,7 +98,7 @@ def quantile_ranks(
 ):
     """For each row and level, the first rank at which its neighbours' weight reaches that level.
 
-    Each tree with a say has the same weight in all. The levels must ascend.
+    Each tree that is not left out has the same total weight. The levels must ascend.
     """
     cdef Py_ssize_t n_rows = leaves.shape[0], n_words = divide_up(n_ranks, 64)
     cdef int32_t[:, ::1] found = np.zeros((n_rows, levels.shape[0]), np.int32)
@@ -150,7 +150,7 @@ cdef void add_members(
 cdef void read_off(
     const Query* job, double* by_rank, uint64_t* is_met, double total, int32_t* found
 ) noexcept nogil:
-    """It leaves the scratch arrays at zero."""
+    """Find the ranks for one row, and leave the scratch arrays at zero."""
     cdef Py_ssize_t word, rank, level = 0
     cdef double reached = 0
     cdef uint64_t bits

@@ -38,10 +38,10 @@ from .engine cimport Engine
 cdef enum:
     # Rows go through a tree side by side, so that the loops vectorise and share their divisions.
     BLOCK_ROWS = 64
-    # Per thread. Very deep trees take fewer rows at a time to stay within it.
+    # A memory limit per thread. Very deep trees take fewer rows at a time to stay within it.
     SCRATCH_BYTES = 67108864
     MOST_BYTES_FOR_ONE_ROW = 1073741824
-    # Of nodes times points times outputs times rows, between two looks for Ctrl-C.
+    # The work (nodes times points times outputs times rows) between two looks for Ctrl-C.
     STEPS_PER_BATCH = 67108864
     # A tree cannot be interrupted, so huge ones take fewer rows at a time.
     MOST_STEPS_PER_TREE = 1073741824
@@ -104,7 +104,7 @@ cdef struct Batch:
 
 
 cdef class Explainer:
-    """Of a model whose arrays have been checked. `player` says whose each feature is."""
+    """Explains a model whose arrays have been checked. `player` maps features to players."""
 
     cdef Engine engine
     cdef Arena arena
@@ -134,7 +134,7 @@ cdef class Explainer:
         self.rules = quadrature_rules(np.unique(self.n_points), self.most_points)
 
     cdef Py_ssize_t doubles_per_level(self, bint has_pairs) except -1:
-        """For one row."""
+        """The scratch memory that one row needs at each depth."""
         cdef Py_ssize_t size = 2 + self.most_points * (1 + self.width) * (1 + has_pairs)
         if self.n_levels * size * sizeof(double) > MOST_BYTES_FOR_ONE_ROW:
             raise ValueError(
@@ -211,7 +211,7 @@ cdef class Explainer:
     def add_interactions(
         self, Columns columns, Py_ssize_t start, double[:, :, :, ::1] values, int n_threads
     ):
-        """The same for the rows from `start`, and shape (n_players, n_players, n_outputs, n_rows).
+        """Like `add_values`, from row `start`, for shape (n_players, n_players, n_outputs, n_rows).
 
         The diagonal gets the Shapley values. Cells (i, j) and (j, i) add up to their interaction.
         """

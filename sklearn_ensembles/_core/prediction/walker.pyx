@@ -22,7 +22,7 @@ cdef enum:
     BLOCK_VALUES = 1048576
     # Fewer rows than this walk several trees together.
     FEWEST_WALKS = 1024
-    # Between two looks at which walks have stopped.
+    # Levels to descend between two checks of which walks have stopped.
     LEVELS = 5
 
 
@@ -183,7 +183,7 @@ cdef class Walker(Engine):
     cdef inline bint goes_right(
         self, const Block* block, Py_ssize_t split, Py_ssize_t row_start
     ) noexcept nogil:
-        """For what `descend` leaves undecided."""
+        """Decide a split that `descend` could not: a tie, a missing value or a category."""
         cdef const WalkNode* node = &self.nodes[split]
         cdef double value = block.values[row_start + node.feature]
         if isnan(node.threshold):

@@ -12,12 +12,12 @@ typedef struct {
     uint64_t seed;
 } Odds;
 
-/* Of a row with this gradient and hessian. From 1 on it is certain. */
+/* The probability of drawing a row with this gradient and hessian. 1 or more is certain. */
 ALWAYS_INLINE double chance_of(const double *pair, Odds odds) {
     return fabs(pair[0]) * odds.gradient_rate + fabs(pair[1]) * odds.hessian_rate + odds.least;
 }
 
-/* In (0, 1). It mixes as MurmurHash3 ends, since vectors cannot multiply 64 bits. */
+/* A number in (0, 1), from MurmurHash3's 32-bit finaliser: vectors cannot multiply 64 bits. */
 ALWAYS_INLINE double uniform_of(uint32_t row, uint64_t seed) {
     uint32_t bits = row * 0x9E3779B1u + (uint32_t)seed;
     bits = (bits ^ bits >> 16 ^ (uint32_t)(seed >> 32)) * 0x85EBCA6Bu;

@@ -73,7 +73,7 @@ TARGET_AVX2 void log_avx2(double *values, ptrdiff_t n) {
     for (ptrdiff_t i = 0; i < n; i++) values[i] = log_of(values[i]);
 }
 
-/* With its two derivatives. Written in exp(-|raw|), which cannot overflow. */
+/* The logistic loss and its two derivatives, written in exp(-|raw|), which cannot overflow. */
 ALWAYS_INLINE void logistic_portable(const double *y, const double *raw, ptrdiff_t n,
                                      double *restrict loss, double *restrict gradient,
                                      double *restrict hessian) {

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from reference import bin_table, follow_rules, random_table
 
 from sklearn_ensembles._core.boosting.candidates import Candidates
-from sklearn_ensembles._core.boosting.gradients import Gradients
+from sklearn_ensembles._core.boosting.gradients import Gradients, measure
 from sklearn_ensembles._core.boosting.grower import Grower
 from sklearn_ensembles._core.boosting.histogram import HistogramBuilder
 from sklearn_ensembles._core.boosting.splitting import SplitFinder
@@ -32,7 +32,8 @@ def start(matrix, pairs, *, l1=0, l2=0, min_rows=1, n_sampled=None, n_threads=1,
     candidates = Candidates(np.arange(n), n, n_sampled or n, [], n)
     limits.setdefault("batch_size", 1 if limits["best_first"] else 32)
     builder = HistogramBuilder(matrix, 2 * limits["max_leaves"], n_threads)
-    builder.start_tree(Gradients(pairs.copy(), np.arange(len(pairs), dtype=np.uint32), 1))
+    rows = np.arange(len(pairs), dtype=np.uint32)
+    builder.start_tree(Gradients(pairs.copy(), rows, 1, measure(pairs, rows, 1)))
     return Grower(builder, finder, candidates, **limits), builder.partition
 
 
