@@ -1,11 +1,26 @@
+import gc
 import signal
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from threadpoolctl import threadpool_limits
 
 from sklearn_ensembles._core.vector import simd
+
+
+def pytest_collection_finish():
+    """Spares every garbage collection a scan of all the imported libraries and collected tests."""
+    gc.collect()
+    gc.freeze()
+
+
+@pytest.fixture(scope="module")
+def one_thread():
+    """For many small fits whose results do not depend on threads, which only slow them down."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(autouse=True, scope="session")

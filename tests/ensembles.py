@@ -28,5 +28,13 @@ ENSEMBLES = [(family, "Classifier") for family in OF_CLASSES] + [
     (family, "Regressor") for family in OF_BOTH_KINDS
 ]
 every_ensemble = pytest.mark.parametrize(("family", "kind"), ENSEMBLES)
+# For code that a family's classifier and regressor share.
+each_family_once = pytest.mark.parametrize(
+    ("family", "kind"),
+    [
+        (family, "Regressor" if family in ("Voting", "Stacking") else "Classifier")
+        for family in OF_CLASSES
+    ],
+)
 every_classifier = pytest.mark.parametrize("family", OF_CLASSES)
 every_regressor = pytest.mark.parametrize("family", OF_BOTH_KINDS)

@@ -24,6 +24,12 @@ def quick(family, kind, **parameters):
     return model.set_params(**few | parameters)
 
 
+def with_small_forests(family, kind, **parameters):
+    """With default settings, except that a forest has 25 trees."""
+    few = {"n_estimators": 25} if family in ("RandomForest", "ExtraTrees") else {}
+    return make(family, kind, **few | parameters)
+
+
 def scores(model, X):
     if isinstance(model, sklearn_ensembles.RandomTreesEmbedding):
         return model.apply(X)

@@ -58,10 +58,10 @@ def follow_rules(bins, is_categorical, rules):
     return leaves
 
 
-def newton(pairs, l1, l2):
-    """The step and the score of some rows."""
-    gradient, hessian = pairs.sum(axis=0)
-    gradient = np.sign(gradient) * max(abs(gradient) - l1, 0)
+def newton(pairs, l1, l2, sides=None):
+    """The leaf value and the score of some rows, or of each row of the boolean matrix `sides`."""
+    gradient, hessian = pairs.sum(axis=0) if sides is None else (sides @ pairs).T
+    gradient = np.sign(gradient) * np.maximum(abs(gradient) - l1, 0)
     return -gradient / (hessian + l2), gradient**2 / (hessian + l2)
 
 
@@ -81,16 +81,17 @@ def best_split(bins, is_categorical, pairs, min_rows, l1, l2):
     """The greatest gain of any split, found by trying them all, and its left rows."""
     best = 1e-9, None
     for column, categorical in zip(bins.T, is_categorical, strict=True):
-        for left in all_left_sides(column, categorical):
-            if min(left.sum(), (~left).sum()) >= min_rows:
-                scores = [newton(part, l1, l2)[1] for part in (pairs[left], pairs[~left], pairs)]
-                if scores[0] + scores[1] - scores[2] > best[0]:
-                    best = scores[0] + scores[1] - scores[2], left
+        lefts = np.array(list(all_left_sides(column, categorical)), bool).reshape(-1, len(column))
+        lefts = lefts[np.minimum(lefts.sum(axis=1), (~lefts).sum(axis=1)) >= min_rows]
+        left, right, whole = (newton(pairs, l1, l2, sides)[1] for sides in (lefts, ~lefts, None))
+        gains = left + right - whole
+        if gains.max(initial=0) > best[0]:
+            best = gains.max(), lefts[gains.argmax()]
     return best
 
 
 def grow(bins, is_categorical, pairs, max_leaves, max_depth, min_rows, l1, l2):
-    """Each row's step in a tree grown best-first, and the gains in their order."""
+    """Each row's leaf value in a tree grown best-first, and the gains in their order."""
 
     def leaf(rows, depth):
         if depth == max_depth:

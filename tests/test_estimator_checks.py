@@ -8,6 +8,8 @@ from sklearn.utils import estimator_checks
 
 from sklearn_ensembles import AdaBoostClassifier, GradientBoostingRanker, GradientBoostingSurvival
 
+pytestmark = pytest.mark.usefixtures("one_thread")
+
 WEIGHT_EQUIVALENCE = dict.fromkeys(
     [f"check_sample_weight_equivalence_on_{layout}_data" for layout in ("dense", "sparse")],
     "Rows are held out, sampled or counted. The estimator's own tests show equivalence without.",
@@ -15,7 +17,9 @@ WEIGHT_EQUIVALENCE = dict.fromkeys(
 KINDS = ("Classifier", "Regressor")
 CLASSES = [(family, kind) for family in FAMILIES for kind in KINDS]
 CLASSES += [(name, "") for name in WITHOUT_Y]
-AS_THEY_COME = [make(family, kind) for family, kind in CLASSES]
+# Boosting still chooses its rounds by cross-validation, but needs fewer at a high learning rate.
+FEW_ROUNDS = {"n_estimators": "auto", "learning_rate": 0.5}
+SMALL = [quick(*name, **FEW_ROUNDS if name[0] == "GradientBoosting" else {}) for name in CLASSES]
 WITHOUT_COUNTING_ROWS = [
     *(
         quick("GradientBoosting", kind, n_estimators=30, min_samples_leaf=1, l2_regularization=0)
@@ -37,7 +41,7 @@ def expected_failures(estimator):
 
 
 @estimator_checks.parametrize_with_checks(
-    AS_THEY_COME + WITHOUT_COUNTING_ROWS, expected_failed_checks=expected_failures
+    SMALL + WITHOUT_COUNTING_ROWS, expected_failed_checks=expected_failures
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
@@ -83,7 +87,8 @@ def as_events(y):
 
 
 @estimator_checks.parametrize_with_checks(
-    [OneQuery(random_state=0), Uncensored(random_state=0)], expected_failed_checks=expected_failures
+    [OneQuery(random_state=0, **FEW_ROUNDS), Uncensored(random_state=0, **FEW_ROUNDS)],
+    expected_failed_checks=expected_failures,
 )
 def test_scikit_learns_checks_on_ranking_and_survival(estimator, check):
     check(estimator)

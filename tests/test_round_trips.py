@@ -12,6 +12,8 @@ from sums import TARGETS, awkward_table, new_rows, shallow
 
 import sklearn_ensembles as se
 
+pytestmark = pytest.mark.usefixtures("one_thread")
+
 METHODS = ["predict", "predict_proba", "decision_function", "apply"]
 
 
@@ -32,7 +34,7 @@ def small(name):
         "store_targets": True,
         "random_state": 0,
     }
-    if name.startswith(("Stacking", "Metaclass", "OneVsRest", "Cascade")):
+    if name.startswith(("Stacking", "Metaclass", "OneVsRest", "Cascade", "AutoEnsemble")):
         wanted["cv"] = 2
     return model.set_params(**{k: v for k, v in wanted.items() if k in model.get_params(False)})
 

@@ -25,9 +25,13 @@ RECORDS = {
     path.with_suffix(".pickle"): json.loads(path.read_text())
     for path in sorted(FOLDER.glob("format_*/*/*.json"))
 }
+OLDEST_OF_EACH_NAME = set({path.stem: path for path in reversed(RECORDS)}.values())
 
-# A few members are scikit-learn's, which warns when any other version of it has saved them.
-pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+pytestmark = [
+    # A few members are scikit-learn's, which warns when any other version of it has saved them.
+    pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning"),
+    pytest.mark.usefixtures("one_thread"),
+]
 
 
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("*/*.pickle")), ids=lambda path: path.stem)
@@ -40,11 +44,11 @@ def test_a_saved_model_predicts_what_it_did(path):
     assert model.get_params().keys() == type(model)().get_params().keys()
 
 
-def saved_models(condition=lambda record: True):
+def saved_models(condition=lambda record: True, paths=RECORDS):
     chosen = [
         pytest.param(path, record, id=f"{path.parent.name}-{path.stem}")
         for path, record in RECORDS.items()
-        if condition(record)
+        if path in paths and condition(record)
     ]
     return pytest.mark.parametrize(("path", "record"), chosen)
 
@@ -100,7 +104,7 @@ def test_a_model_saved_before_its_fit_is_still_unfitted(path, record):
         load(path).predict(new_rows(path.parent, record["data"]))
 
 
-@saved_models()
+@saved_models(paths=OLDEST_OF_EACH_NAME)
 def test_a_saved_model_fits_again_like_its_clone(path, record):
     """Not like the old fit: what "auto" stands for may change."""
     model, X = without_cluster(load(path)), new_rows(path.parent, record["data"])

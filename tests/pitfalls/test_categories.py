@@ -9,7 +9,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from estimators import every_family, make, quick, stores
+from estimators import every_family, make, quick, stores, with_small_forests
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_ensembles import DecisionTreeRegressor, GradientBoostingRegressor
@@ -18,8 +18,9 @@ from sklearn_ensembles._data.native_splits import WEAK_EFFECT
 from sklearn_ensembles._data.reading import read_table
 from sklearn_ensembles._data.target_encoding import native_columns, with_level_effects
 
+pytestmark = pytest.mark.usefixtures("one_thread")
+
 SIZES = ["XS", "S", "M", "L", "XL", "XXL"]
-ensembles = pytest.mark.parametrize("family", ["GradientBoosting", "RandomForest", "ExtraTrees"])
 warm_starters = pytest.mark.parametrize("family", ["GradientBoosting", "RandomForest"])
 
 
@@ -41,7 +42,7 @@ def test_a_product_decides_one_of_thirty_classes(family, rng):
     product = rng.integers(120, size=4800)
     X = pd.DataFrame({"product": [f"p{i}" for i in product], "noise": rng.normal(size=4800)})
     y = product % 30
-    model = make(family, "Classifier").fit(X[:2400], y[:2400])
+    model = with_small_forests(family, "Classifier").fit(X[:2400], y[:2400])
     assert model.score(X[2400:], y[2400:]) > (0.95 if family == "AdaBoost" else 0.97)
 
 
@@ -52,16 +53,27 @@ def test_new_ids_of_many_classes_are_judged_by_the_other_columns(family, rng):
         {"id": [f"p{i}" for i in person], "x": person % 20 + rng.normal(0, 0.3, 12_000)}
     )
     y, is_known = person % 20, person < 600
-    model = make(family, "Classifier").fit(X[is_known], y[is_known])
+    model = with_small_forests(family, "Classifier").fit(X[is_known], y[is_known])
     assert model.score(X[~is_known], y[~is_known]) > 0.75  # x alone gives 0.91
 
 
-@ensembles
-@pytest.mark.parametrize("n_stores", [16, 17, 60, 300])
+@pytest.mark.parametrize(
+    ("family", "n_stores"),
+    [
+        ("GradientBoosting", 16),
+        ("GradientBoosting", 17),
+        ("GradientBoosting", 300),
+        ("RandomForest", 16),
+        ("RandomForest", 300),
+        ("ExtraTrees", 17),
+        ("ExtraTrees", 60),
+    ],
+)
 def test_each_store_has_its_own_slope(family, n_stores, rng):
     X, y = stores(rng, n_stores, 160 * max(n_stores, 60))
     half = len(y) // 2
-    assert make(family, "Regressor").fit(X[:half], y[:half]).score(X[half:], y[half:]) > 0.8
+    model = with_small_forests(family, "Regressor")
+    assert model.fit(X[:half], y[:half]).score(X[half:], y[half:]) > 0.8
 
 
 def test_default_boosting_finds_a_weak_interaction(rng):

@@ -6,11 +6,19 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from estimators import both_kinds, every_family, make, mixed_table, quick, scores, target_for
+from estimators import (
+    both_kinds,
+    every_family,
+    mixed_table,
+    quick,
+    scores,
+    target_for,
+    with_small_forests,
+)
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-pytestmark = every_family
+pytestmark = [every_family, pytest.mark.usefixtures("one_thread")]
 
 
 @pytest.mark.parametrize("value", [1.0, np.inf, -np.inf])
@@ -45,17 +53,24 @@ def test_categories_are_matched_by_value(family, rng):
 def test_categories_of_any_cardinality_are_learnt(family, n_levels, rng):
     codes = rng.integers(0, n_levels, 12_000)
     X, y = pd.DataFrame({"c": pd.Categorical(codes)}), rng.permutation(n_levels)[codes] % 2
-    assert make(family, "Classifier").fit(X[:9000], y[:9000]).score(X[9000:], y[9000:]) > 0.99
+    assert (
+        with_small_forests(family, "Classifier").fit(X[:9000], y[:9000]).score(X[9000:], y[9000:])
+        > 0.99
+    )
 
 
 def test_a_large_category_without_signal_does_not_crowd_out_the_rest(family, rng):
     X = pd.DataFrame(rng.normal(size=(8000, 3)), columns=list("abc"))
     y = X["a"] + X["b"] * X["c"] + rng.normal(0, 0.5, 8000)
     noisy = X.assign(noise=pd.Categorical(rng.integers(0, 3000, 8000)))
-    clean, burdened = (make(family, "Regressor").fit(one[:6000], y[:6000]) for one in (X, noisy))
+    clean, burdened = (
+        with_small_forests(family, "Regressor").fit(one[:6000], y[:6000]) for one in (X, noisy)
+    )
     assert burdened.score(noisy[6000:], y[6000:]) > clean.score(X[6000:], y[6000:]) - 0.03
     # Trees grown in full spend some gain on any noise, so they are held to what numbers would get.
-    numeric = make(family, "Regressor").fit(X.assign(noise=rng.random(8000))[:6000], y[:6000])
+    numeric = with_small_forests(family, "Regressor").fit(
+        X.assign(noise=rng.random(8000))[:6000], y[:6000]
+    )
     assert burdened.feature_importances_[3] < max(0.05, 2 * numeric.feature_importances_[3])
 
 

@@ -2,11 +2,11 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from estimators import every_family, make, mixed_table, quick
+from estimators import every_family, make, mixed_table, quick, with_small_forests
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-pytestmark = every_family
+pytestmark = [every_family, pytest.mark.usefixtures("one_thread")]
 
 BIGGEST = np.finfo(float).max
 
@@ -56,16 +56,16 @@ def test_the_same_instant_gives_the_same_prediction(family, rng):
 def test_a_few_positives_far_out_are_found(family, rng):
     X, y = rng.normal(size=(50_000, 2)), np.arange(50_000) < 25
     X[y, 0] = rng.uniform(8, 9, 25)
-    assert_array_equal(make(family, "Classifier").fit(X, y).predict(X), y)
+    assert_array_equal(with_small_forests(family, "Classifier").fit(X, y).predict(X), y)
 
 
-@pytest.mark.parametrize(("scale", "shift"), [(1e-9, 0), (1e20, 0), (1, 1e9)])
-def test_predictions_scale_and_shift_with_y(family, scale, shift, rng):
+def test_predictions_scale_and_shift_with_y(family, rng):
     X, y = mixed_table(rng)
     y = np.round(y * 1024) / 1024  # so that the shift itself loses nothing
-    expected = make(family, "Regressor").fit(X, y).predict(X)
-    found = make(family, "Regressor").fit(X, y * scale + shift).predict(X)
-    assert_allclose((found - shift) / scale, expected, atol=1e-4)
+    expected = with_small_forests(family, "Regressor").fit(X, y).predict(X)
+    for scale, shift in [(1e-9, 0), (1e20, 0), (1, 1e9)]:
+        found = with_small_forests(family, "Regressor").fit(X, y * scale + shift).predict(X)
+        assert_allclose((found - shift) / scale, expected, atol=1e-4)
 
 
 def test_huge_targets_do_not_drown_the_rest(family, rng):
@@ -73,7 +73,7 @@ def test_huge_targets_do_not_drown_the_rest(family, rng):
     y = np.where(X[:, 1], 1e6, np.sin(6 * X[:, 0]))
     # A forest's nodes would otherwise be kept from the column that marks them, half of the time.
     settings = {"max_features": None} if family in ("RandomForest", "ExtraTrees") else {}
-    assert make(family, "Regressor", **settings).fit(X, y).score(X[40:], y[40:]) > 0.9
+    assert with_small_forests(family, "Regressor", **settings).fit(X, y).score(X[40:], y[40:]) > 0.9
 
 
 def test_twenty_separable_rows_are_learnt(family, rng):

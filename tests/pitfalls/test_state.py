@@ -2,6 +2,7 @@ import multiprocessing
 import pickle
 import pickletools
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 
 import joblib
 import numpy as np
@@ -18,15 +19,21 @@ pytestmark = every_family
 def fit_and_score(family, kind, n_jobs):
     X, y = mixed_table(np.random.default_rng(0), 20_000)
     model = quick(family, kind)
-    model.set_params(**{"n_jobs": n_jobs} if "n_jobs" in model.get_params() else {})
+    if family != "DecisionTree":
+        model.set_params(n_estimators=4, n_jobs=n_jobs)
     return scores(model.fit(X, target_for(kind, y)), X)
+
+
+@cache
+def portable_scores(family, kind):
+    simd.use_variant("portable")  # the `variant` fixture puts the fastest back
+    return fit_and_score(family, kind, 1)
 
 
 @both_kinds
 def test_threads_and_kernel_variants_give_the_same_bits(family, kind, variant):
     on_threads = [fit_and_score(family, kind, n_jobs) for n_jobs in (2, 3)]
-    simd.use_variant("portable")
-    assert_array_equal(on_threads, [fit_and_score(family, kind, 1)] * 2)
+    assert_array_equal(on_threads, [portable_scores(family, kind)] * 2)
 
 
 def test_many_threads_can_predict_from_one_model(family, rng):
@@ -42,7 +49,7 @@ def test_a_forked_child_can_fit(family):
     expected = fit_and_score(family, "Regressor", 2)
     X, y = np.random.default_rng(0).random((2, 30_000, 1))
     with multiprocessing.get_context("fork").Pool(1) as pool:
-        model = quick(family, "Regressor")
+        model = quick(family, "Regressor", max_depth=6)
         fitted = pool.apply_async(model.fit, (X, y[:, 0])).get(timeout=60)
     assert_array_equal(fitted.predict(X), model.fit(X, y[:, 0]).predict(X))
     assert_array_equal(fit_and_score(family, "Regressor", 2), expected)

@@ -1,10 +1,19 @@
 import numpy as np
 import pandas as pd
 import pytest
-from estimators import both_kinds, every_family, make, mixed_table, quick, scores, target_for
+from estimators import (
+    both_kinds,
+    every_family,
+    make,
+    mixed_table,
+    quick,
+    scores,
+    target_for,
+    with_small_forests,
+)
 from numpy.testing import assert_allclose, assert_array_equal
 
-pytestmark = every_family
+pytestmark = [every_family, pytest.mark.usefixtures("one_thread")]
 
 
 @both_kinds
@@ -30,10 +39,12 @@ def test_rows_of_weight_zero_shape_nothing(family, kind, rng):
             "large": "a",
         }
     )
-    padded = make(family, kind).fit(
+    padded = with_small_forests(family, kind).fit(
         pd.concat([wild, X]), np.append(np.full(90, 1e15), y), np.append(np.zeros(90), weight)
     )
-    assert_array_equal(scores(padded, X), scores(make(family, kind).fit(X, y, weight), X))
+    assert_array_equal(
+        scores(padded, X), scores(with_small_forests(family, kind).fit(X, y, weight), X)
+    )
 
 
 @both_kinds

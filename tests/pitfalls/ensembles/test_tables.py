@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from ensembles import ensemble, every_classifier, every_ensemble
+from ensembles import each_family_once, ensemble, every_classifier
 from estimators import make, mixed_table, scores, target_for
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -39,7 +39,7 @@ def test_a_few_positives_far_out_are_found(family, rng):
     assert_array_equal(ensemble(family, "Classifier").fit(X, y).predict(X), y)
 
 
-@every_ensemble
+@each_family_once
 def test_every_column_type_gives_equal_results_in_every_library(family, kind):
     X, y = awkward_table(0, 120)
     X, y = X.drop(columns=["item", "size"]), target_for(kind, y)
@@ -56,7 +56,7 @@ def test_every_column_type_gives_equal_results_in_every_library(family, kind):
     assert_array_equal(scores(model, X.assign(when=in_tokyo)), expected)
 
 
-@every_ensemble
+@each_family_once
 def test_categories_are_matched_by_value_and_unknown_ones_are_missing(family, kind, rng):
     X, y = mixed_table(rng, 200)
     X["number"] = pd.Categorical(np.digitize(y, [0, 1, 2]) * 7)
@@ -68,7 +68,7 @@ def test_categories_are_matched_by_value_and_unknown_ones_are_missing(family, ki
     assert_array_equal(*(scores(model, X.assign(small=v, large=v)) for v in ("new", None)))
 
 
-@every_ensemble
+@each_family_once
 def test_any_column_name_is_accepted(family, kind, rng):
     X, y = mixed_table(rng, 100)
     y = target_for(kind, y)
@@ -81,7 +81,7 @@ def test_any_column_name_is_accepted(family, kind, rng):
             model.predict(renamed.iloc[:, ::-1])
 
 
-@every_ensemble
+@each_family_once
 def test_bad_columns_are_named(family, kind, rng):
     X, y = mixed_table(rng, 200)
     y, model = target_for(kind, y), ensemble(family, kind)
@@ -101,7 +101,7 @@ def test_bad_columns_are_named(family, kind, rng):
             model.predict(changed)
 
 
-@every_ensemble
+@each_family_once
 def test_any_layout_gives_the_same_model_and_is_not_written_to(family, kind, rng, tmp_path):
     X = rng.integers(0, 9, (100, 3)) * (rng.random((100, 3)) < 0.6) * 1.0
     y = target_for(kind, X.sum(axis=1) + rng.random(100))
@@ -119,7 +119,7 @@ def test_any_layout_gives_the_same_model_and_is_not_written_to(family, kind, rng
         assert_allclose(scores(model, layout), scores(model, X), 1e-9)
 
 
-@every_ensemble
+@each_family_once
 def test_a_sparse_matrix_of_more_than_2_31_cells_is_never_made_dense(family, kind):
     y = np.arange(2100) % 2
     X = sparse.csr_array((y * 1.0, (np.arange(2100), np.full(2100, 2**20))))

@@ -41,13 +41,13 @@ def test_twenty_separable_rows_are_learnt_with_default_settings(family, kind, rn
 
 
 @every_regressor
-@pytest.mark.parametrize(("scale", "shift"), [(1e-9, 0), (1e20, 0), (1, 1e9)])
-def test_predictions_scale_and_shift_with_y(family, scale, shift, rng):
+def test_predictions_scale_and_shift_with_y(family, rng):
     X, y = mixed_table(rng, 300)
     y = np.round(y * 1024) / 1024  # so that the shift itself loses nothing
     expected = ensemble(family, "Regressor").fit(X, y).predict(X)
-    found = ensemble(family, "Regressor").fit(X, y * scale + shift).predict(X)
-    assert_allclose((found - shift) / scale, expected, atol=1e-4)
+    for scale, shift in [(1e-9, 0), (1e20, 0), (1, 1e9)]:
+        found = ensemble(family, "Regressor").fit(X, y * scale + shift).predict(X)
+        assert_allclose((found - shift) / scale, expected, atol=1e-4)
 
 
 @every_regressor

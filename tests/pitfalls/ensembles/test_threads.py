@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import joblib
 import pytest
-from ensembles import ensemble, every_ensemble
+from ensembles import each_family_once, ensemble
 from estimators import mixed_table, scores, target_for
 from numpy.testing import assert_array_equal
 
-pytestmark = every_ensemble
+pytestmark = each_family_once
 
 
 def test_any_number_of_threads_fit_and_predict_the_same_bits(family, kind, rng):
