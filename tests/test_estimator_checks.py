@@ -20,11 +20,11 @@ CLASSES += [(name, "") for name in WITHOUT_Y]
 # Boosting still chooses its rounds by cross-validation, but needs fewer at a high learning rate.
 FEW_ROUNDS = {"n_estimators": "auto", "learning_rate": 0.5}
 SMALL = [quick(*name, **FEW_ROUNDS if name[0] == "GradientBoosting" else {}) for name in CLASSES]
-WITHOUT_COUNTING_ROWS = [
-    *(
-        quick("GradientBoosting", kind, n_estimators=30, min_samples_leaf=1, l2_regularization=0)
-        for kind in KINDS
-    ),
+FIXED_ROUNDS = [
+    quick("GradientBoosting", kind, n_estimators=30, min_samples_leaf=1, l2_regularization=0)
+    for kind in KINDS
+]
+ON_ALL_ROWS = [
     *(quick("RandomForest", kind, bootstrap=False) for kind in KINDS),
     quick("ExtraTrees", "Classifier", bootstrap=False),
     make("AdaBoost", "Classifier", calibrate=False),
@@ -41,10 +41,16 @@ def expected_failures(estimator):
 
 
 @estimator_checks.parametrize_with_checks(
-    SMALL + WITHOUT_COUNTING_ROWS, expected_failed_checks=expected_failures
+    SMALL + FIXED_ROUNDS, expected_failed_checks=expected_failures
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize("check", WEIGHT_EQUIVALENCE)
+@pytest.mark.parametrize("estimator", ON_ALL_ROWS, ids=repr)
+def test_weights_equal_repeated_rows_where_no_rows_are_drawn(estimator, check):
+    getattr(estimator_checks, check)(type(estimator).__name__, estimator)
 
 
 class OneQuery(GradientBoostingRanker):

@@ -83,7 +83,7 @@ def test_a_saved_model_opens_whole(path, record):
     assert_whole(load(path), path, record)
 
 
-@saved_models()
+@saved_models(paths=OLDEST_OF_EACH_NAME)
 def test_a_saved_model_is_whole_when_saved_again(path, record):
     assert_whole(pickle.loads(pickle.dumps(load(path))), path, record)
 

@@ -18,15 +18,20 @@ from estimators import (
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-pytestmark = [every_family, pytest.mark.usefixtures("one_thread")]
+pytestmark = pytest.mark.usefixtures("one_thread")
+
+# For what is decided as X is read, which all families do with the same code.
+one_family = pytest.mark.parametrize("family", ["GradientBoosting"])
 
 
+@every_family
 @pytest.mark.parametrize("value", [1.0, np.inf, -np.inf])
 def test_missingness_alone_is_split_on(family, value):
     X, y = np.tile([value, np.nan], 30)[:, None], np.tile([0, 1], 30)
     assert_array_equal(quick(family, "Classifier").fit(X, y).predict(X), y)
 
 
+@every_family
 @pytest.mark.parametrize("majority", [0, 1])
 def test_values_first_missing_at_predict_follow_the_majority(family, majority, frame):
     y = np.where(np.arange(200) < 150, majority, 1 - majority)
@@ -36,6 +41,7 @@ def test_values_first_missing_at_predict_follow_the_majority(family, majority, f
         assert_array_equal(model.predict(frame({"x": unknown})), expected)
 
 
+@every_family
 def test_categories_are_matched_by_value(family, rng):
     X, y = mixed_table(rng)
     X["number"] = pd.Categorical(np.digitize(y, [0, 1, 2]) * 7)
@@ -49,6 +55,7 @@ def test_categories_are_matched_by_value(family, rng):
     assert_array_equal(model.predict(changed)[1:], model.predict(X)[1:])
 
 
+@every_family
 @pytest.mark.parametrize("n_levels", [4, 300])
 def test_categories_of_any_cardinality_are_learnt(family, n_levels, rng):
     codes = rng.integers(0, n_levels, 12_000)
@@ -59,6 +66,7 @@ def test_categories_of_any_cardinality_are_learnt(family, n_levels, rng):
     )
 
 
+@every_family
 def test_a_large_category_without_signal_does_not_crowd_out_the_rest(family, rng):
     X = pd.DataFrame(rng.normal(size=(8000, 3)), columns=list("abc"))
     y = X["a"] + X["b"] * X["c"] + rng.normal(0, 0.5, 8000)
@@ -74,6 +82,7 @@ def test_a_large_category_without_signal_does_not_crowd_out_the_rest(family, rng
     assert burdened.feature_importances_[3] < max(0.05, 2 * numeric.feature_importances_[3])
 
 
+@one_family
 def test_every_column_type_gives_equal_results_in_every_library(family, rng):
     def column(values, gaps=True):
         return [
@@ -115,6 +124,7 @@ def test_every_column_type_gives_equal_results_in_every_library(family, rng):
         )
 
 
+@one_family
 @pytest.mark.parametrize(
     "names",
     [[3, 1, 2, 0], [1.0, np.nan, 2.0, 3.0], ["a", 1, 2.5, "d"], [("a", i) for i in range(4)]],
@@ -128,6 +138,7 @@ def test_any_column_name_is_accepted(family, names, rng):
         model.predict(renamed.iloc[:, ::-1])
 
 
+@one_family
 def test_numbers_saved_as_text_are_refused_unless_declared(family, frame):
     X, y = frame({"size": [*(str(i / 10) for i in range(50)), "?"] * 2}), np.arange(102)
     with pytest.raises(ValueError, match=r"'size'.*'\?'.*to_numeric.*categorical_features"):
@@ -135,6 +146,7 @@ def test_numbers_saved_as_text_are_refused_unless_declared(family, frame):
     assert quick(family, "Regressor", categorical_features=["size"]).fit(X, y).is_categorical_.all()
 
 
+@one_family
 @pytest.mark.parametrize(
     "form",
     [
@@ -167,6 +179,7 @@ def test_formatted_numbers_and_dates_are_refused_unless_declared(family, form, f
     assert quick(family, "Regressor", categorical_features=["note"]).fit(X, y).is_categorical_.all()
 
 
+@one_family
 @pytest.mark.parametrize(
     "form",
     [
@@ -187,11 +200,13 @@ def test_codes_with_digits_are_categories(family, form):
     assert quick(family, "Regressor").fit(X, np.arange(100)).is_categorical_.all()
 
 
+@one_family
 def test_text_that_differs_in_every_row_gets_a_warning(family, frame):
     with pytest.warns(UserWarning, match="Column 'note' is text that differs in nearly every row"):
         quick(family, "Regressor").fit(frame({"note": [f"user-{i}" for i in range(99)]}), range(99))
 
 
+@one_family
 @pytest.mark.parametrize(
     ("zone", "form"),
     [
@@ -214,6 +229,7 @@ def test_iso_text_is_read_as_dates(family, zone, form, rng):
         model.predict(pd.DataFrame({"day": ["31/01/2024"]}))
 
 
+@one_family
 @pytest.mark.parametrize(
     "table",
     [
@@ -231,6 +247,7 @@ def test_nulls_in_arrow_text_are_missing(family, table):
     assert_array_equal(model.predict(pd.DataFrame({"c": cells})), y)
 
 
+@every_family
 @pytest.mark.parametrize("in_fit", ["float32", "float64"])
 @pytest.mark.parametrize(("middle", "decimals"), [(0, 1), (0, 2), (500, 1)])
 def test_rounded_values_predict_alike_in_either_precision(family, in_fit, middle, decimals, rng):
@@ -239,6 +256,7 @@ def test_rounded_values_predict_alike_in_either_precision(family, in_fit, middle
     assert_array_equal(model.predict(X), model.predict(X.astype("float32")))
 
 
+@one_family
 @pytest.mark.parametrize("cell", [{"a": 1}, [1], object()])
 def test_a_cell_that_is_neither_text_nor_number_is_a_type_error(family, cell):
     X = pd.DataFrame({"odd": ["a"] * 200 + [cell]})
@@ -246,6 +264,7 @@ def test_a_cell_that_is_neither_text_nor_number_is_a_type_error(family, cell):
         quick(family, "Regressor").fit(X, np.arange(201))
 
 
+@every_family
 def test_changed_columns_are_named(family, rng):
     X, y = mixed_table(rng)
     model = quick(family, "Regressor").fit(X, y)
@@ -260,6 +279,7 @@ def test_changed_columns_are_named(family, rng):
             model.predict(changed)
 
 
+@every_family
 @both_kinds
 @pytest.mark.parametrize("container", [sparse.csr_matrix, sparse.csc_array, sparse.coo_array])
 def test_sparse_and_dense_give_the_same_model(family, kind, container, rng):
@@ -274,6 +294,7 @@ def test_sparse_and_dense_give_the_same_model(family, kind, container, rng):
         assert_array_equal(scores(model, table), scores(models[0], X))
 
 
+@every_family
 def test_unsorted_and_repeated_sparse_entries_are_summed_in_a_copy(family, rng):
     rows = rng.integers(0, 100, 300)
     X = sparse.csc_array((rng.random(300), rows.copy(), np.array([0, 150, 300])), (100, 2))
@@ -283,6 +304,7 @@ def test_unsorted_and_repeated_sparse_entries_are_summed_in_a_copy(family, rng):
     assert_array_equal(X.indices, rows)
 
 
+@every_family
 def test_any_layout_gives_the_same_model_and_is_not_written_to(family, rng, tmp_path):
     X, y = rng.integers(0, 100, (300, 4)).astype(float), rng.random(300)
     np.save(tmp_path / "X.npy", X)
@@ -301,12 +323,14 @@ def test_any_layout_gives_the_same_model_and_is_not_written_to(family, rng, tmp_
         assert_array_equal(layout, X)
 
 
+@every_family
 def test_masked_cells_are_missing(family, rng):
     X, y = np.ma.masked_greater(rng.random((200, 2)), 0.8), rng.random(200)
     masked, filled = (quick(family, "Regressor").fit(one, y) for one in (X, X.filled(np.nan)))
     assert_array_equal(masked.predict(X), filled.predict(X.filled(np.nan)))
 
 
+@one_family
 @pytest.mark.parametrize(
     "table",
     [
@@ -325,12 +349,14 @@ def test_large_identifiers_keep_their_digits_beside_a_gap(family, table):
     assert_array_equal(model.predict(pd.DataFrame({"id": ids})), [0, 1])
 
 
+@one_family
 def test_a_declared_column_may_arrive_as_numbers_when_its_text_is_absent(family):
     X, y = pd.DataFrame({"rooms": ["1", "2", "3+"] * 20}), [0, 1, 2] * 20
     model = quick(family, "Classifier", categorical_features=["rooms"]).fit(X, y)
     assert_array_equal(model.predict(pd.DataFrame({"rooms": [1, 2]})), [0, 1])
 
 
+@every_family
 def test_one_row_gets_what_it_gets_in_a_batch(family, rng):
     X, y = mixed_table(rng)
     X = X.assign(small=pd.Categorical(X["small"].where(y > 1)), large=pd.Categorical(X["large"]))
@@ -340,12 +366,14 @@ def test_one_row_gets_what_it_gets_in_a_batch(family, rng):
         model.fit(X[["x", "x"]], y)
 
 
+@one_family
 def test_iso_months_are_the_periods_that_they_name(family):
     months = pd.DataFrame({"month": pd.period_range("2020", periods=48, freq="M")})
     model = quick(family, "Regressor").fit(months.astype(str), np.arange(48))
     assert_array_equal(model.predict(months), model.predict(months.astype(str)))
 
 
+@one_family
 def test_iso_dates_with_a_stray_are_refused_unless_declared(family):
     X = pd.DataFrame({"day": [f"2024-03-0{d}" for d in range(1, 9)] * 10 + ["unknown"]})
     with pytest.raises(ValueError, match="'day' is text that holds dates and also 'unknown'"):

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from estimators import make
+from estimators import make, with_small_forests
 from scipy.special import expit
 from sklearn.base import clone
 from sklearn.dummy import DummyRegressor
@@ -193,7 +193,7 @@ def test_tiny_tables_give_probabilities_better_than_a_coin(family, n_rows, rng):
         X = rng.normal(size=(n, 5))
         return X, rng.random(n) < expit(3 * X[:, 0])
 
-    new, model = table(1000), make(family, "Classifier")
+    new, model = table(1000), with_small_forests(family, "Classifier")
     assert np.mean([loss_of(model, *table(n_rows), *new) for _ in range(30)]) < np.log(2)
 
 

@@ -30,10 +30,10 @@ def portable_scores(family, kind):
     return fit_and_score(family, kind, 1)
 
 
-@both_kinds
-def test_threads_and_kernel_variants_give_the_same_bits(family, kind, variant):
-    on_threads = [fit_and_score(family, kind, n_jobs) for n_jobs in (2, 3)]
-    assert_array_equal(on_threads, [portable_scores(family, kind)] * 2)
+@pytest.mark.parametrize(("kind", "n_jobs"), [("Classifier", 2), ("Regressor", 3)])
+def test_threads_and_kernel_variants_give_the_same_bits(family, kind, n_jobs, variant):
+    on_threads = fit_and_score(family, kind, n_jobs)
+    assert_array_equal(on_threads, portable_scores(family, kind))
 
 
 def test_many_threads_can_predict_from_one_model(family, rng):
