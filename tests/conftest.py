@@ -16,6 +16,13 @@ def pytest_collection_finish():
     gc.freeze()
 
 
+@pytest.fixture(autouse=True, scope="session")
+def one_blas_thread():
+    """After each small product, OpenBLAS's other threads would spin on the other worker's core."""
+    with threadpool_limits(1, user_api="blas"):
+        yield
+
+
 @pytest.fixture(scope="module")
 def one_thread():
     """For many small fits whose results do not depend on threads, which only slow them down."""
