@@ -177,3 +177,11 @@ def with_input_tags_of(member: Any, tags: Tags) -> Tags:
         for name in ("allow_nan", "sparse", "positive_only", "pairwise"):
             setattr(tags.input_tags, name, getattr(of_member.input_tags, name))
     return tags
+
+
+def has_decision_threshold(estimator: Any) -> bool:
+    """Whether it is or holds a threshold classifier, whose label may not be the likeliest class."""
+    inner = unwrap(estimator)[1]
+    if isinstance(inner, FixedThresholdClassifier | TunedThresholdClassifierCV):
+        return True
+    return any(map(has_decision_threshold, filter(is_estimator, parameters_of(inner).values())))

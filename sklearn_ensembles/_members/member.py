@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from .._core.types import Array, Floats, Ints
 from .._data.rows import count_rows, take_columns
 from .._data.targets import find_classes, match_classes
 from .._runtime.records import Record
-from .libraries import is_frozen
+from .libraries import has_decision_threshold, is_frozen
 
 
 @contextmanager
@@ -105,6 +106,10 @@ class Member(Record, saved_as="member"):
         codes = self.codes(X, classes, **params)
         return (codes[:, None] == np.arange(len(classes))).astype(np.float64)
 
+    def choices(self, X: Any, classes: Array, votes: Floats) -> Ints:
+        """The same as `codes`, but read off its `votes` for X unless it has its own threshold."""
+        return self.codes(X, classes) if self._has_decision_threshold else votes.argmax(axis=1)
+
     def margins(self, X: Any, classes: Array, **params: Any) -> Floats:
         """Its decision function: (n_rows,) for two classes, or else (n_rows, n_classes)."""
         if count_rows(X) == 0 or isinstance(self.estimator, DummyClassifier):
@@ -117,6 +122,10 @@ class Member(Record, saved_as="member"):
             aligned = np.tile(own.min(axis=1, keepdims=True, initial=-1), len(classes))
             aligned[:, self._positions(classes, own, "decision_function")] = own
         return aligned[:, 1] if len(classes) == 2 else aligned
+
+    @cached_property
+    def _has_decision_threshold(self) -> bool:
+        return has_decision_threshold(self.estimator)
 
     def _numbers(self, method: str, X: Any, params: dict[str, Any]) -> Floats:
         numbers = np.asarray(self.call(method, X, **params), np.float64)

@@ -10,7 +10,7 @@ from .._data.targets import match_classes, read_y
 from .._estimator import members_of
 from .._meta.cascades.cascade import CascadeClassifier
 from .._meta.cascades.risk import Evidence
-from .._meta.cascades.thresholds import NEVER, is_sure
+from .._meta.cascades.thresholds import NEVER, StageOutput
 from ._plotting import Display, legend_inside, legend_label, matplotlib, require_matplotlib, styled
 
 N_THRESHOLDS = 200
@@ -113,8 +113,8 @@ class RiskCoverageDisplay(Display):
         require_matplotlib()
         outputs = _outputs_of_stages(estimator, X)
         risk, classes = _read_risk(estimator.risk if risk is None else risk), estimator.classes_
-        truth = match_classes(read_y(y, len(outputs[0]), "y", False), classes, "y")
-        evidence = Evidence.of(truth, outputs)
+        truth = match_classes(read_y(y, len(outputs[0].codes), "y", False), classes, "y")
+        evidence = Evidence.of_cascade(truth, outputs, estimator.thresholds_, classes)
 
         early = list(zip(outputs[:-1], estimator.thresholds_, strict=False))
         is_idle = np.array([threshold == NEVER for _, threshold in early])
@@ -126,7 +126,8 @@ class RiskCoverageDisplay(Display):
             [_outcome(certainty >= t, evidence, risk) for t in thresholds]
         )
 
-        chosen = _outcome(np.array([is_sure(*own, classes) for own in early]), evidence, risk)
+        would_settle = [output.reaches(threshold, classes) for output, threshold in early]
+        chosen = _outcome(np.array(would_settle), evidence, risk)
         is_bounded = estimator.guarantee_ is not None and risk == estimator.risk
         max_risk = estimator.max_risk if is_bounded else None
         display = cls(
@@ -162,7 +163,7 @@ def _read_risk(risk: str) -> str:
     return risk
 
 
-def _outputs_of_stages(cascade: Any, X: Any) -> list[Floats]:
+def _outputs_of_stages(cascade: Any, X: Any) -> list[StageOutput]:
     if not isinstance(cascade, CascadeClassifier):
         raise ValueError(
             f"estimator must be a CascadeClassifier, not {type(cascade).__name__}. If it is a "
@@ -171,14 +172,14 @@ def _outputs_of_stages(cascade: Any, X: Any) -> list[Floats]:
     X = cascade._check_X(X)
     if len(cascade.estimators_) < 2 or count_rows(X) == 0:
         raise ValueError("The curve needs a cascade of at least two stages, and at least one row.")
-    return [member.votes(X, cascade.classes_) for member in members_of(cascade)]
+    return [StageOutput.of(member, X, cascade.classes_) for member in members_of(cascade)]
 
 
 def _outcome(would_settle: Bools, evidence: Evidence, risk: str) -> tuple[float, float]:
     """The coverage and the risk, given which rows each early stage is sure of."""
     truth, settled = evidence.truth, would_settle.any(axis=0)
-    mapped_y = evidence.predicted[would_settle.argmax(axis=0), np.arange(len(truth))]
-    is_mistake = settled & (mapped_y != truth)
+    predicted = evidence.predicted[would_settle.argmax(axis=0), np.arange(len(truth))]
+    is_mistake = settled & (predicted != truth)
     if risk == "error":
         return float(settled.mean()), int(is_mistake.sum()) / max(1, int(settled.sum()))
     if risk == "excess":

@@ -12,7 +12,7 @@ from .._data.rows import take_rows
 from .._model.model import Model, read_sum_of_trees
 from .._runtime.environment import count_threads
 from .._runtime.parameters import is_integer
-from ..losses._links import QuantilesLink
+from ..losses._links import LogLink, QuantilesLink
 from ._shap_cells import cells_of
 from ._sum_explainer import SumExplainer
 from ._wrapped import Wrapped, find_wrapped
@@ -154,7 +154,7 @@ def _explain(model: Any, X: Any, n_jobs: int | None, has_pairs: bool) -> Any:
         feature_names=first.column_names,
         output_names=_output_names(first.model, classes, values.shape[-1]) if has_axis else None,
     )
-    explanation.explains = _describe(first.wrapped, len(folds), None if has_axis else classes)
+    explanation.explains = _describe(first, len(folds), None if has_axis else classes)
     return explanation
 
 
@@ -205,8 +205,10 @@ def _check_alike(folds: list[_Fold], classes: Any, refusal: str) -> None:
             )
 
 
-def _describe(wrapped: Wrapped, n_folds: int, classes: Any) -> str:
-    text = f"The raw prediction of {type(wrapped.estimator).__name__}"
+def _describe(fold: _Fold, n_folds: int, classes: Any) -> str:
+    wrapped, is_log = fold.wrapped, isinstance(fold.model.link, LogLink)
+    what = "logarithm of the prediction" if is_log else "raw prediction"
+    text = f"The {what} of {type(wrapped.estimator).__name__}"
     if classes is not None:
         text += f" for class {classes.tolist()[-1]!r}"
     if n_folds > 1:

@@ -168,7 +168,7 @@ def test_member_report_scores_each_member_on_its_own_question(make, scoring):
     X, y = blobs(("a", "b", "c", "d"), 120, spread=0.1)
     options = {"metaclasses": {"p": ["a", "b"], "q": ["c", "d"]}} if make is MAKERS[-1] else {}
     model = make(GaussianNB(), **options).fit(X, y)
-    report = member_report(model, X, y, scoring)
+    report = member_report(model, X, y, scoring or "accuracy")
 
     assert report["member"].tolist() == [*model.named_estimators_, "ensemble"]
     assert np.isnan(report["weight"]).all()
@@ -178,7 +178,7 @@ def test_member_report_scores_each_member_on_its_own_question(make, scoring):
 def test_member_report_scores_specialists_that_reject_on_all_rows():
     X, y = blobs(n_rows=150, spread=2)
     model = MetaclassStackingClassifier(GaussianNB(), metaclasses={"pair": [1, 2]}, routing="hard")
-    report = member_report(model.fit(X, y), X, y)
+    report = member_report(model.fit(X, y), X, y, "accuracy")
 
     assert report["kind"][1:3].tolist() == ["specialist"] * 2
     assert report["score"][0] == model.router_.score(X, 1 * (y == 0))

@@ -58,7 +58,7 @@ def test_routed_weights_reach_a_bagged_pipeline(coarse, rng):
 )
 def test_the_report_scores_each_member(ensemble, coarse):
     X, y = coarse[0], np.where(coarse[1] > 1, "high", "low")
-    report = member_report(ensemble.fit(X, y), X, y)
+    report = member_report(ensemble.fit(X, y), X, y, "accuracy")
     assert len(report["score"]) == 4
     assert report["score"][0] > 0.65
 
@@ -71,7 +71,7 @@ def test_the_report_of_a_booster_has_its_score_after_each_round(cls, coarse):
     assert_allclose(
         member_report(model, X, y, "neg_log_loss")["score"][:-1], np.repeat(by_round, 3)
     )
-    assert member_report(model, X, y)["score"][-2] == model.score(X, y)
+    assert member_report(model, X, y, "accuracy")["score"][-2] == model.score(X, y)
 
 
 @pytest.mark.parametrize("cls", [ours.AdaBoostRegressor, ours.GradientBoostingRegressor])

@@ -10,6 +10,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import BayesianRidge, LinearRegression, LogisticRegression, Ridge
 from sklearn.metrics import log_loss
 from sklearn.model_selection import (
+    FixedThresholdClassifier,
     GroupKFold,
     KFold,
     RepeatedKFold,
@@ -274,3 +275,13 @@ def test_bad_parameters_are_refused(options, message):
 def test_passthrough_needs_a_table():
     with pytest.raises(ValueError, match="passthrough needs a 2-D"):
         StackingRegressor([("a", RecordingRegressor())], passthrough=True).fit(["a", "b"], [0, 1])
+
+
+def test_a_final_estimator_keeps_its_own_decision_threshold():
+    X, y = blobs((0, 1), 200, spread=3)
+    final = FixedThresholdClassifier(LogisticRegression(), threshold=0.1)
+    stack = StackingClassifier([("bayes", GaussianNB())], final).fit(X, y)
+    probability = stack.predict_proba(X)[:, 1]
+
+    assert ((probability > 0.1) & (probability < 0.5)).any()
+    assert_array_equal(stack.predict(X), probability >= 0.1)

@@ -21,7 +21,7 @@ from ..base import MEMBER_CONSTRAINTS, NAMED_LIST, freeze_named, is_dropped, sha
 from .base import BaseCascade, Exits, rows_left
 from .cascade_learner import CascadeConfig, CascadeResult, certify_stages, train_cascade
 from .risk import RiskBound
-from .thresholds import BY_LABEL, NEVER, PROBABILITY, is_sure, per_class, per_stage
+from .thresholds import BY_LABEL, NEVER, PROBABILITY, StageOutput, per_class, per_stage
 
 
 class CascadeClassifier(BaseCascade):
@@ -44,7 +44,7 @@ class CascadeClassifier(BaseCascade):
         left out. A stage that is dropped after the fit keeps running until the next ``fit``,
         ``fit_thresholds`` or ``set_thresholds``.
     thresholds : "auto", float, dict or list, default="auto"
-        A stage decides a row when the probability of the most likely class reaches the stage's
+        A stage decides a row when the probability of its predicted class reaches the stage's
         threshold. ``"auto"`` chooses thresholds that bound ``risk``. A float applies to all early
         stages. With a dict from label to probability, only the named classes are decided early. A
         list has one entry per early stage, dropped stages included. It may end with an entry for
@@ -54,11 +54,11 @@ class CascadeClassifier(BaseCascade):
         The quantity that ``thresholds="auto"`` bounds.
 
         - ``"excess"``: for each class, the fraction of its rows that an early stage gets wrong
-          and the last stage would get right. So no class's recall is more than ``max_risk``
-          below that of the fitted last stage, which is not trained on the validation set. If
-          that would cost the last stage over 35% of the rows (over half with ``cv=2``), and
-          ``cv`` is not a single split, it is trained on all rows and the stricter ``"miss"`` is
-          certified instead.
+          and the last stage would get right or leave for review. So no class's recall is more
+          than ``max_risk`` below that of the fitted last stage, which is not trained on the
+          validation set. If that would cost the last stage over 35% of the rows (over half with
+          ``cv=2``), and ``cv`` is not a single split, it is trained on all rows and the stricter
+          ``"miss"`` is certified instead.
         - ``"miss"``: for each class, the fraction of its rows that an early stage gets wrong.
           The last stage is trained on all rows, and fewer rows are decided early.
         - ``"error"``: the error rate among the rows that are decided early.
@@ -246,11 +246,11 @@ class CascadeClassifier(BaseCascade):
         members, rows = self._members, np.arange(count_rows(X))
         # A last stage without a threshold decides every row that reaches it.
         for member, threshold in zip(members, [*self.thresholds_, 0.0], strict=False):
-            probabilities = member.votes(rows_left(X, rows), self.classes_)
-            settled = is_sure(probabilities, threshold, self.classes_)
+            output = StageOutput.of(member, rows_left(X, rows), self.classes_)
+            settled = output.reaches(threshold, self.classes_)
             leaves = settled | (member is members[-1])
-            own = probabilities[leaves]
-            yield Exits(rows[leaves], own.argmax(axis=1), own.max(axis=1), settled[leaves]), own
+            exits = Exits(*(own[leaves] for own in (rows, output.codes, output.certainty, settled)))
+            yield exits, output.probabilities[leaves]
             rows = rows[~leaves]
 
     def _templates(self) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from ..._members.member import Member
 from ..._runtime.parameters import is_auto
 from .certifying import RowsNeeded, certifying_split, independent_rows, read_cv
 from .risk import Evidence, RiskBound
-from .thresholds import NEVER, is_sure, per_class
+from .thresholds import NEVER, StageOutput, per_class
 
 # The largest validation set. Weak early stages cost only time, so they may give up most rows.
 MOST_HELD_OUT = 0.9
@@ -69,7 +69,7 @@ def train_cascade(
 def certify_stages(config: CascadeConfig, stages: CascadeResult, data: Dataset) -> CascadeResult:
     """Choose the thresholds on rows that no stage has seen."""
     rows = independent_rows(data.counted_rows, data, config.seed, config.bound.is_per_class)
-    evidence = _evidence(stages.members, data, rows, stages.classes)
+    evidence = _evidence(stages.members, config.thresholds, data, rows, stages.classes)
     return stages._replace(certified=config.bound.certify(evidence), truth=evidence.truth)
 
 
@@ -105,7 +105,11 @@ def _fit_and_certify(
             first_pass = stricter.certify(stages.evidence(chosen[:-1], stricter, seed))
             chosen = stages.on_unsettled(chosen, first_pass, _settled_sample(len(data), seed))
     members = fitter.fit(chosen)
-    evidence = _evidence(members[: len(tested)] if is_enough else [], data, test, classes)
+    # If the last stage is not tested, neither is its threshold.
+    thresholds = config.thresholds if is_last_tested else []
+    evidence = _evidence(
+        members[: len(tested)] if is_enough else [], thresholds, data, test, classes
+    )
     early = (bound if is_last_tested else bound.for_any_last_stage()).certify(evidence)
     if min(early) == NEVER:
         # Where no row leaves early there is no risk, whatever the stages learn from.
@@ -115,9 +119,12 @@ def _fit_and_certify(
     return CascadeResult(members, classes, data.schema, early, evidence.truth)
 
 
-def _evidence(members: list[Member], data: Dataset, rows: Ints, classes: Array) -> Evidence:
+def _evidence(
+    members: list[Member], thresholds: list[Any], data: Dataset, rows: Ints, classes: Array
+) -> Evidence:
     X = take_rows(data.X, rows)
-    return Evidence.of(data.encoded_y[rows], [member.votes(X, classes) for member in members])
+    outputs = [StageOutput.of(member, X, classes) for member in members]
+    return Evidence.of_cascade(data.encoded_y[rows], outputs, thresholds, classes)
 
 
 @dataclass(frozen=True)
@@ -134,7 +141,7 @@ class OutOfFoldStages:
         rows = independent_rows(tested_rows(self.folds), data, seed, bound.is_per_class)
         truth = data.encoded_y[rows]
         outputs = self._probabilities(tasks) if bound.is_enough(truth) else []
-        return Evidence.of(truth, [own[rows] for own in outputs])
+        return Evidence.of(truth, [StageOutput.most_likely(own[rows]) for own in outputs])
 
     def on_unsettled(
         self, tasks: list[Task], thresholds: list[Any], always_kept: Bools | bool = False
@@ -144,8 +151,8 @@ class OutOfFoldStages:
         narrowed, is_left = tasks[:1], np.ones(len(data), bool)
         for task, threshold in zip(tasks[1:], thresholds, strict=False):
             if self.folds and threshold != NEVER:
-                (earlier,) = self._probabilities(narrowed[-1:])
-                is_unsure = is_left & ~is_sure(earlier, threshold, self.classes)
+                (earlier,) = map(StageOutput.most_likely, self._probabilities(narrowed[-1:]))
+                is_unsure = is_left & ~earlier.reaches(threshold, self.classes)
                 judged = np.intersect1d(np.flatnonzero(is_unsure), tested_rows(self.folds))
                 n_left = np.bincount(data.encoded_y[judged], minlength=len(self.classes))
                 is_left = np.where(n_left[data.encoded_y] < DEFAULT_FOLDS, is_left, is_unsure)

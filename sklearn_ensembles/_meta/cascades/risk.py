@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import bdtr
 
 from ..._core.types import Array, Bools, Floats, Ints
+from .thresholds import StageOutput
 
 # From strict to loose. The steps shrink near 1, where the probabilities of good models crowd.
 GRID = np.r_[1, 1 - np.geomspace(1e-15, 0.02, 600, endpoint=False), np.arange(980, -1, -1) / 1000]
@@ -25,10 +26,24 @@ class Evidence(NamedTuple):
     certainty: Floats  # (n_stages, n_rows), the probability of the predicted class
 
     @classmethod
-    def of(cls, truth: Ints, probabilities: list[Floats]) -> Self:
-        """From each stage's probabilities, or from none if the stages were not run."""
-        predicted = np.array([own.argmax(axis=1) for own in probabilities])
-        return cls(truth, predicted, np.array([own.max(axis=1) for own in probabilities]))
+    def of(cls, truth: Ints, outputs: list[StageOutput]) -> Self:
+        """From each stage's output, or from none if the stages were not run."""
+        predicted = np.array([own.codes for own in outputs])
+        return cls(truth, predicted, np.array([own.certainty for own in outputs]))
+
+    @classmethod
+    def of_cascade(
+        cls, truth: Ints, outputs: list[StageOutput], thresholds: list[Any], classes: Array
+    ) -> Self:
+        """A row that the last stage leaves for review counts as one that it gets right.
+
+        Otherwise an early stage could clear such rows by mistake at no excess risk.
+        """
+        evidence = cls.of(truth, outputs)
+        if len(outputs) == len(thresholds) > 0:
+            for_review = ~outputs[-1].reaches(thresholds[-1], classes)
+            evidence.predicted[-1, for_review] = truth[for_review]
+        return evidence
 
 
 class Counts(NamedTuple):

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ..._core.types import Array, Bools, Floats
+from ..._core.types import Array, Bools, Floats, Ints
+from ..._members.member import Member
 from ..._runtime.parameters import COLLECTION, Allowed, is_auto, number
 
 NEVER = float("inf")
@@ -57,6 +58,25 @@ def per_class(threshold: Any, classes: Array) -> Floats:
     return np.array([threshold.get(label, NEVER) for label in labels], np.float64)
 
 
-def is_sure(probabilities: Floats, threshold: Any, classes: Array) -> Bools:
-    """Whether each row's most likely class reaches its threshold."""
-    return probabilities.max(axis=1) >= per_class(threshold, classes)[probabilities.argmax(axis=1)]
+class StageOutput(NamedTuple):
+    """One stage's predictions for some rows."""
+
+    probabilities: Floats
+    codes: Ints  # the predicted classes
+
+    @classmethod
+    def of(cls, stage: Member, X: Any, classes: Array) -> Self:
+        probabilities = stage.votes(X, classes)
+        return cls(probabilities, stage.choices(X, classes, probabilities))
+
+    @classmethod
+    def most_likely(cls, probabilities: Floats) -> Self:
+        return cls(probabilities, probabilities.argmax(axis=1))
+
+    @property
+    def certainty(self) -> Floats:
+        """The probability of each row's predicted class."""
+        return self.probabilities[np.arange(len(self.codes)), self.codes]
+
+    def reaches(self, threshold: Any, classes: Array) -> Bools:
+        return self.certainty >= per_class(threshold, classes)[self.codes]

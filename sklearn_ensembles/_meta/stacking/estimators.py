@@ -307,13 +307,13 @@ class StackingClassifier(ClassifierMixin, BaseStacking):
         store_parameters(self, locals())
 
     def predict(self, X: Any, **predict_params: Any) -> Array:
-        """The most likely class. `predict_params` go to the final estimator's ``predict``."""
+        """The final estimator's predicted class. `predict_params` go to its ``predict``."""
         X, params = self._final_input(X), self._predict_params(predict_params)
         if (classes := self._classes) is None:
             return np.asarray(self._final.call("predict", X, **params))
         if params:
             return classes[self._final.codes(X, classes, **params)]
-        return classes[self._final.votes(X, classes).argmax(axis=1)]
+        return classes[self._final.choices(X, classes, self._final.votes(X, classes))]
 
     @available_if(_final_has("predict_proba"))
     def predict_proba(self, X: Any) -> Floats:

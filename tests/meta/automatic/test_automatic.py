@@ -407,7 +407,8 @@ def test_ctrl_c_inside_a_network_ends_the_fit(rng, monkeypatch):
 @both_kinds
 def test_the_report_has_a_line_for_every_member_that_was_tried(kind):
     model, X, y = fitted(kind)
-    alone, scored = member_report(model), member_report(model, X[500:], y[500:])
+    scoring = "accuracy" if kind == "Classifier" else None
+    alone, scored = member_report(model), member_report(model, X[500:], y[500:], scoring)
     assert list(alone) == ["member", "weight", "out_of_fold_loss", "fit_time"]
     assert alone["fit_time"][-1] > alone["fit_time"][:-1].sum() > 0
     assert_array_equal(scored["out_of_fold_loss"], alone["out_of_fold_loss"])

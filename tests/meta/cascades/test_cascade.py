@@ -12,6 +12,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import recall_score, roc_auc_score
 from sklearn.model_selection import (
+    FixedThresholdClassifier,
     GroupKFold,
     KFold,
     RepeatedStratifiedKFold,
@@ -21,6 +22,7 @@ from sklearn.model_selection import (
     cross_val_predict,
 )
 from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
@@ -139,6 +141,43 @@ def test_a_rare_class_keeps_the_recall_of_a_last_stage_trained_on_all_rows():
 
     assert recall > alone - cascade.max_risk
     assert (cascade.decide(X).stage == 0).mean() > 0.1
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda model, X, y: model,
+        lambda model, X, y: FrozenEstimator(make_pipeline(model).fit(X, y)),
+        lambda model, X, y: CascadeClassifier([("only", model)]),
+    ],
+    ids=["bare", "frozen pipeline", "nested"],
+)
+def test_the_guarantee_is_for_the_labels_of_a_last_stage_with_its_own_threshold(wrap):
+    (X, y), (new_X, new_y) = (opinions(8000, seed, gaps=(1.5, 2.0)) for seed in (0, 1))
+    cautious = wrap(FixedThresholdClassifier(Reader(1), threshold=0.1), X, y)
+    cascade = CascadeClassifier([("first", Reader(0)), ("last", cautious)]).fit(X, y)
+    decision, alone = cascade.decide(new_X), new_X[:, 1] >= 0.1
+    is_late = decision.stage == 1
+
+    assert 0.1 < is_late.mean() < 0.9
+    assert_array_equal(decision.label[is_late], alone[is_late])
+    assert_allclose(decision.probability[is_late], abs(~alone - new_X[:, 1])[is_late])
+    assert recall_score(new_y, decision.label) > recall_score(new_y, alone) - cascade.max_risk
+
+
+@pytest.mark.parametrize("refits_thresholds", [False, True])
+def test_an_early_stage_does_not_clear_the_rows_that_would_be_reviewed(refits_thresholds):
+    (X, y), (new_X, new_y) = (opinions(8000, seed, gaps=(1.5,)) for seed in (0, 1))
+    cascade = CascadeClassifier([("first", Reader()), ("last", Reader())]).fit(X, y)
+    assert (cascade.decide(new_X).stage == 0).all()  # both stages make the same mistakes
+
+    cascade.set_params(thresholds=["auto", 0.9])
+    decision = (cascade.fit_thresholds if refits_thresholds else cascade.fit)(X, y).decide(new_X)
+    would_be_reviewed = abs(new_X[:, 0] - 0.5) < 0.4
+    is_lost = decision.settled & (decision.label != new_y) & would_be_reviewed
+
+    assert (np.bincount(new_y, is_lost) / np.bincount(new_y)).max() < cascade.max_risk
+    assert (decision.stage == 0).mean() > 0.25
 
 
 def test_the_guarantee_covers_the_labels_and_not_the_ranking():
