@@ -92,27 +92,45 @@ class BaseBoosting(SequentialEnsemble):
         y_val: Any = None,
         sample_weight_val: Any = None,
     ) -> Self:
-        """Fit the model. If that fails, the estimator stays as it was.
+        """Fit the model. If the fit fails, the estimator is left unchanged.
 
         Parameters
         ----------
         X : array, sparse matrix or data frame of shape (n_samples, n_features)
-            Our trees take numbers, text, categories, times and missing values as they are. Other
-            members get X as you give it.
-        y : array-like of shape (n_samples,)
-            The targets. A regressor also takes shape (n_samples, n_outputs), and
-            ``GradientBoostingClassifier`` a matrix of 0 and 1 with a column per label. Among
-            several, a target that is NaN is skipped. ``GradientBoostingSurvival`` takes an event
+            The training rows. The ``GradientBoosting`` estimators accept numbers, text, categories,
+            dates and missing values. The ``ModelBoosting`` estimators pass X to their members
+            unchanged.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            The targets. Regressors accept several outputs, and ``GradientBoostingClassifier``
+            accepts a multilabel matrix of 0 and 1. In both cases, a NaN is skipped and the row
+            still trains the other outputs. ``GradientBoostingSurvival`` takes an event indicator
             and a time per row.
         sample_weight : array-like of shape (n_samples,), default=None
-            Relative weights. A row of weight zero is left out.
+            Relative weights. Rows of weight zero are ignored.
         monitor : callable, default=None
-            Called after each round as ``monitor(round, estimator, info)``. Returning true ends
-            the fit. ``info["losses"]`` holds the round's losses.
+            Called after each round as ``monitor(round, estimator, info)``, with rounds counted from
+            0. If it returns true, the fit ends. ``estimator`` does not hold the new rounds yet.
+            ``info`` is a dict with one key, ``"losses"``. Its value is a named tuple of the mean
+            losses after the round, with these fields:
+
+            - ``in_bag``: the loss on the round's training rows.
+            - ``out_of_bag``: the loss on the rows that ``subsample`` left out, or NaN if there are
+              none.
+            - ``out_of_bag_drop``: how much the round lowered the loss on those rows, or NaN.
+            - ``validation``: the validation loss, or NaN without validation rows. With a scorer as
+              ``scoring``, it is the latest validation score.
+            - ``criteria``: a tuple of the values that early stopping minimises. It holds the
+              validation loss, or one loss per output if the outputs stop separately. With a scorer,
+              it holds minus the score (plus a tiny multiple of the loss, to break ties), or NaN in
+              a round that was not scored.
+
+            With cross-validation, the losses are means over the folds, and the monitor is called
+            only for the final model, not while settings are compared.
         groups : array-like of shape (n_samples,), default=None
-            Rows of one group, such as a customer, are held out together.
+            A group label for each row, such as a customer id. No group is divided between training
+            and validation rows.
         X_val, y_val, sample_weight_val : like X, y and sample_weight, default=None
-            Rows on which to stop early.
+            A validation set for early stopping.
 
         Returns
         -------
@@ -122,17 +140,17 @@ class BaseBoosting(SequentialEnsemble):
         return self._fit(X, y, sample_weight, monitor, groups, held_out)
 
     def truncate(self, n_estimators: int) -> Self:
-        """A new fitted estimator that has only the first rounds. This one stays as it is.
+        """Return a fitted copy that has only the first rounds. This estimator is unchanged.
 
         Parameters
         ----------
         n_estimators : int
-            The rounds to keep, from 1 to ``n_estimators_``.
+            The number of rounds to keep, from 1 to ``n_estimators_``.
 
         Returns
         -------
         estimator
-            It predicts what ``staged_predict`` gives after that round.
+            Its predictions equal those of ``staged_predict`` after that round.
         """
         model = self._fitted_model()
         if not (allowed := integer(1, model.n_stages)).accepts(n_estimators):
@@ -148,7 +166,7 @@ class BaseBoosting(SequentialEnsemble):
 
     @property
     def init_(self) -> Any:
-        """The fitted estimator that gives the first predictions, or ``"zero"``."""
+        """The fitted initial model that boosting starts from, or ``"zero"``."""
         model = self._fitted_model()
         init, baseline = model.start
         if init is not None:
@@ -268,9 +286,10 @@ class BaseBoosting(SequentialEnsemble):
 
 class BoostingRegressor(StagedRegressor):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R², or for a list of quantiles the fraction of the pinball loss that is explained.
+        """R², or ``d2_pinball_score`` if ``alpha`` is a list of quantiles.
 
-        It is the mean over the outputs, each on the rows that have it, and over the quantiles.
+        The score is averaged over the outputs and the quantiles. Each output is scored on the rows
+        where its target is not NaN.
         """
         predicted, levels = self.predict(X), getattr(self._model.link, "levels", None)
         targets = regression_targets(read_y(y, len(predicted), "y", True), "y", skips_missing=True)

@@ -74,12 +74,12 @@ class BaseGradientBoosting(BaseBoosting):
     _train = staticmethod(train_trees)
 
     def apply(self, X: Any) -> Ints:
-        """The node that each row ends in, in each tree.
+        """The index of the leaf that each row reaches in each tree.
 
         Returns
         -------
         ndarray of shape (n_samples, n_estimators_, n_trees_per_iteration_)
-            Without the last axis if a regressor has one tree per round.
+            A regressor with one tree per round omits the last axis.
         """
         model = self._fitted_model()
         nodes = model.find_nodes(self._read(X), self.n_jobs)
@@ -88,7 +88,7 @@ class BaseGradientBoosting(BaseBoosting):
 
     @property
     def estimators_(self) -> Array:
-        """The trees, with shape (n_estimators_, n_trees_per_iteration_), before shrinkage."""
+        """The trees, one row per round. Their leaf values exclude the learning rate."""
         model = self._fitted_model()
 
         def make() -> Array:
@@ -101,11 +101,11 @@ class BaseGradientBoosting(BaseBoosting):
 
     @property
     def feature_importances_(self) -> Floats:
-        """Each column's share of the gain of all splits."""
+        """The fraction of the total split gain that comes from each column."""
         return self._fitted_model().importances()
 
     def _fit_on_folds(self, X: Any, like: Dataset, folds: Folds, progress: Progress) -> Any:
-        """The default fit, on other columns of these rows, and on folds that an ensemble shares.
+        """The default fit on the folds of an ensemble. `like` supplies y, weights and related rows.
 
         Returns the out-of-fold predictions or probabilities, or None without folds.
         """
@@ -118,7 +118,7 @@ class BaseGradientBoosting(BaseBoosting):
         return (self._model.predictions if data.classes is None else self._model.probabilities)(raw)
 
     def _importances_in(self, fold: int | None) -> Floats:
-        """Of the trees of one of the averaged folds, or else of all trees."""
+        """The feature importances of one fold model, or of the whole model for None."""
         model, n_folds = self._model, self.n_folds_
         if fold is None or n_folds == 1:
             return model.importances()
@@ -174,7 +174,7 @@ class BaseGradientBoosting(BaseBoosting):
 
 
 class FixedLossBoosting(BaseGradientBoosting):
-    """For a job that has one loss. A subclass names it in `loss`."""
+    """The base of the estimators that have no `loss` parameter. A subclass sets `loss`."""
 
     _constraints: ClassVar[Constraints] = {
         name: allowed for name, allowed in CONSTRAINTS.items() if name not in ("init", "scoring")
@@ -182,156 +182,184 @@ class FixedLossBoosting(BaseGradientBoosting):
     init, scoring = None, "loss"
 
     def staged_predict(self, X: Any) -> Iterator[Floats]:
-        """``predict`` after each round."""
+        """Yield the result of ``predict`` after each round."""
         yield from map(self._fitted_model().predictions, self._staged_scores(X))
 
 
 class GradientBoostingClassifier(StagedClassifier, BaseGradientBoosting):
-    """Gradient-boosted trees for classification, on tables as they are.
+    """Gradient-boosted trees for binary, multiclass and multilabel classification.
 
-    y holds one class per row, or is a matrix of 0 and 1 with a column per label.
+    X may hold numbers, text, categories, dates and missing values, with no preprocessing.
+
+    By default, the fit chooses the number of rounds and the other ``"auto"`` settings by
+    cross-validation, and averages the models of the folds. If you give an integer ``n_estimators``,
+    ``n_iter_no_change`` or ``X_val``, it fits a *single model* instead, and ``"auto"`` stands for
+    the values listed below.
 
     Parameters
     ----------
     loss : "log_loss", "exponential", "hinge" or Loss, default="log_loss"
-        ``"exponential"`` is for two classes. ``"hinge"`` gives no probabilities.
+        The loss to minimise. ``"exponential"`` needs two classes. ``"hinge"`` gives no
+        probabilities. For a custom loss, pass an instance of
+        :class:`~sklearn_ensembles.losses.Loss`.
     class_weight : dict or "balanced", default=None
-        A factor on the weights of each label's rows. ``"balanced"`` evens out their totals.
+        A weight for each class, which multiplies the sample weights of its rows. ``"balanced"``
+        gives every class the same total weight.
     shared_trees : bool or "auto", default="auto"
-        Whether each tree has a step for every class in its leaves. A round then has the square root
-        of the number of classes in trees, rounded up, in place of one per class. ``"auto"`` does
-        that for four classes or more, with ``loss="log_loss"``. Two classes ignore it. Several
-        labels share trees in the same way, with the cube root of their number.
+        Whether the classes share trees, whose leaves then hold a value for every class. A round has
+        ``ceil(sqrt(n_classes))`` shared trees instead of one tree per class. For multilabel
+        targets, it has the cube root of the number of labels, rounded up. ``"auto"`` shares trees
+        among four or more classes or labels, if ``loss="log_loss"`` and there is no
+        ``monotonic_cst``. Binary classification ignores this parameter.
     n_estimators : int or "auto", default="auto"
-        The number of rounds. ``"auto"`` finds it by cross-validation, chooses the other settings
-        that are on ``"auto"``, and averages the fold models. An integer, ``n_iter_no_change`` or
-        ``X_val`` means one plain model, for which ``"auto"`` has the values given below.
+        The number of boosting rounds. ``"auto"`` chooses it by cross-validation, or by early
+        stopping if you give ``n_iter_no_change`` or ``X_val``.
     cv : int, splitter, list of splits, "auto" or None, default="auto"
-        How rows are held out. A number gives that many folds, which spread the classes and keep
-        groups or related rows together. ``n_iter_no_change`` uses the last split.
+        The cross-validation splits. ``"auto"`` and ``None`` mean 6 folds, or fewer above 100,000
+        rows. An integer is the number of folds. Those folds are stratified by class, and keep
+        groups and related rows together. ``n_iter_no_change`` uses only the last split.
     learning_rate : float or "auto", default="auto"
-        Each tree's step is multiplied by this. In a search, ``"auto"`` rises from round to round.
-        Plain: 0.1.
+        Multiplies the leaf values of every tree. With cross-validation, ``"auto"`` rises from round
+        to round. For a single model, it is 0.1.
     max_features : int, float, "sqrt", "log2", None or "auto", default="auto"
-        How many columns each node tries, or what share. If none of them gives a split, it tries
-        the others. Plain: all.
+        The number of columns that each node tries; a float is a fraction of all columns. If none of
+        them gives a split, the node tries the other columns. For a single model, ``"auto"`` means
+        all columns.
     splitter : "best", "random" or "auto", default="auto"
-        Whether a node tries every threshold of a column, or one at random. Plain: ``"best"``.
+        ``"best"`` tries every threshold of a column, and ``"random"`` tries one random threshold.
+        For a single model, ``"auto"`` means ``"best"``.
     split_subsample : float or "auto", default="auto"
-        Each tree's splits are chosen on at most about this share of the rows, drawn by the size
-        of their gradients. The limits on splits apply to that sample. Leaf values come from all
-        rows. Plain: 1 for small tables, and down to 0.25 for large ones.
+        The splits of each tree are chosen on a sample of at most about this fraction of the rows.
+        Rows with larger gradients are more likely to be drawn, as in LightGBM's GOSS. Limits such
+        as ``min_samples_leaf`` apply to the sample, but leaf values are computed from all rows. For
+        a single model, ``"auto"`` is 1 on small tables and falls to 0.25 on large tables.
     max_leaf_nodes : int, None or "auto", default="auto"
-        The most leaves per tree, which then grows best-first. With ``None`` it grows level by
-        level, and ``"auto"`` is that if ``max_depth`` is set. Plain: 31.
+        The maximum number of leaves per tree. With a limit, trees grow best-first; with ``None``,
+        they grow level by level. ``"auto"`` means ``None`` if ``max_depth`` is set, and otherwise
+        31 for a single model.
     max_depth : int, default=None
-        The most splits on the way to a leaf.
+        The maximum number of splits from the root to a leaf.
     min_samples_split : int or float, default=2
-        The fewest rows in a node that is split; a float is a share of all rows.
+        The minimum number of rows that a node needs to be split; a float is a fraction of all rows.
     min_samples_leaf : int, float or "auto", default="auto"
-        The fewest rows in a leaf, whatever their weights; a float is a share of all rows. Plain: a
-        fortieth of the rows, from 1 to 20.
+        The minimum number of rows in a leaf, regardless of their weights; a float is a fraction of
+        all rows. For a single model, ``"auto"`` is ``n_samples // 40``, clipped to [1, 20].
     min_weight_fraction_leaf : float, default=0.0
-        The least share of a round's weight in a leaf. If set, splits are chosen by least squares
-        on the gradients, and only the leaves take second-order steps.
+        The minimum fraction of a round's total sample weight in a leaf. If it is above 0, splits
+        are chosen by least squares on the gradients, and only the leaf values use the hessians.
     min_impurity_decrease : float, default=0.0
-        The least gain of a split, per training row. A gain is twice the drop in loss that a full
-        step is expected to bring: for squared error, the drop in the sum of squared errors.
+        The minimum gain of a split, divided by the number of training rows. The gain is twice the
+        expected drop in the total loss at a learning rate of 1. For squared error, it is the drop
+        in the sum of squared errors.
     ccp_alpha : float, default=0.0
-        Prunes the subtrees that gain no more than this per added leaf and training row.
+        Cost-complexity pruning: a subtree is pruned if its gain per added leaf, divided by the
+        number of training rows, is at most this value.
     l1_regularization : float, default=0.0
-        Shrinks each leaf's sum of gradients towards zero by this much.
+        The L1 penalty on leaf values. It shrinks each leaf's sum of gradients towards zero by this
+        amount.
     l2_regularization : float or "auto", default="auto"
-        Is added to each leaf's sum of hessians. For the losses that are not smooth, both
-        penalties act on the choice of splits only. Plain: 1 for more than two classes or for
-        several labels, else 0.
+        The L2 penalty on leaf values. It is added to each leaf's sum of hessians. With the absolute
+        error, Huber, quantile and hinge losses, both penalties affect only the choice of splits.
+        For a single model, ``"auto"`` is 1 for multiclass and multilabel targets, and otherwise 0.
     max_bins : int, default=255
-        The most bins for the values of a numeric feature, up to 65,535.
+        The maximum number of bins per numeric column, up to 65,535.
     categorical_features : list, default="from_dtype"
-        Columns to treat as categories without an order: names, positions or a mask. Text and
-        unordered category columns are anyway, except for dates in ISO 8601.
+        Further columns to treat as unordered categories, given as names, positions or a boolean
+        mask. Text columns and unordered categorical columns always are, except for text that holds
+        ISO 8601 dates.
     category_pairs : bool or "auto", default="auto"
-        Whether to add target statistics of pairs of large category columns. Plain: no. There are
-        none with ``interaction_cst``.
+        Whether to add target encodings of pairs of categorical columns that have over 16 categories
+        each. With cross-validation, ``"auto"`` keeps the pairs if they lower the loss by 1%. For a
+        single model, it means ``False``. Any ``interaction_cst`` turns the pairs off.
     monotonic_cst : list, or dict by name or position, default=None
-        1 makes the trees' sum never fall as a column rises, -1 never rise, 0 leaves it free. A
-        classifier must have two classes; the constraint is on the second.
+        A monotonic constraint for each column: 1 for increasing, -1 for decreasing, and 0 for none.
+        It holds for the sum of the trees, not for an ``init`` model. The target must be binary or
+        multilabel, and the constraint is on the probability of the second class.
     interaction_cst : "pairwise", "no_interactions" or list of lists, default=None
-        The groups of columns, by name or position, that may share a branch. Those not listed form
-        one more group. ``"pairwise"`` allows any two columns.
+        Groups of columns, by name or position. Each branch of a tree uses the columns of one group
+        only. Columns that are not listed form one more group. ``"pairwise"`` allows any two columns
+        per branch, and ``"no_interactions"`` only one.
     n_jobs : int, default=None
-        The number of threads. ``None`` and -1 mean the cores that are available. It never changes
-        the result.
+        The number of threads. ``None`` and -1 mean all available cores. The model is the same for
+        any number.
     subsample : float, default=1.0
-        The chance of each row to be used in a round.
+        The fraction of the rows used in each round. Each row is drawn with this probability.
     offset_column : str or int, default=None
-        The name or position of a column of X that is added to the raw scores, such as the
-        logarithm of an exposure. No tree splits on it, and it must be finite.
+        The name or position of a column of X that is added to the raw scores, in ``fit`` and in
+        every prediction. With the log loss, give it as log odds. It is not supported for more than
+        two classes. No tree splits on this column, and its values must be finite.
     init : estimator or "zero", default=None
-        A first model, which the rounds correct; a copy of it is fitted on X as you give it. By
-        default, boosting starts from the best constant.
+        An initial model for boosting to correct. A clone of it is fitted on X as you pass it.
+        ``"zero"`` starts from raw scores of 0, and ``None`` from the best constant.
     scoring : str, callable or None, default="loss"
-        A scikit-learn scorer, such as ``"average_precision"`` or ``"r2"``, by which held-out rows
-        choose the rounds and the settings. ``None`` means the ``score`` method.
+        The validation metric that chooses the number of rounds and the ``"auto"`` settings:
+        ``"loss"``, a scikit-learn scorer such as ``"average_precision"``, or ``None`` for the
+        ``score`` method.
     n_iter_no_change : int, default=None
-        Stop after this many rounds without improvement on held-out rows, and drop the rounds after
-        the best. If only ``X_val`` is given, it is ``3 / learning_rate``, from 10 to 200.
+        Turns on early stopping: the fit ends after this many rounds without improvement on the
+        validation set, and drops the rounds after the best. Passing ``X_val`` also turns it on,
+        with a default patience of ``3 / learning_rate`` rounds, clipped to [10, 200].
     validation_fraction : float, default=0.1
-        The share of rows to hold out, if ``n_iter_no_change`` is set and nothing else says which.
+        The fraction of the rows that ``n_iter_no_change`` sets aside as the validation set. Ignored
+        if you pass ``X_val`` or set ``cv``.
     tol : float, default=0.0
-        The least drop in held-out loss that counts as improvement, if any rows are held out.
+        The validation loss or score must improve by more than this to count as an improvement.
     warm_start : bool, default=False
-        Add rounds to the fitted model until it has ``n_estimators``, which must be an integer.
+        Whether ``fit`` adds rounds to the fitted model, until it has ``n_estimators`` in total.
+        ``n_estimators`` must be an integer.
     random_state : int or RandomState, default=None
-        Seeds all sampling, and the choice of held-out rows.
+        Seeds all sampling, including the choice of validation rows.
     verbose : int or bool, default=0
-        Show progress bars with the current loss and the time left. It needs the ``progress``
-        extra.
+        Whether to show progress bars with the current loss and the time left. They need the
+        ``progress`` extra.
 
     Attributes
     ----------
     classes_, n_classes_ : ndarray and int
-        The sorted classes, and their number. For several labels, both have an entry for each.
+        The sorted classes, and their number. For multilabel targets, both have one entry per label.
     settings_ : dict
-        The values that the parameters of the trees had in place of ``"auto"``. A learning rate
-        that rose is given as its mean.
+        The values used for the learning rate and the tree parameters that can be ``"auto"``. A
+        rising learning rate is reported as its mean over the rounds.
     candidates_ : list of dict
-        After a search: the settings that were tried, each with its ``held_out_loss``, or its
-        ``held_out_score``.
+        Only after cross-validation: the settings that were compared. Each has its validation loss
+        under ``"held_out_loss"``, or with a scorer its score under ``"held_out_score"``.
     category_pairs_ : list of tuples
-        The pairs of columns that have target statistics.
+        The pairs of columns that were target-encoded together.
     n_folds_ : int
-        The number of models that are averaged. Loss curves are their means.
+        The number of fold models that are averaged, or 1 for a single model. The loss curves are
+        means over the folds.
     n_trees_per_iteration_ : int
-        The trees of one round, in all of those models. Each has one per output, one for two
-        classes, and for more classes as many as ``shared_trees`` says.
+        The number of trees per round, summed over the fold models. Each fold model has one tree per
+        round for two classes, and otherwise the number described under ``shared_trees``.
     estimators_ : ndarray of DecisionTreeRegressor
-        The trees, a row per round, made on demand. They predict steps before shrinkage; a shared
-        tree predicts one for every class.
+        The trees, with one row per round, built on first access. They predict their leaf values
+        before the learning rate is applied. A shared tree predicts a value for every class.
     n_estimators_ : int
-        The number of rounds kept.
+        The number of rounds in the model.
     train_score_ : ndarray of shape (n_estimators_,)
-        The mean loss after each round, on the rows that it used.
+        The mean loss after each round, on the training rows of that round.
     validation_score_ : ndarray of shape (n_estimators_,)
-        The same on held-out rows, if there are any. With a scorer as ``scoring``, their score.
-        Where the default fit keeps rounds past the best, they repeat its loss.
+        The mean validation loss after each round, if the fit had validation rows. With a scorer as
+        ``scoring``, it holds the score instead. Cross-validation may keep rounds after the best
+        round, and their entries repeat the best loss.
     oob_scores_, oob_improvement_ : ndarray of shape (n_estimators_,)
-        If rows are sampled: the mean loss on the rows that each round left out, and its drop in
-        that round. ``oob_score_`` is the last of ``oob_scores_``.
+        Only with ``subsample < 1``: the mean loss on each round's out-of-bag rows, and how much
+        that round lowered it. ``oob_score_`` is the last value of ``oob_scores_``.
     init_ : estimator or "zero"
-        What gives the first predictions.
+        The fitted initial model. With ``init=None``, a dummy estimator that predicts the best
+        constant.
     feature_importances_ : ndarray of shape (n_features_in_,)
-        Each column's share of the gain of all splits.
+        The fraction of the total split gain that comes from each column.
     max_features_ : int
         The number of columns that each node tries.
     n_outputs_ : int
         The number of columns of y.
     is_categorical_ : ndarray of shape (n_features_in_,)
-        Which columns are treated as categories.
+        Whether each column is treated as categorical.
     n_features_in_ : int
         The number of columns of X.
     feature_names_in_ : ndarray of shape (n_features_in_,)
-        Their names, if all are text.
+        The column names of X, if they are all strings.
 
     Examples
     --------
@@ -389,7 +417,11 @@ class GradientBoostingClassifier(StagedClassifier, BaseGradientBoosting):
         store_parameters(self, locals())
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy. With several labels, a row is right if all that are not NaN are."""
+        """The accuracy.
+
+        For multilabel targets, a row counts as correct if all of its labels that are not NaN are
+        predicted correctly.
+        """
         predicted = self.predict(X)
         if predicted.ndim > 1:
             labels = as_floats(read_y(y, len(predicted), "y", True), "y").reshape(
@@ -411,147 +443,173 @@ class GradientBoostingClassifier(StagedClassifier, BaseGradientBoosting):
 
 
 class GradientBoostingRegressor(BoostingRegressor, BaseGradientBoosting):
-    """Gradient-boosted trees for regression, with one output or several, on tables as they are.
+    """Gradient-boosted trees for regression, including multi-output and quantile regression.
+
+    X may hold numbers, text, categories, dates and missing values, with no preprocessing.
+
+    By default, the fit chooses the number of rounds and the other ``"auto"`` settings by
+    cross-validation, and averages the models of the folds. If you give an integer ``n_estimators``,
+    ``n_iter_no_change`` or ``X_val``, it fits a *single model* instead, and ``"auto"`` stands for
+    the values listed below.
 
     Parameters
     ----------
     loss : str or Loss, default="squared_error"
-        ``"squared_error"``, ``"absolute_error"``, ``"huber"``, ``"quantile"``; with a log link
-        ``"poisson"``, ``"gamma"`` or ``"tweedie"``; or ``"log_loss"`` for shares from 0 to 1.
+        The loss to minimise: ``"squared_error"``, ``"absolute_error"``, ``"huber"`` or
+        ``"quantile"``; ``"poisson"``, ``"gamma"`` or ``"tweedie"``, which use a log link; or
+        ``"log_loss"``, for proportions from 0 to 1. For a custom loss, pass an instance of
+        :class:`~sklearn_ensembles.losses.Loss`.
     alpha : float or list of floats, default=0.9
-        The quantile to predict. With a list, predictions have a column for each, and they never
-        cross. For ``"huber"``, the quantile of the absolute errors past which the loss is linear.
-        Other losses ignore it.
+        With ``loss="quantile"``, the quantile to predict. For a list, the predictions have one
+        column per quantile, and the quantiles never cross. With ``loss="huber"``, the quantile of
+        the absolute errors above which the loss is linear. Other losses ignore ``alpha``.
     power : float, default=1.5
-        The power of ``"tweedie"``, from 1 (Poisson) to 2 (gamma). Other losses ignore it.
+        The power of the Tweedie loss, from 1 (Poisson) to 2 (gamma). Other losses ignore it.
     n_estimators : int or "auto", default="auto"
-        The number of rounds. ``"auto"`` finds it by cross-validation, chooses the other settings
-        that are on ``"auto"``, and averages the fold models. An integer, ``n_iter_no_change`` or
-        ``X_val`` means one plain model, for which ``"auto"`` has the values given below.
+        The number of boosting rounds. ``"auto"`` chooses it by cross-validation, or by early
+        stopping if you give ``n_iter_no_change`` or ``X_val``.
     cv : int, splitter, list of splits, "auto" or None, default="auto"
-        How rows are held out. A number gives that many folds, which spread the classes and keep
-        groups or related rows together. ``n_iter_no_change`` uses the last split.
+        The cross-validation splits. ``"auto"`` and ``None`` mean 6 folds, or fewer above 100,000
+        rows. An integer is the number of folds. Those folds keep groups and related rows together.
+        ``n_iter_no_change`` uses only the last split.
     learning_rate : float or "auto", default="auto"
-        Each tree's step is multiplied by this. In a search, ``"auto"`` rises from round to round.
-        Plain: 0.1.
+        Multiplies the leaf values of every tree. With cross-validation, ``"auto"`` rises from round
+        to round. For a single model, it is 0.1.
     max_features : int, float, "sqrt", "log2", None or "auto", default="auto"
-        How many columns each node tries, or what share. If none of them gives a split, it tries
-        the others. Plain: all.
+        The number of columns that each node tries; a float is a fraction of all columns. If none of
+        them gives a split, the node tries the other columns. For a single model, ``"auto"`` means
+        all columns.
     splitter : "best", "random" or "auto", default="auto"
-        Whether a node tries every threshold of a column, or one at random. Plain: ``"best"``.
+        ``"best"`` tries every threshold of a column, and ``"random"`` tries one random threshold.
+        For a single model, ``"auto"`` means ``"best"``.
     split_subsample : float or "auto", default="auto"
-        Each tree's splits are chosen on at most about this share of the rows, drawn by the size
-        of their gradients. The limits on splits apply to that sample. Leaf values come from all
-        rows. Plain: 1 for small tables, and down to 0.25 for large ones.
+        The splits of each tree are chosen on a sample of at most about this fraction of the rows.
+        Rows with larger gradients are more likely to be drawn, as in LightGBM's GOSS. Limits such
+        as ``min_samples_leaf`` apply to the sample, but leaf values are computed from all rows. For
+        a single model, ``"auto"`` is 1 on small tables and falls to 0.25 on large tables.
     max_leaf_nodes : int, None or "auto", default="auto"
-        The most leaves per tree, which then grows best-first. With ``None`` it grows level by
-        level, and ``"auto"`` is that if ``max_depth`` is set. Plain: 31.
+        The maximum number of leaves per tree. With a limit, trees grow best-first; with ``None``,
+        they grow level by level. ``"auto"`` means ``None`` if ``max_depth`` is set, and otherwise
+        31 for a single model.
     max_depth : int, default=None
-        The most splits on the way to a leaf.
+        The maximum number of splits from the root to a leaf.
     min_samples_split : int or float, default=2
-        The fewest rows in a node that is split; a float is a share of all rows.
+        The minimum number of rows that a node needs to be split; a float is a fraction of all rows.
     min_samples_leaf : int, float or "auto", default="auto"
-        The fewest rows in a leaf, whatever their weights; a float is a share of all rows. Plain: a
-        fortieth of the rows, from 1 to 20.
+        The minimum number of rows in a leaf, regardless of their weights; a float is a fraction of
+        all rows. For a single model, ``"auto"`` is ``n_samples // 40``, clipped to [1, 20].
     min_weight_fraction_leaf : float, default=0.0
-        The least share of a round's weight in a leaf. If set, splits are chosen by least squares
-        on the gradients, and only the leaves take second-order steps.
+        The minimum fraction of a round's total sample weight in a leaf. If it is above 0, splits
+        are chosen by least squares on the gradients, and only the leaf values use the hessians.
     min_impurity_decrease : float, default=0.0
-        The least gain of a split, per training row. A gain is twice the drop in loss that a full
-        step is expected to bring: for squared error, the drop in the sum of squared errors.
+        The minimum gain of a split, divided by the number of training rows. The gain is twice the
+        expected drop in the total loss at a learning rate of 1. For squared error, it is the drop
+        in the sum of squared errors.
     ccp_alpha : float, default=0.0
-        Prunes the subtrees that gain no more than this per added leaf and training row.
+        Cost-complexity pruning: a subtree is pruned if its gain per added leaf, divided by the
+        number of training rows, is at most this value.
     l1_regularization : float, default=0.0
-        Shrinks each leaf's sum of gradients towards zero by this much.
+        The L1 penalty on leaf values. It shrinks each leaf's sum of gradients towards zero by this
+        amount.
     l2_regularization : float or "auto", default="auto"
-        Is added to each leaf's sum of hessians. For the losses that are not smooth, both
-        penalties act on the choice of splits only. Plain: 1 for more than two classes or for
-        several labels, else 0.
+        The L2 penalty on leaf values. It is added to each leaf's sum of hessians. With the absolute
+        error, Huber and quantile losses, both penalties affect only the choice of splits. For a
+        single model, ``"auto"`` is 0.
     max_bins : int, default=255
-        The most bins for the values of a numeric feature, up to 65,535.
+        The maximum number of bins per numeric column, up to 65,535.
     categorical_features : list, default="from_dtype"
-        Columns to treat as categories without an order: names, positions or a mask. Text and
-        unordered category columns are anyway, except for dates in ISO 8601.
+        Further columns to treat as unordered categories, given as names, positions or a boolean
+        mask. Text columns and unordered categorical columns always are, except for text that holds
+        ISO 8601 dates.
     category_pairs : bool or "auto", default="auto"
-        Whether to add target statistics of pairs of large category columns. Plain: no. There are
-        none with ``interaction_cst``.
+        Whether to add target encodings of pairs of categorical columns that have over 16 categories
+        each. With cross-validation, ``"auto"`` keeps the pairs if they lower the loss by 1%. For a
+        single model, it means ``False``. Any ``interaction_cst`` turns the pairs off.
     monotonic_cst : list, or dict by name or position, default=None
-        1 makes the trees' sum never fall as a column rises, -1 never rise, 0 leaves it free. A
-        classifier must have two classes; the constraint is on the second.
+        A monotonic constraint for each column: 1 for increasing, -1 for decreasing, and 0 for none.
+        It holds for the sum of the trees, not for an ``init`` model.
     interaction_cst : "pairwise", "no_interactions" or list of lists, default=None
-        The groups of columns, by name or position, that may share a branch. Those not listed form
-        one more group. ``"pairwise"`` allows any two columns.
+        Groups of columns, by name or position. Each branch of a tree uses the columns of one group
+        only. Columns that are not listed form one more group. ``"pairwise"`` allows any two columns
+        per branch, and ``"no_interactions"`` only one.
     n_jobs : int, default=None
-        The number of threads. ``None`` and -1 mean the cores that are available. It never changes
-        the result.
+        The number of threads. ``None`` and -1 mean all available cores. The model is the same for
+        any number.
     subsample : float, default=1.0
-        The chance of each row to be used in a round.
+        The fraction of the rows used in each round. Each row is drawn with this probability.
     offset_column : str or int, default=None
-        The name or position of a column of X that is added to the raw scores, such as the
-        logarithm of an exposure. No tree splits on it, and it must be finite.
+        The name or position of a column of X that is added to the raw scores, in ``fit`` and in
+        every prediction. With a log link, this is typically the logarithm of the exposure. No tree
+        splits on this column, and its values must be finite.
     init : estimator or "zero", default=None
-        A first model, which the rounds correct; a copy of it is fitted on X as you give it. By
-        default, boosting starts from the best constant.
+        An initial model for boosting to correct. A clone of it is fitted on X as you pass it.
+        ``"zero"`` starts from raw scores of 0, and ``None`` from the best constant.
     scoring : str, callable or None, default="loss"
-        A scikit-learn scorer, such as ``"average_precision"`` or ``"r2"``, by which held-out rows
-        choose the rounds and the settings. ``None`` means the ``score`` method.
+        The validation metric that chooses the number of rounds and the ``"auto"`` settings:
+        ``"loss"``, a scikit-learn scorer such as ``"r2"``, or ``None`` for the ``score`` method.
     n_iter_no_change : int, default=None
-        Stop after this many rounds without improvement on held-out rows, and drop the rounds after
-        the best. If only ``X_val`` is given, it is ``3 / learning_rate``, from 10 to 200.
+        Turns on early stopping: the fit ends after this many rounds without improvement on the
+        validation set, and drops the rounds after the best. Passing ``X_val`` also turns it on,
+        with a default patience of ``3 / learning_rate`` rounds, clipped to [10, 200].
     validation_fraction : float, default=0.1
-        The share of rows to hold out, if ``n_iter_no_change`` is set and nothing else says which.
+        The fraction of the rows that ``n_iter_no_change`` sets aside as the validation set. Ignored
+        if you pass ``X_val`` or set ``cv``.
     tol : float, default=0.0
-        The least drop in held-out loss that counts as improvement, if any rows are held out.
+        The validation loss or score must improve by more than this to count as an improvement.
     warm_start : bool, default=False
-        Add rounds to the fitted model until it has ``n_estimators``, which must be an integer.
+        Whether ``fit`` adds rounds to the fitted model, until it has ``n_estimators`` in total.
+        ``n_estimators`` must be an integer.
     random_state : int or RandomState, default=None
-        Seeds all sampling, and the choice of held-out rows.
+        Seeds all sampling, including the choice of validation rows.
     verbose : int or bool, default=0
-        Show progress bars with the current loss and the time left. It needs the ``progress``
-        extra.
+        Whether to show progress bars with the current loss and the time left. They need the
+        ``progress`` extra.
 
     Attributes
     ----------
     settings_ : dict
-        The values that the parameters of the trees had in place of ``"auto"``. A learning rate
-        that rose is given as its mean.
+        The values used for the learning rate and the tree parameters that can be ``"auto"``. A
+        rising learning rate is reported as its mean over the rounds.
     candidates_ : list of dict
-        After a search: the settings that were tried, each with its ``held_out_loss``, or its
-        ``held_out_score``.
+        Only after cross-validation: the settings that were compared. Each has its validation loss
+        under ``"held_out_loss"``, or with a scorer its score under ``"held_out_score"``.
     category_pairs_ : list of tuples
-        The pairs of columns that have target statistics.
+        The pairs of columns that were target-encoded together.
     n_folds_ : int
-        The number of models that are averaged. Loss curves are their means.
+        The number of fold models that are averaged, or 1 for a single model. The loss curves are
+        means over the folds.
     n_trees_per_iteration_ : int
-        The trees of one round, in all of those models. Each has one per output, one for two
-        classes, and for more classes as many as ``shared_trees`` says.
+        The number of trees per round, summed over the fold models. Each fold model has one tree per
+        output and quantile, except that cross-validated quantiles of one output share their trees.
     estimators_ : ndarray of DecisionTreeRegressor
-        The trees, a row per round, made on demand. They predict steps before shrinkage; a shared
-        tree predicts one for every class.
+        The trees, with one row per round, built on first access. They predict their leaf values
+        before the learning rate is applied.
     n_estimators_ : int
-        The number of rounds kept.
+        The number of rounds in the model.
     train_score_ : ndarray of shape (n_estimators_,)
-        The mean loss after each round, on the rows that it used.
+        The mean loss after each round, on the training rows of that round.
     validation_score_ : ndarray of shape (n_estimators_,)
-        The same on held-out rows, if there are any. With a scorer as ``scoring``, their score.
-        Where the default fit keeps rounds past the best, they repeat its loss.
+        The mean validation loss after each round, if the fit had validation rows. With a scorer as
+        ``scoring``, it holds the score instead. Cross-validation may keep rounds after the best
+        round, and their entries repeat the best loss.
     oob_scores_, oob_improvement_ : ndarray of shape (n_estimators_,)
-        If rows are sampled: the mean loss on the rows that each round left out, and its drop in
-        that round. ``oob_score_`` is the last of ``oob_scores_``.
+        Only with ``subsample < 1``: the mean loss on each round's out-of-bag rows, and how much
+        that round lowered it. ``oob_score_`` is the last value of ``oob_scores_``.
     init_ : estimator or "zero"
-        What gives the first predictions.
+        The fitted initial model. With ``init=None``, a dummy estimator that predicts the best
+        constant.
     feature_importances_ : ndarray of shape (n_features_in_,)
-        Each column's share of the gain of all splits.
+        The fraction of the total split gain that comes from each column.
     max_features_ : int
         The number of columns that each node tries.
     n_outputs_ : int
         The number of columns of y.
     is_categorical_ : ndarray of shape (n_features_in_,)
-        Which columns are treated as categories.
+        Whether each column is treated as categorical.
     n_features_in_ : int
         The number of columns of X.
     feature_names_in_ : ndarray of shape (n_features_in_,)
-        Their names, if all are text.
+        The column names of X, if they are all strings.
 
     Examples
     --------

@@ -69,65 +69,72 @@ class BaseModelBoosting(BaseBoosting):
 
 
 class ModelBoostingClassifier(StagedClassifier, BaseModelBoosting):
-    """Gradient boosting of any regressor, for classification.
+    """Gradient boosting for classification, with any regressor as the base learner.
 
     Parameters
     ----------
     estimator : regressor, default=None
-        Each round fits a copy to the negative gradient. It gets X as you give it. By default, a
-        tree of depth 3.
+        The base learner. Each round fits a clone of it to the negative gradient, on X as you pass
+        it. The default is a decision tree of depth 3.
     loss : "log_loss", "exponential", "hinge" or Loss, default="log_loss"
-        ``"exponential"`` is for two classes. ``"hinge"`` gives no probabilities.
+        The loss to minimise. ``"exponential"`` needs two classes. ``"hinge"`` gives no
+        probabilities. For a custom loss, pass an instance of
+        :class:`~sklearn_ensembles.losses.Loss`.
     class_weight : dict or "balanced", default=None
-        A factor on the weights of each label's rows. ``"balanced"`` evens out their totals.
+        A weight for each class, which multiplies the sample weights of its rows. ``"balanced"``
+        gives every class the same total weight.
     n_estimators : int, default=100
-        The number of rounds.
+        The number of boosting rounds.
     learning_rate : float, default=0.1
-        Each step is multiplied by this.
+        Multiplies the contribution of every member.
     step : float or "line_search", default="line_search"
-        The multiple of a member's predictions to take, before the learning rate. A line search
-        finds the one of least loss.
+        The step size. A member's predictions are multiplied by ``step * learning_rate``.
+        ``"line_search"`` finds, for each member, the step size that minimises the training loss.
     subsample : float, default=1.0
-        The chance of each row to be used in a round.
+        The fraction of the rows used in each round. Each row is drawn with this probability.
     init : estimator or "zero", default=None
-        A first model, which the rounds correct; a copy of it is fitted on X as you give it. By
-        default, boosting starts from the best constant.
+        An initial model for boosting to correct. A clone of it is fitted on X as you pass it.
+        ``"zero"`` starts from raw scores of 0, and ``None`` from the best constant.
     n_iter_no_change : int, default=None
-        Stop after this many rounds without improvement on held-out rows, and drop the rounds after
-        the best. If only ``X_val`` is given, it is ``3 / learning_rate``, from 10 to 200.
+        Turns on early stopping: the fit ends after this many rounds without improvement on the
+        validation set, and drops the rounds after the best. Passing ``X_val`` also turns it on,
+        with a default patience of ``3 / learning_rate`` rounds, clipped to [10, 200].
     validation_fraction : float, default=0.1
-        The share of rows to hold out, if ``n_iter_no_change`` is set and nothing else says which.
+        The fraction of the rows that ``n_iter_no_change`` sets aside as the validation set. Ignored
+        if you pass ``X_val``.
     tol : float, default=0.0
-        The least drop in held-out loss that counts as improvement, if any rows are held out.
+        The validation loss must improve by more than this to count as an improvement.
     warm_start : bool, default=False
-        Add rounds to the fitted model until it has ``n_estimators``, which must be an integer.
+        Whether ``fit`` adds rounds to the fitted model, until it has ``n_estimators`` in total.
+        ``n_estimators`` must be an integer.
     random_state : int or RandomState, default=None
-        Seeds all sampling, and the choice of held-out rows.
+        Seeds all sampling, including the choice of validation rows.
     verbose : int or bool, default=0
-        Show progress bars with the current loss and the time left. It needs the ``progress``
-        extra.
+        Whether to show progress bars with the current loss and the time left. They need the
+        ``progress`` extra.
 
     Attributes
     ----------
     classes_, n_classes_ : ndarray and int
-        The sorted labels, and their number.
+        The sorted classes, and their number.
     estimators_ : list of estimators
-        The members, by round and then by output or class.
+        The fitted members, ordered by round and then by output or class.
     estimator_weights_ : ndarray of shape (len(estimators_),)
-        What each member's predictions are multiplied by.
+        The factor on each member's predictions: its step size times the learning rate.
     n_estimators_ : int
-        The number of rounds kept.
+        The number of rounds in the model.
     train_score_ : ndarray of shape (n_estimators_,)
-        The mean loss after each round, on the rows that it used.
+        The mean loss after each round, on the training rows of that round.
     validation_score_ : ndarray of shape (n_estimators_,)
-        The same on held-out rows, if there are any.
+        The mean validation loss after each round, if the fit had validation rows.
     oob_scores_, oob_improvement_ : ndarray of shape (n_estimators_,)
-        If rows are sampled: the mean loss on the rows that each round left out, and its drop in
-        that round. ``oob_score_`` is the last of ``oob_scores_``.
+        Only with ``subsample < 1``: the mean loss on each round's out-of-bag rows, and how much
+        that round lowered it. ``oob_score_`` is the last value of ``oob_scores_``.
     init_ : estimator or "zero"
-        What gives the first predictions.
+        The fitted initial model. With ``init=None``, a dummy estimator that predicts the best
+        constant.
     n_features_in_, feature_names_in_ : int and ndarray
-        The number of columns and their names, as far as X has them.
+        The number of columns of X and their names, if X has them.
 
     Examples
     --------
@@ -161,68 +168,76 @@ class ModelBoostingClassifier(StagedClassifier, BaseModelBoosting):
 
 
 class ModelBoostingRegressor(BoostingRegressor, BaseModelBoosting):
-    """Gradient boosting of any regressor, for regression with one output or several.
+    """Gradient boosting for regression, with any regressor as the base learner.
+
+    y may have several outputs.
 
     Parameters
     ----------
     estimator : regressor, default=None
-        Each round fits a copy to the negative gradient. It gets X as you give it. By default, a
-        tree of depth 3.
+        The base learner. Each round fits a clone of it to the negative gradient, on X as you pass
+        it. The default is a decision tree of depth 3.
     loss : str or Loss, default="squared_error"
-        ``"squared_error"``, ``"absolute_error"``, ``"huber"``, ``"quantile"``; with a log link
-        ``"poisson"``, ``"gamma"`` or ``"tweedie"``; or ``"log_loss"`` for shares from 0 to 1.
+        The loss to minimise: ``"squared_error"``, ``"absolute_error"``, ``"huber"`` or
+        ``"quantile"``; ``"poisson"``, ``"gamma"`` or ``"tweedie"``, which use a log link; or
+        ``"log_loss"``, for proportions from 0 to 1. For a custom loss, pass an instance of
+        :class:`~sklearn_ensembles.losses.Loss`.
     alpha : float or list of floats, default=0.9
-        The quantile to predict. With a list, predictions have a column for each, and they never
-        cross. For ``"huber"``, the quantile of the absolute errors past which the loss is linear.
-        Other losses ignore it.
+        With ``loss="quantile"``, the quantile to predict. For a list, the predictions have one
+        column per quantile, and the quantiles never cross. With ``loss="huber"``, the quantile of
+        the absolute errors above which the loss is linear. Other losses ignore ``alpha``.
     power : float, default=1.5
-        The power of ``"tweedie"``, from 1 (Poisson) to 2 (gamma). Other losses ignore it.
+        The power of the Tweedie loss, from 1 (Poisson) to 2 (gamma). Other losses ignore it.
     n_estimators : int, default=100
-        The number of rounds.
+        The number of boosting rounds.
     learning_rate : float, default=0.1
-        Each step is multiplied by this.
+        Multiplies the contribution of every member.
     step : float or "line_search", default="line_search"
-        The multiple of a member's predictions to take, before the learning rate. A line search
-        finds the one of least loss.
+        The step size. A member's predictions are multiplied by ``step * learning_rate``.
+        ``"line_search"`` finds, for each member, the step size that minimises the training loss.
     subsample : float, default=1.0
-        The chance of each row to be used in a round.
+        The fraction of the rows used in each round. Each row is drawn with this probability.
     init : estimator or "zero", default=None
-        A first model, which the rounds correct; a copy of it is fitted on X as you give it. By
-        default, boosting starts from the best constant.
+        An initial model for boosting to correct. A clone of it is fitted on X as you pass it.
+        ``"zero"`` starts from raw scores of 0, and ``None`` from the best constant.
     n_iter_no_change : int, default=None
-        Stop after this many rounds without improvement on held-out rows, and drop the rounds after
-        the best. If only ``X_val`` is given, it is ``3 / learning_rate``, from 10 to 200.
+        Turns on early stopping: the fit ends after this many rounds without improvement on the
+        validation set, and drops the rounds after the best. Passing ``X_val`` also turns it on,
+        with a default patience of ``3 / learning_rate`` rounds, clipped to [10, 200].
     validation_fraction : float, default=0.1
-        The share of rows to hold out, if ``n_iter_no_change`` is set and nothing else says which.
+        The fraction of the rows that ``n_iter_no_change`` sets aside as the validation set. Ignored
+        if you pass ``X_val``.
     tol : float, default=0.0
-        The least drop in held-out loss that counts as improvement, if any rows are held out.
+        The validation loss must improve by more than this to count as an improvement.
     warm_start : bool, default=False
-        Add rounds to the fitted model until it has ``n_estimators``, which must be an integer.
+        Whether ``fit`` adds rounds to the fitted model, until it has ``n_estimators`` in total.
+        ``n_estimators`` must be an integer.
     random_state : int or RandomState, default=None
-        Seeds all sampling, and the choice of held-out rows.
+        Seeds all sampling, including the choice of validation rows.
     verbose : int or bool, default=0
-        Show progress bars with the current loss and the time left. It needs the ``progress``
-        extra.
+        Whether to show progress bars with the current loss and the time left. They need the
+        ``progress`` extra.
 
     Attributes
     ----------
     estimators_ : list of estimators
-        The members, by round and then by output or class.
+        The fitted members, ordered by round and then by output or class.
     estimator_weights_ : ndarray of shape (len(estimators_),)
-        What each member's predictions are multiplied by.
+        The factor on each member's predictions: its step size times the learning rate.
     n_estimators_ : int
-        The number of rounds kept.
+        The number of rounds in the model.
     train_score_ : ndarray of shape (n_estimators_,)
-        The mean loss after each round, on the rows that it used.
+        The mean loss after each round, on the training rows of that round.
     validation_score_ : ndarray of shape (n_estimators_,)
-        The same on held-out rows, if there are any.
+        The mean validation loss after each round, if the fit had validation rows.
     oob_scores_, oob_improvement_ : ndarray of shape (n_estimators_,)
-        If rows are sampled: the mean loss on the rows that each round left out, and its drop in
-        that round. ``oob_score_`` is the last of ``oob_scores_``.
+        Only with ``subsample < 1``: the mean loss on each round's out-of-bag rows, and how much
+        that round lowered it. ``oob_score_`` is the last value of ``oob_scores_``.
     init_ : estimator or "zero"
-        What gives the first predictions.
+        The fitted initial model. With ``init=None``, a dummy estimator that predicts the best
+        constant.
     n_features_in_, feature_names_in_ : int and ndarray
-        The number of columns and their names, as far as X has them.
+        The number of columns of X and their names, if X has them.
 
     Examples
     --------

@@ -15,56 +15,58 @@ from .gradient_boosting import FixedLossBoosting
 
 
 class GradientBoostingRanker(FixedLossBoosting):
-    """Gradient-boosted trees that order the rows of each query, the most relevant first.
+    """Gradient-boosted trees for learning to rank: they order the rows of each query by relevance.
 
-    It minimises the squared error of the grades within each query. If rows are only relevant or
-    not, as with clicks, it minimises the cross entropy of a softmax over each query.
+    With graded relevance, the loss is the squared error within each query. With binary relevance,
+    such as clicks, it is the cross entropy of a softmax over each query.
 
-    The parameters and attributes are those of :class:`GradientBoostingRegressor`, which describes
+    The parameters and attributes work as in :class:`GradientBoostingRegressor`, which describes
     each in full.
 
     Parameters
     ----------
     n_estimators : int or "auto", default="auto"
-        The number of rounds. ``"auto"`` finds it by cross-validation, chooses the other settings
-        that are on ``"auto"``, and averages the fold models.
+        The number of boosting rounds. ``"auto"`` chooses it and the other ``"auto"`` settings by
+        cross-validation, and averages the models of the folds.
     cv : int, splitter, list of splits, "auto" or None, default="auto"
-        How rows are held out. Unless you give a splitter or splits, queries are held out whole.
+        The cross-validation splits. Queries are kept whole, unless you give your own splitter or
+        splits.
     subsample : float, default=1.0
-        The chance of each query to be used in a round.
+        The fraction of the queries used in each round. Each query is drawn with this probability.
     monotonic_cst : list, or dict by name or position, default=None
-        1 makes the score never fall as a column rises, -1 never rise, 0 leaves it free.
+        A monotonic constraint on the score for each column: 1 for increasing, -1 for decreasing,
+        and 0 for none.
     offset_column : str or int, default=None
-        A column of X that is added to the scores, such as an earlier ranker's.
+        A column of X that is added to the scores, such as the scores of an earlier ranker.
     learning_rate, max_features, splitter, max_leaf_nodes, min_samples_leaf : default="auto"
-        The size of each step and the shape of each tree.
+        The learning rate, and the shape of the trees.
     split_subsample : float or "auto", default="auto"
-        The share of the rows on which a tree's splits are chosen.
+        The fraction of the rows on which the splits of each tree are chosen.
     l2_regularization, category_pairs : default="auto"
-        The penalty on the leaves, and whether pairs of large category columns get statistics.
+        The L2 penalty on leaf values, and whether to target-encode pairs of categorical columns.
     max_depth, min_samples_split, min_weight_fraction_leaf, min_impurity_decrease : optional
-        Further limits on the trees.
+        Further limits on the size of the trees.
     ccp_alpha, l1_regularization : float, default=0.0
-        Further penalties.
+        Cost-complexity pruning, and the L1 penalty on leaf values.
     max_bins, categorical_features, interaction_cst : optional
-        How the columns are read, and which may share a branch.
+        The number of bins, the categorical columns, and the interaction constraints.
     n_iter_no_change, validation_fraction, tol : optional
-        Early stopping of one plain model.
+        Early stopping of a single model.
     warm_start, n_jobs, random_state, verbose : optional
-        Adding rounds, threads, the seed and progress bars.
+        Whether to add rounds to a fitted model, the number of threads, the seed, and progress bars.
 
     Attributes
     ----------
     loss_ : "squared_error" or "softmax"
-        The loss that suits y. A warm start keeps it.
+        The loss that was chosen for y. A warm start keeps it.
     train_score_, validation_score_, oob_scores_ : ndarray of shape (n_estimators_,)
-        The mean loss after each round. It is not the NDCG, which is too noisy to stop on.
+        The mean loss after each round. Early stopping uses the loss, because the NDCG is too noisy.
     settings_, candidates_, category_pairs_, n_folds_, n_estimators_ : various
-        What the fit chose.
+        The settings that the fit compared and chose.
     estimators_, n_trees_per_iteration_, feature_importances_ : various
-        The trees, and each column's share of their gain.
+        The trees, their number per round, and each column's fraction of the total split gain.
     n_features_in_, feature_names_in_, is_categorical_ : various
-        The columns of X.
+        The number of columns of X, their names, and which are categorical.
 
     Examples
     --------
@@ -130,24 +132,37 @@ class GradientBoostingRanker(FixedLossBoosting):
         sample_weight_val: Any = None,
         groups_val: Any = None,
     ) -> Self:
-        """Fit the model. If that fails, the estimator stays as it was.
+        """Fit the model. If the fit fails, the estimator is left unchanged.
 
         Parameters
         ----------
         X : array, sparse matrix or data frame of shape (n_samples, n_features)
-            A row for each pair of a query and an item, in any order.
+            One row for each pair of a query and an item, in any order.
         y : array-like of shape (n_samples,)
-            Each row's relevance, from 0 for none up to 31: clicks as 0 and 1, or grades.
+            The relevance of each row, from 0 (irrelevant) to 31: clicks as 0 and 1, or grades.
         sample_weight : array-like of shape (n_samples,), default=None
-            Relative weights. To weigh a query, give all its rows that weight. A row of weight zero
-            is left out.
+            Relative weights. Rows of weight zero are ignored. To weight a query, give all of its
+            rows that weight.
         monitor : callable, default=None
-            Called after each round as ``monitor(round, estimator, info)``. Returning true ends
-            the fit. ``info["losses"]`` holds the round's losses.
+            Called after each round as ``monitor(round, estimator, info)``, with rounds counted from
+            0. If it returns true, the fit ends. ``estimator`` does not hold the new rounds yet.
+            ``info`` is a dict with one key, ``"losses"``. Its value is a named tuple of the mean
+            losses after the round, with these fields:
+
+            - ``in_bag``: the loss on the round's training rows.
+            - ``out_of_bag``: the loss on the rows that ``subsample`` left out, or NaN if there are
+              none.
+            - ``out_of_bag_drop``: how much the round lowered the loss on those rows, or NaN.
+            - ``validation``: the validation loss, or NaN without validation rows.
+            - ``criteria``: a tuple of the values that early stopping minimises. It holds only the
+              validation loss.
+
+            With cross-validation, the losses are means over the folds, and the monitor is called
+            only for the final model, not while settings are compared.
         groups : array-like of shape (n_samples,)
-            Each row's query, as any label. It is required.
-        X_val, y_val, sample_weight_val, groups_val : like those above, default=None
-            Queries on which to stop early.
+            The query id of each row, of any type. Required.
+        X_val, y_val, sample_weight_val, groups_val : like X, y, sample_weight, groups, default=None
+            A validation set for early stopping.
 
         Returns
         -------
@@ -159,14 +174,14 @@ class GradientBoostingRanker(FixedLossBoosting):
         return self._fit(X, y, sample_weight, monitor, groups, held_out, groups_val)
 
     def predict(self, X: Any) -> Floats:
-        """A score for each row. Within a query, the highest goes first."""
+        """A score for each row. Within a query, the row with the highest score ranks first."""
         return self._fitted_model().predictions(self._scores(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> float:
-        """The mean NDCG of the first 10 rows of each query, with gains of ``2 ** y - 1``.
+        """The mean NDCG@10 over the queries in ``groups``, with gains of ``2 ** y - 1``.
 
-        Rows with equal scores share their gains. A query with one row or no relevant row is left
-        out, and the others count by the mean weight of their rows.
+        Rows with tied scores share their gains equally. Queries with a single row or no relevant
+        row are skipped. Each other query is weighted by the mean ``sample_weight`` of its rows.
         """
         n_rows = len(scores := self.predict(X))
         relevance = read_relevance(read_y(y, n_rows, "y", multi_output=False), "y")

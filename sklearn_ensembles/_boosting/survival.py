@@ -15,59 +15,60 @@ from .gradient_boosting import FixedLossBoosting
 
 
 class GradientBoostingSurvival(FixedLossBoosting):
-    """Gradient-boosted trees for the time to an event, where some rows are censored.
+    """Gradient-boosted trees for survival analysis: the time to an event, with right censoring.
 
-    It is Cox's proportional hazards model with trees in place of a linear score, and with Efron's
-    rule for tied times. y is a structured array of event and time, as in scikit-survival, or two
-    columns in that order. The event is true or 1 where it happened, and false or 0 where the row
-    was last seen without it.
+    This is Cox's proportional hazards model with trees in place of the linear predictor. Tied times
+    follow Efron's method. y has two columns, the event indicator and then the time, or is a
+    structured array as in scikit-survival. The indicator is true or 1 if the event happened, and
+    false or 0 if the row is censored.
 
-    The parameters and attributes are those of :class:`GradientBoostingRegressor`, which describes
+    The parameters and attributes work as in :class:`GradientBoostingRegressor`, which describes
     each in full.
 
     Parameters
     ----------
     n_estimators : int or "auto", default="auto"
-        The number of rounds. ``"auto"`` finds it by cross-validation, chooses the other settings
-        that are on ``"auto"``, and averages the fold models.
+        The number of boosting rounds. ``"auto"`` chooses it and the other ``"auto"`` settings by
+        cross-validation, and averages the models of the folds.
     cv : int, splitter, list of splits, "auto" or None, default="auto"
-        How rows are held out.
+        The cross-validation splits.
     subsample : float, default=1.0
-        The chance of each row to shape a round's tree. All rows count as at risk.
+        The fraction of the rows on which each tree is grown. The risk sets still include all rows.
     monotonic_cst : list, or dict by name or position, default=None
-        1 makes the risk never fall as a column rises, -1 never rise, 0 leaves it free.
+        A monotonic constraint on the risk for each column: 1 for increasing, -1 for decreasing, and
+        0 for none.
     offset_column : str or int, default=None
-        A column of X that is added to the log relative risk, such as an earlier model's.
+        A column of X that is added to the log relative risk, such as an earlier model's prediction.
     learning_rate, max_features, splitter, max_leaf_nodes, min_samples_leaf : default="auto"
-        The size of each step and the shape of each tree.
+        The learning rate, and the shape of the trees.
     split_subsample : float or "auto", default="auto"
-        The share of the rows on which a tree's splits are chosen.
+        The fraction of the rows on which the splits of each tree are chosen.
     l2_regularization, category_pairs : default="auto"
-        The penalty on the leaves, and whether pairs of large category columns get statistics.
+        The L2 penalty on leaf values, and whether to target-encode pairs of categorical columns.
     max_depth, min_samples_split, min_weight_fraction_leaf, min_impurity_decrease : optional
-        Further limits on the trees.
+        Further limits on the size of the trees.
     ccp_alpha, l1_regularization : float, default=0.0
-        Further penalties.
+        Cost-complexity pruning, and the L1 penalty on leaf values.
     max_bins, categorical_features, interaction_cst : optional
-        How the columns are read, and which may share a branch.
+        The number of bins, the categorical columns, and the interaction constraints.
     n_iter_no_change, validation_fraction, tol : optional
-        Early stopping of one plain model.
+        Early stopping of a single model.
     warm_start, n_jobs, random_state, verbose : optional
-        Adding rounds, threads, the seed and progress bars.
+        Whether to add rounds to a fitted model, the number of threads, the seed, and progress bars.
 
     Attributes
     ----------
     event_times_ : ndarray
         The distinct times of the training events, at which the survival curves step down.
     train_score_, validation_score_, oob_scores_ : ndarray of shape (n_estimators_,)
-        Minus the log partial likelihood per row after each round, measured from that of equal
-        risks. So they start near 0 and fall below it.
+        The negative log partial likelihood per row after each round, minus its value for a model
+        that gives every row the same risk. The values start near 0 and become negative.
     settings_, candidates_, category_pairs_, n_folds_, n_estimators_ : various
-        What the fit chose.
+        The settings that the fit compared and chose.
     estimators_, n_trees_per_iteration_, feature_importances_ : various
-        The trees, and each column's share of their gain.
+        The trees, their number per round, and each column's fraction of the total split gain.
     n_features_in_, feature_names_in_, is_categorical_ : various
-        The columns of X.
+        The number of columns of X, their names, and which are categorical.
 
     Examples
     --------
@@ -119,19 +120,19 @@ class GradientBoostingSurvival(FixedLossBoosting):
         store_parameters(self, locals())
 
     def predict(self, X: Any) -> Floats:
-        """The logarithm of each row's relative risk. The higher it is, the sooner the event."""
+        """The log relative risk of each row. A higher risk means an earlier event."""
         return self._fitted_model().predictions(self._scores(X))
 
     def predict_survival_function(self, X: Any, times: Any) -> Floats:
-        """The probability that each row's event comes later than each time.
+        """The probability that each row has had no event up to and including each time.
 
         Parameters
         ----------
         X : array, sparse matrix or data frame of shape (n_samples, n_features)
-            The rows.
+            The rows to predict for.
         times : array-like of shape (n_times,)
-            In the unit of y, and in any order. After the last of ``event_times_`` the curves stay
-            flat, since the training rows say nothing of those times.
+            The times, in the unit of y and in any order. After the last of ``event_times_`` the
+            curves stay flat, because the training rows say nothing about later times.
 
         Returns
         -------
@@ -148,10 +149,10 @@ class GradientBoostingSurvival(FixedLossBoosting):
         return self._model.link.survival(self._scores(X), times)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Harrell's concordance: 1 if the risks order the events rightly, and 0.5 by chance.
+        """Harrell's concordance index: 1 for a perfect ordering of the risks, and 0.5 for chance.
 
-        Two rows compare if one has its event before the other's time, or at the time at which the
-        other is censored. Equal risks count half.
+        Two rows are comparable if one has its event before the other's time, or at the time at
+        which the other is censored. A pair with equal risks counts as half correct.
         """
         risk = self.predict(X)
         records = read_y(read_survival(y, "y"), len(risk), "y", multi_output=False)
@@ -159,9 +160,10 @@ class GradientBoostingSurvival(FixedLossBoosting):
         return concordance(records["event"], records["time"], risk, weight)
 
     def truncate(self, n_estimators: int) -> Self:
-        """A new fitted estimator that has only the first rounds. This one stays as it is.
+        """Return a fitted copy that has only the first rounds. This estimator is unchanged.
 
-        It predicts risks but no survival curves, since the baseline hazard suits all rounds only.
+        The copy predicts risks but not survival curves, because the baseline hazard was estimated
+        for the full model.
         """
         shorter = super().truncate(n_estimators)
         if n_estimators < self.n_estimators_:

@@ -46,18 +46,28 @@ class BaseDaskBoosting(BaseGradientBoosting):
         Parameters
         ----------
         X : Dask DataFrame or Array of shape (n_samples, n_features)
-            Numbers, text, categories, times and missing values, as they are.
+            The training rows. They may hold numbers, text, categories, dates and missing values.
         y : Dask collection of shape (n_samples,)
-            The targets, partitioned like X. A regressor also takes shape (n_samples, n_outputs).
+            The targets, partitioned like X. A regressor also accepts shape (n_samples, n_outputs).
         sample_weight : Dask collection of shape (n_samples,), default=None
-            Relative weights, partitioned like X. A row of weight zero is left out.
+            Relative weights, partitioned like X. Rows of weight zero are ignored.
         monitor : callable, default=None
-            Called after each round as ``monitor(round, estimator, info)``. Returning true ends
-            the fit. ``info["losses"]`` holds the round's losses.
+            Called after each round as ``monitor(round, estimator, info)``, with rounds counted from
+            0. If it returns true, the fit ends. ``estimator`` does not hold the new rounds yet.
+            ``info`` is a dict with one key, ``"losses"``. Its value is a named tuple of the mean
+            losses after the round, with these fields:
+
+            - ``in_bag``: the loss on the round's training rows.
+            - ``out_of_bag``: the loss on the rows that ``subsample`` left out, or NaN if there are
+              none.
+            - ``out_of_bag_drop``: how much the round lowered the loss on those rows, or NaN.
+            - ``validation``: the validation loss, or NaN without validation rows.
+            - ``criteria``: a tuple of the values that early stopping minimises. It holds the
+              validation loss, or one loss per output if the outputs stop separately.
         groups : None
-            Not supported. Hold whole groups out with ``X_val``.
+            Not supported. To validate on whole groups, pass them as ``X_val`` and ``y_val``.
         X_val, y_val, sample_weight_val : like X, y and sample_weight, default=None
-            Rows on which to stop early.
+            A validation set for early stopping.
 
         Returns
         -------
@@ -66,8 +76,9 @@ class BaseDaskBoosting(BaseGradientBoosting):
         Raises
         ------
         WorkerLostError
-            If a worker dies. The estimator then has the rounds that were finished. If there are
-            none, and after any other failure, it stays as it was.
+            If a worker that holds rows dies. The estimator then holds the rounds that were
+            finished, so that ``warm_start`` can resume the fit. If there are none, it is unfitted.
+            Any other error leaves the estimator unchanged.
         """
         held_out = {"X_val": X_val, "y_val": y_val, "sample_weight_val": sample_weight_val}
         earlier, reader, booster = self._check_request(**held_out), self._reader(), None
@@ -99,7 +110,7 @@ class BaseDaskBoosting(BaseGradientBoosting):
         return self
 
     def to_local(self) -> Any:
-        """The fitted model as the ordinary estimator, which needs no Dask."""
+        """Return the fitted model as the corresponding local estimator, which needs no Dask."""
         check_is_fitted(self)
         local = self._local_class()
         # scikit-learn keeps the callbacks under this prefix. They watched a fit that is over.
@@ -183,16 +194,29 @@ class BaseDaskBoosting(BaseGradientBoosting):
 class DaskGradientBoostingClassifier(BaseDaskBoosting, GradientBoostingClassifier):
     """Gradient-boosted trees for classification, on a Dask DataFrame or Array.
 
-    The rows stay on their workers. Parameters and attributes are those of
+    The rows stay on their workers. The parameters and attributes are those of
     :class:`~sklearn_ensembles.GradientBoostingClassifier`, with these differences:
 
-    - ``n_estimators="auto"`` fits one model, and stops it early on held-out rows.
-    - ``n_jobs`` counts the threads of each worker. ``None`` means those that the worker was given.
-    - These raise an error: losses that need a line search (``"absolute_error"``, ``"huber"``,
-      ``"quantile"``, ``"hinge"`` and your own), an estimator as ``init``, ``cv``, ``groups``,
-      ``offset_column``, ``scoring``, several labels per row, ``category_pairs=True``,
-      ``ccp_alpha``, ``min_weight_fraction_leaf`` and sparse chunks.
-    - For a Dask collection, predictions are a lazy collection of the same kind.
+    - ``n_estimators="auto"`` fits a single model with early stopping, without cross-validation.
+    - ``n_jobs`` is the number of threads per worker. ``None`` means the worker's own thread count.
+    - These are not supported, and raise an error: ``loss="hinge"`` and custom losses, which need a
+      line search; an estimator as ``init``; ``cv``; ``groups``; ``offset_column``; ``scoring``;
+      multilabel targets; ``category_pairs=True``; ``ccp_alpha``; ``min_weight_fraction_leaf``; and
+      sparse chunks.
+    - Predictions for a Dask collection are a lazy collection of the same kind.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> from distributed import Client
+    >>> from sklearn_ensembles.dask import DaskGradientBoostingClassifier
+    >>> X = da.arange(100, chunks=50).reshape(-1, 1)
+    >>> model = DaskGradientBoostingClassifier(n_estimators=10, learning_rate=0.5)
+    >>> with Client(
+    ...     processes=False, protocol="tcp://", host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    ... ):
+    ...     model.fit(X, X[:, 0] >= 50).predict(X[[10, 90]]).compute()
+    array([False,  True])
     """
 
     _local_class = GradientBoostingClassifier
@@ -214,7 +238,7 @@ class DaskGradientBoostingClassifier(BaseDaskBoosting, GradientBoostingClassifie
         return self._predict("predict_log_proba", X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of right predictions. Dask collections are scored on their workers."""
+        """The accuracy. Dask collections are scored on their workers."""
         if not isinstance(X, COLLECTIONS):
             return super().score(X, y, sample_weight)
         return accuracy(self._for_tasks(), X, y, sample_weight)
@@ -223,22 +247,35 @@ class DaskGradientBoostingClassifier(BaseDaskBoosting, GradientBoostingClassifie
 class DaskGradientBoostingRegressor(BaseDaskBoosting, GradientBoostingRegressor):
     """Gradient-boosted trees for regression, on a Dask DataFrame or Array.
 
-    The rows stay on their workers. Parameters and attributes are those of
+    The rows stay on their workers. The parameters and attributes are those of
     :class:`~sklearn_ensembles.GradientBoostingRegressor`, with these differences:
 
-    - ``n_estimators="auto"`` fits one model, and stops it early on held-out rows.
-    - ``n_jobs`` counts the threads of each worker. ``None`` means those that the worker was given.
-    - These raise an error: losses that need a line search (``"absolute_error"``, ``"huber"``,
-      ``"quantile"``, ``"hinge"`` and your own), an estimator as ``init``, ``cv``, ``groups``,
-      ``offset_column``, ``scoring``, several labels per row, ``category_pairs=True``,
-      ``ccp_alpha``, ``min_weight_fraction_leaf`` and sparse chunks.
-    - For a Dask collection, predictions are a lazy collection of the same kind.
+    - ``n_estimators="auto"`` fits a single model with early stopping, without cross-validation.
+    - ``n_jobs`` is the number of threads per worker. ``None`` means the worker's own thread count.
+    - These are not supported, and raise an error: the ``"absolute_error"``, ``"huber"``,
+      ``"quantile"`` and custom losses, which need a line search; an estimator as ``init``; ``cv``;
+      ``groups``; ``offset_column``; ``scoring``; NaN in a multi-output y; ``category_pairs=True``;
+      ``ccp_alpha``; ``min_weight_fraction_leaf``; and sparse chunks.
+    - Predictions for a Dask collection are a lazy collection of the same kind.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> from distributed import Client
+    >>> from sklearn_ensembles.dask import DaskGradientBoostingRegressor
+    >>> X = da.arange(100, chunks=50).reshape(-1, 1)
+    >>> model = DaskGradientBoostingRegressor(n_estimators=10, learning_rate=0.5)
+    >>> with Client(
+    ...     processes=False, protocol="tcp://", host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    ... ):
+    ...     model.fit(X, X[:, 0] // 50 + 1).predict(X[[10, 90]]).compute().round(1)
+    array([1., 2.])
     """
 
     _local_class = GradientBoostingRegressor
 
     def predict(self, X: Any) -> Any:
-        """With shape (n_samples,), or (n_samples, n_outputs) for several outputs."""
+        """The predictions, of shape (n_samples,), or (n_samples, n_outputs) for multi-output y."""
         return self._predict("predict", X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

@@ -29,7 +29,17 @@ LEAVING = ("closing_gracefully", "closing", "closed")  # as a worker's status
 class WorkerLostError(RuntimeError):
     """A worker that held rows died or left the cluster during a fit.
 
-    The estimator keeps the rounds that were finished, and ``warm_start`` adds to them.
+    The estimator keeps the rounds that were finished, or is unfitted if there are none. With an
+    integer ``n_estimators``, fitting again with ``warm_start=True`` completes the model.
+
+    Examples
+    --------
+    >>> from sklearn_ensembles.dask import WorkerLostError
+    >>> def fit_with_one_retry(model, X, y):
+    ...     try:
+    ...         return model.fit(X, y)
+    ...     except WorkerLostError:
+    ...         return model.set_params(warm_start=True).fit(X, y)
     """
 
 

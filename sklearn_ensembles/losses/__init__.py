@@ -1,4 +1,4 @@
-"""Losses for gradient boosting. Subclass `Loss` to bring your own."""
+"""Losses for gradient boosting. Subclass `Loss` to define a custom loss."""
 
 from ._base import Loss
 

@@ -6,18 +6,21 @@ from .._core.types import Floats
 
 
 class Loss(ABC):
-    """A differentiable loss. Pass an instance as the ``loss`` of a boosting estimator.
+    """The base class of custom losses. Pass an instance as the ``loss`` of a boosting estimator.
 
-    The trees add up to a *raw* score per row. In every method ``y`` and ``raw`` have the same
-    shape: ``(n_rows,)``, or ``(n_rows, n_outputs)`` for several outputs or more than two classes.
-    A classifier's ``y`` holds 0 and 1: for the second class, or one column per class. The
-    estimator applies the sample weights.
+    A subclass must define ``loss`` and ``gradient``. The other methods are optional.
+
+    ``raw`` holds the raw scores: the sum of the trees, before any link function. In every method,
+    ``y`` and ``raw`` have the same shape. It is ``(n_rows,)``, or ``(n_rows, n_outputs)`` for
+    several outputs or more than two classes. For a binary classifier, ``y`` is 1 for the second
+    class and 0 for the first. For more classes, it is one-hot encoded. Do not apply the sample
+    weights: the estimator does that.
 
     Attributes
     ----------
     max_step : float or None
-        The most that one leaf may change a raw score, before the learning rate. ``None`` means
-        no limit for a regressor and 10 for a classifier. Set it if the link is exponential.
+        The maximum absolute leaf value, before the learning rate. ``None`` means no limit for a
+        regressor, and 10 for a classifier. Set it if ``inverse_link`` is exponential.
 
     Examples
     --------
@@ -46,24 +49,25 @@ class Loss(ABC):
         """The derivative of the loss with respect to each raw score."""
 
     def hessian(self, y: Floats, raw: Floats) -> Floats | None:
-        """The second derivative, which must not be negative.
+        """The second derivative of the loss, which must not be negative.
 
-        Without one, trees fit the gradient by least squares and a line search sets their leaves.
+        If you do not define it, the trees fit the gradient by least squares, and a line search sets
+        their leaf values.
         """
         return None
 
     def inverse_link(self, raw: Floats) -> Floats | None:
-        """Raw scores as predictions or probabilities.
+        """Convert raw scores to predictions or probabilities.
 
-        Without one, a regressor predicts the raw score, and a classifier its logistic function
-        or softmax.
+        If you do not define it, a regressor predicts the raw score, and a classifier applies the
+        logistic function or the softmax.
         """
         return None
 
     def link(self, prediction: Floats) -> Floats | None:
-        """The inverse of ``inverse_link``. It is needed only to start from an ``init`` model."""
+        """Convert predictions to raw scores. Only an ``init`` model needs this method."""
         return None
 
     def baseline(self, y: Floats, sample_weight: Floats | None) -> Floats | float | None:
-        """The best constant raw score per output. Without one, a line search finds it."""
+        """The best constant raw score of each output. By default, a line search finds it."""
         return None
