@@ -1,4 +1,4 @@
-"""What the boosting estimators do whatever their members are: the fit, and its attributes."""
+"""The base class of all boosting estimators: `fit`, and the fitted attributes."""
 
 from collections.abc import Callable
 from copy import copy
@@ -72,7 +72,7 @@ ROUND_CONSTRAINTS: Constraints = {
 
 
 class BaseBoosting(SequentialEnsemble):
-    # They reach it through a pipeline or a search without being asked for.
+    # Under metadata routing, these are requested by default.
     __metadata_request__fit: ClassVar = dict.fromkeys(
         ["groups", "X_val", "y_val", "sample_weight_val"], True
     )
@@ -229,12 +229,17 @@ class BaseBoosting(SequentialEnsemble):
         raise NotImplementedError
 
     def _check_request(self, X_val: Any, y_val: Any, sample_weight_val: Any) -> Any:
-        """Before any rows are read. Returns the model to add to, if there is one."""
+        """The checks that need no rows. Returns the model that a warm start adds to, or None."""
         self._check_parameters()
         if self.warm_start and is_auto(self.n_estimators):
-            raise ValueError("warm_start needs an integer n_estimators: the rounds to have in all.")
+            raise ValueError(
+                "warm_start needs an integer n_estimators. Set it to the total number of rounds, "
+                "including those that are already fitted."
+            )
         if X_val is None and (y_val is not None or sample_weight_val is not None):
-            raise ValueError("y_val and sample_weight_val need X_val too.")
+            raise ValueError(
+                "y_val and sample_weight_val need X_val too. Pass X_val, or omit them."
+            )
         if not (self.warm_start and self.__sklearn_is_fitted__()):
             return None
         old, new = (
@@ -244,17 +249,20 @@ class BaseBoosting(SequentialEnsemble):
             raise ValueError("warm_start cannot change the loss. Set warm_start=False to refit.")
         if getattr(self, "n_folds_", 1) > 1:
             raise ValueError(
-                "warm_start cannot add to averaged folds. Start with an integer n_estimators."
+                "warm_start cannot add to averaged folds, which n_estimators='auto' fitted. Set "
+                "warm_start=False and refit with an integer n_estimators first."
             )
         return self._model
 
     def _parameters(self, like: Signature, earlier: BoostedModel | None) -> dict[str, Any]:
-        """With the seed and the objective that follow from them."""
+        """The estimator's parameters, plus the "seed" and the "objective" of this fit."""
         seed = self._draw_seed() if earlier is None else self._fit_state["seed"]
         parameters = vars(self) | {"loss": self.loss, "init": self.init}  # the class may fix them
         objective = make_objective(parameters, next(iter(like.classes_by_output), None))
         if like.n_outputs > 1 and like.classes_by_output and hasattr(self.init, "fit"):
-            raise ValueError("An estimator as init is for one label per row. Set init=None.")
+            raise ValueError(
+                "An estimator as init is not supported for multilabel targets. Set init=None."
+            )
         levels = getattr(objective.link, "levels", 0)
         if earlier and not np.array_equal(getattr(earlier.link, "levels", 0), levels):
             raise ValueError("warm_start cannot change alpha. Set warm_start=False to refit.")

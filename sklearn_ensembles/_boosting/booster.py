@@ -23,7 +23,7 @@ BoostedModel = BoostedTrees | BoostedMembers
 
 
 class Total(NamedTuple):
-    """Over some rows. Those of several processes add up."""
+    """The summed loss and weight of some rows. Totals from several workers can be added."""
 
     loss: float = 0.0
     weight: float = 0.0
@@ -41,11 +41,11 @@ class BoostingResult:
         return replace(self, model=self.model.shifted(shift))
 
     def with_outputs_stopped(self) -> "BoostingResult":
-        """Each at its own best round, so that neither its units nor the others matter."""
+        """Stop each output at its own best round, so that the scale of one affects no other."""
         if not self.history or len(self.history[0].criteria) == 1:
             return self
         least, model = best_so_far(self.history), self.model
-        # An output without held-out rows has a loss of 0 throughout, and goes on with the others.
+        # An output without validation rows has a loss of 0 throughout, and keeps all rounds.
         best = np.where(least[0] == 0, len(least) - 1, least.argmin(axis=0))
         n_rounds = model.n_stages - len(least) + 1 + best
         model = model.stopped_at(n_rounds.repeat(len(model.start.baseline) // len(n_rounds)))
@@ -55,13 +55,13 @@ class BoostingResult:
 
 
 class Watcher(NamedTuple):
-    """Who hears of each round: bars and callbacks, and the user's monitor, which may end it."""
+    """The observers of a fit: progress bars, callbacks and the user's monitor."""
 
     progress: Progress
     monitor: Callable[[int, RoundLosses], bool] | None = None
 
     def after_rounds(self, n_rounds: int) -> "Watcher":
-        """For rounds that follow so many others in the model."""
+        """A watcher whose monitor counts the rounds from `n_rounds`."""
         if (monitor := self.monitor) is None:
             return self
         return self._replace(monitor=lambda number, losses: monitor(n_rounds + number, losses))
@@ -73,16 +73,16 @@ class ScoredRows(Protocol):
     has_validation: bool
 
     def draw_sample(self, fraction: float, seed: int) -> Total:
-        """Choose the round's rows, and return the total of the others."""
+        """Choose the round's rows, and return the total of the out-of-bag rows."""
 
     def evaluate(self) -> tuple[Total, Total, Total]:
-        """Renew the gradients, and return the totals in bag, out of bag and in validation."""
+        """Recompute the gradients. Returns the in-bag, out-of-bag and validation totals."""
 
     def validate(self, by_output: bool) -> list[Total]: ...
 
 
 class Booster(ABC):
-    """One boosted model in the making."""
+    """The state of one model during its fit."""
 
     def __init__(
         self,
@@ -123,20 +123,20 @@ class Booster(ABC):
             self.add_round()
 
     def criteria(self) -> list[float]:
-        """The validation loss, or that of each output if they stop apart."""
+        """The validation loss, or one per output if the outputs stop separately."""
         return list(map(self._mean, self.rows.validate(self._stops_by_output)))
 
     def result(self, history: list[RoundLosses]) -> BoostingResult:
-        """Of the first rounds, which had these losses."""
+        """The result after the first `len(history)` rounds."""
         return BoostingResult(self.model(len(history)), history, self.config).with_outputs_stopped()
 
     @abstractmethod
     def add_member(self, number: int, seed: int) -> None:
-        """Fit the round's member for that raw score, or its next shared tree, and add it to all."""
+        """Fit the member for raw score `number`, or a shared tree, and update the raw scores."""
 
     @abstractmethod
     def model(self, n_rounds: int) -> BoostedModel:
-        """The earlier model if there is one, and so many new rounds."""
+        """The earlier model if there is one, followed by the first `n_rounds` new rounds."""
 
     def _mean(self, total: Total) -> float:
         if total.weight == 0:
@@ -153,14 +153,14 @@ def boost(
 ) -> BoostingResult:
     """Add rounds until done or stopped, and keep the new ones up to the best.
 
-    `score` gives that of the validation rows, to stop on in place of their loss. Rounds that are
-    not final count as a trial, for those who watch.
+    `score` returns the validation score, which then replaces the loss in early stopping. Unless
+    `is_final`, callbacks see the rounds as trial rounds and the monitor is not called.
     """
     config, n_earlier = booster.config, booster.n_earlier
     if config.n_estimators < n_earlier:
         raise ValueError(
             f"With warm_start, n_estimators={config.n_estimators} must be at least the "
-            f"{n_earlier} rounds that are fitted already."
+            f"{n_earlier} rounds that are fitted already. Raise it, or set warm_start=False."
         )
     if stopping is None and booster.rows.has_validation:
         patience = config.n_iter_no_change or default_patience(config.learning_rate)
@@ -192,10 +192,13 @@ def take_rounds(
     result_of: Callable[[list[RoundLosses]], BoostingResult] | None,
     is_scored: bool,
 ) -> list[RoundLosses]:
-    """Until anyone ends them. Without `result_of` they are only a trial."""
+    """Run rounds until early stopping or a watcher ends them, and return their losses.
+
+    Without `result_of`, which builds the model so far, they are trial rounds.
+    """
     step_name, monitor = ("round", watcher.monitor) if result_of else ("trial round", None)
     loss_name = (
-        "training loss" if stopping is None else f"held-out {'score' if is_scored else 'loss'}"
+        "training loss" if stopping is None else f"validation {'score' if is_scored else 'loss'}"
     )
     history: list[RoundLosses] = []
     snapshot = None if result_of is None else partial(result_of, history)
@@ -208,12 +211,14 @@ def take_rounds(
             if (monitor and monitor(number, losses)) or is_done:
                 break
     if is_scored and np.isnan([losses.validation for losses in history] or 0).all():
-        raise ValueError("scoring gives NaN for the held-out rows in every round. Choose another.")
+        raise ValueError(
+            "scoring gives NaN for the validation rows in every round. Choose another scorer."
+        )
     return history
 
 
 def up_to_best(
     history: list[RoundLosses], stopping: Stopping | None, is_first: bool
 ) -> list[RoundLosses]:
-    """A first fit keeps one round at least."""
+    """Drop the rounds after the best. Only a warm start may end up with no new round."""
     return history if stopping is None else history[: max(stopping.best_round, is_first)]

@@ -28,12 +28,12 @@ from .._data.schema import Schema
 from .._runtime.parameters import is_auto
 from ..losses._objective import Objective
 
-# With fewer, a tree per class is as accurate.
+# With fewer classes, a tree per class is as accurate as shared trees.
 FEWEST_CLASSES_TO_SHARE = 4
 HIGHEST_RISING_RATE = 0.35
 # The sums of a smaller sample stray so far from those of all rows that they could overflow.
 LEAST_SAMPLE_ROWS = 200
-# From held-out rows to the function that scores their raw scores. Higher is better.
+# Takes the validation set, and returns a function that scores its raw scores. Higher is better.
 Scorer = Callable[[Dataset], Callable[[Floats], float]]
 
 
@@ -42,7 +42,7 @@ class Draws(IntEnum):
 
     HELD_OUT = 0
     INIT = 1
-    STATISTICS = 2
+    TARGET_ENCODING = 2
     ROUNDS = 3
     FOLDS = 4
     SPREAD = 5
@@ -50,7 +50,7 @@ class Draws(IntEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class BoostingConfig:
-    """Whatever the members are."""
+    """The settings that apply to trees and to any other kind of member."""
 
     objective: Objective
     seed: int
@@ -62,7 +62,7 @@ class BoostingConfig:
     n_iter_no_change: int | None
     tol: float
     n_threads: int = 1
-    # Within the patience, the default fit's held-out loss must fall by this fraction.
+    # Within the patience, the default fit's validation loss must fall by this fraction.
     least_progress: float = 5e-4
     scorer: Scorer | None = None  # to stop on, in place of the loss
     # A factor on each raw score's gradients and hessians, so that one penalty suits all.
@@ -92,7 +92,7 @@ class TreeBoostingConfig(BoostingConfig):
     l2_regularization: Any
     max_bins: int
     category_pairs: bool | str
-    least_level_effect: float = STRONG_EFFECT  # for native splits on a large category column
+    least_level_effect: float = STRONG_EFFECT  # for native splits on a large categorical column
     monotonic_cst: Any
     interaction_cst: Any
     shared_trees: bool | str = False
@@ -113,17 +113,17 @@ class TreeBoostingConfig(BoostingConfig):
         return np.fromiter(map(self.rate_of, range(n_rounds)), float)
 
     def check(self, schema: Schema, n_classes: list[int] | None) -> None:
-        """So that bad constraints are named before any work."""
+        """Raise for invalid constraints before any work is done."""
         self.directions(schema, n_classes)
         interaction_limits(self.interaction_cst, schema)
 
     def directions(self, schema: Schema, n_classes: list[int] | None) -> Ints:
-        """Per column, the pairs of categories included."""
+        """The monotonic constraint of each column, and 0 for each pair of categorical columns."""
         own = monotonic_directions(self.monotonic_cst, schema, n_classes)
         return np.append(own, np.zeros(len(schema.pairs), own.dtype))
 
     def count_shared_trees(self, n_scores: int, is_constrained: bool) -> int:
-        """Per round, so that it learns about as much as with a tree per class; 0 for no sharing."""
+        """The shared trees per round, or 0. They learn about as much as a tree per class."""
         if self.shares_one_tree:
             return int(n_scores > 1)
         power = None if is_constrained else self.objective.shared_trees_power
@@ -134,12 +134,13 @@ class TreeBoostingConfig(BoostingConfig):
             return 0
         if power is None:
             raise ValueError(
-                "shared_trees=True needs loss='log_loss', and no monotonic_cst. Leave it on 'auto'."
+                "shared_trees=True needs loss='log_loss' and no monotonic_cst. Set "
+                "shared_trees='auto'."
             )
         return math.ceil(n_scores**power - 1e-9)
 
     def newton_steps(self, gradient: Floats, hessian: Floats, least_hessian: float) -> Floats:
-        """From the sums over each leaf, under both penalties."""
+        """The leaf values for each leaf's sums, under the L1 and L2 penalties."""
         l1, l2 = self.l1_regularization, self.l2_regularization
         return (gradient.clip(-l1, l1) - gradient) / np.maximum(hessian + l2, least_hessian)
 
@@ -148,7 +149,7 @@ class TreeBoostingConfig(BoostingConfig):
         return most_leaves(n_rows, min_rows, self.max_depth, self.max_leaf_nodes)
 
     def make_sampler(self, n_rows: int, row_numbers: Ints) -> Sampler | None:
-        """For the rows with these numbers, out of so many."""
+        """The sampler of `split_subsample`, for the rows `row_numbers` out of `n_rows`."""
         if self.split_subsample == 1:
             return None
         n_wanted = max(self.split_subsample * self.subsample * n_rows, LEAST_SAMPLE_ROWS)
@@ -162,7 +163,7 @@ class TreeBoostingConfig(BoostingConfig):
         n_rows: int,
         nodes_ahead: int,
     ) -> Grower:
-        """`column` is that of each feature. Best-first growth expands some nodes at once."""
+        """`column` maps features to columns. Best-first growth expands `nodes_ahead` at once."""
         finder = SplitFinder(
             source.bins,
             direction=self.directions(schema, None)[column],

@@ -1,4 +1,4 @@
-"""Which rows gradient boosting holds out."""
+"""Chooses the folds and the validation set of gradient boosting."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -29,12 +29,12 @@ MOST_TRIES = 3
 
 class Folds(NamedTuple):
     splits: list[Split]
-    # Or else their models only find the settings for one on all rows, as with a series in time.
+    # If false, as for a time series, the folds only choose the settings of a model on all rows.
     are_averaged: bool
 
 
 def read_cv(cv: Any, data: Dataset, seed: int) -> tuple[Dataset, list[Split] | None]:
-    """The splits, unless `cv` is the default, and the rows as target encoding must see them."""
+    """Returns the rows, marked for target encoding, and the splits (None for a default `cv`)."""
     if is_default(cv):
         return data, None
     if not is_integer(cv):
@@ -49,7 +49,7 @@ def read_cv(cv: Any, data: Dataset, seed: int) -> tuple[Dataset, list[Split] | N
 def choose_folds(
     cv: Any, data: Dataset, splits: list[Split] | None, link: Link, seed: int
 ) -> Folds:
-    """For a default fit, from what `read_cv` gave. There are none if no rows can be spared."""
+    """The folds of a default fit, from the result of `read_cv`. Empty if no rows can be spared."""
     splits = default_splits(data, seed) if splits is None else splits
     is_partitioned = is_default(cv) or is_integer(cv) or is_partition(splits, len(data))
     splits = _learnable(splits, data, link)
@@ -59,7 +59,7 @@ def choose_folds(
 def hold_out(
     config: BoostingConfig, data: Dataset, splits: list[Split] | None
 ) -> tuple[Dataset, Dataset]:
-    """The rows to train on, and those to stop early on: the last of the splits, if any."""
+    """The training set and the validation set of early stopping: the last split, if any."""
     if splits:
         train, test = (_learnable(splits, data, config.objective.link) or splits)[-1]
         return data.take(train), data.take(test)
@@ -71,9 +71,9 @@ def hold_out(
 
 
 def _learnable(splits: list[Split], data: Dataset, link: Link) -> list[Split]:
-    """Those whose training rows have every class and output, and under a log link a positive one.
+    """The splits that train on every class and output, and under a log link on a positive target.
 
-    A model of the others would start from a score near minus infinity, and never recover.
+    A model of any other split would start from a score near minus infinity, and never recover.
     """
     targets = data.regression_targets()
     if data.classes is not None and data.n_outputs == 1:
@@ -85,13 +85,13 @@ def _learnable(splits: list[Split], data: Dataset, link: Link) -> list[Split]:
 
 
 def _representative(splits: list[Split]) -> list[Split]:
-    """Of a model on all rows. The early splits of a series in time would stop it far too soon."""
+    """The splits with the most training rows. Early splits of a time series stop far too soon."""
     most_rows = max((len(split.train) for split in splits), default=0)
     return [split for split in splits if len(split.train) >= 0.75 * most_rows]
 
 
 def _given_splits(cv: Any, data: Dataset) -> list[Split]:
-    """With ascending rows. Listed positions count the rows of weight zero, which are gone."""
+    """The user's splits, sorted. Listed positions count the rows of weight zero; ours do not."""
     if data.rows is None or (hasattr(cv, "split") and not isinstance(cv, PredefinedSplit)):
         position, labels = np.arange(len(data)), data.side_columns.get("event", data.y)
         splits = read_splits(cv, take_rows(data.X, data.rows), labels, data.groups)
@@ -101,7 +101,10 @@ def _given_splits(cv: Any, data: Dataset) -> list[Split]:
         splits = read_splits(cv, data.X, position, None)
     splits = [Split(*(np.setdiff1d(position[rows], -1) for rows in split)) for split in splits]
     if not (usable := [split for split in splits if len(split.train) and len(split.test)]):
-        raise ValueError("cv holds out no rows of positive weight, or trains on none.")
+        raise ValueError(
+            "No split of cv has rows of positive weight in both its training and its validation "
+            "set. Check cv and sample_weight."
+        )
     return usable
 
 

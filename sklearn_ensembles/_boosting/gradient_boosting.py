@@ -132,8 +132,8 @@ class BaseGradientBoosting(BaseBoosting):
         if self.scoring != "loss":
             if isinstance(self.scoring, str) and np.isnan(data.targets).any():
                 raise ValueError(
-                    f"scoring={self.scoring!r} cannot skip the NaN in y. Use 'loss', None for the "
-                    "score method, or a function of your own."
+                    f"scoring={self.scoring!r} cannot skip the NaN in y. Set scoring to 'loss', to "
+                    "None for the score method, or to your own function."
                 )
             parameters["scorer"] = partial(scorer_on, self, parameters["objective"].link)
         offset, n_threads = self._offset(data, earlier), count_threads(self.n_jobs)
@@ -165,7 +165,7 @@ class BaseGradientBoosting(BaseBoosting):
         self.n_folds_, self.n_trees_per_iteration_ = result.n_folds, model.trees_per_round
         self.max_features_ = resolve_columns(config.max_features, self.n_features_in_)
         self.settings_ = chosen_settings(config)
-        if config.rate_rise:  # one model gets as far with the mean
+        if config.rate_rise:  # a single model with the mean rate learns as much
             self.settings_["learning_rate"] = round(float(config.rates(model.n_stages).mean()), 3)
         names = model.schema.names or range(self.n_features_in_)
         self.category_pairs_ = [(names[a], names[b]) for a, b, _ in model.schema.pairs]

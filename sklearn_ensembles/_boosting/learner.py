@@ -16,7 +16,7 @@ from .._model.tree_models import BoostedTrees
 from .._runtime.environment import require_memory
 from .._runtime.parameters import is_auto
 from ..losses._objective import Rows
-from .auto import plain_config, unvalidated_config
+from .auto import single_model_config, unvalidated_config
 from .booster import BoostingResult, Watcher, boost
 from .config import MemberBoostingConfig, TreeBoostingConfig
 from .folds import Folds, choose_folds, hold_out, read_cv
@@ -44,7 +44,7 @@ def train_trees(
         folds = choose_folds(config.cv, data, splits, config.objective.link, config.seed)
         return _train_by_search(config, data, folds, watcher)
 
-    config = plain_config(config, len(data), data)
+    config = single_model_config(config, len(data), data)
     if earlier is None and config.has_pairs:
         data = with_pairs(data)
         if validation is not None:
@@ -78,7 +78,8 @@ def cross_validate(
 ) -> tuple[BoostingResult, Floats | None]:
     """The default fit under squared error or log loss, and its out-of-fold raw scores.
 
-    A stop leaves the best model so far, whose scores may be for the first folds only.
+    If a callback stops the fit, this returns the best model so far, and the scores may cover only
+    the first folds.
     """
     if not (splits := folds.splits):
         return _train_by_search(given, data, folds, watcher), None
@@ -104,12 +105,12 @@ def require_score_memory(data: Dataset, n_models: int) -> None:
         require_memory(
             8 * 4 * n_models * len(data) * n_classes,
             f"Boosting {n_classes:,} classes on {len(data):,} rows",
-            "If y is a quantity, use a regressor.",
+            "If y is a regression target, use a regressor.",
         )
 
 
 def _finished(result: BoostingResult, data: Dataset, validation: Dataset | None) -> BoostingResult:
-    """A fixed number of rounds gives the textbook model, which is not calibrated."""
+    """Calibrate an early-stopped model. A fixed number of rounds gives the textbook model."""
     if validation is None:
         return _with_fitted_link(result, partial(predicted_rows, result, data))
     return _calibrated(result, data, partial(predicted_rows, result, validation))
@@ -118,7 +119,7 @@ def _finished(result: BoostingResult, data: Dataset, validation: Dataset | None)
 def _train_by_search(
     given: TreeBoostingConfig, data: Dataset, folds: Folds, watcher: Watcher
 ) -> BoostingResult:
-    """Compare a few settings on the first folds, boost the best on all, and average those."""
+    """Compare a few settings on the first folds, then boost the best on all folds."""
     data, objective, splits = with_level_effects(data), given.objective, folds.splits
     if not splits:
         config = unvalidated_config(given, len(data), data)

@@ -1,5 +1,6 @@
 """The gradient boosting estimators with any regressor as the member."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from sklearn.utils import Tags
@@ -50,14 +51,14 @@ class BaseModelBoosting(BaseBoosting):
     def _template(self) -> Any:
         if self.estimator is not None:
             return self.estimator
-        # Rows of next to no weight must not get leaves of their own.
+        # Rows of negligible weight must not get leaves of their own.
         return DecisionTreeRegressor(max_depth=3, min_weight_fraction_leaf=1e-4)
 
     def _config(self, data: Dataset, earlier: BoostedModel | None) -> MemberBoostingConfig:
         if is_frozen(self.estimator) or type_of(self._template()) not in (None, "regressor"):
             raise ValueError(
-                "estimator must be a regressor that can be refitted, since it learns gradients, "
-                f"also for classes. Got {self.estimator!r}."
+                "estimator must be a regressor that is not frozen, because each round fits it to "
+                f"the gradients, even in classification. Got {self.estimator!r}."
             )
         parameters = self._parameters(data, earlier)
         return config_from(MemberBoostingConfig, parameters, estimator=self._template())
@@ -254,7 +255,7 @@ class ModelBoostingRegressor(BoostingRegressor, BaseModelBoosting):
         estimator: Any = None,
         *,
         loss: str | Loss = "squared_error",
-        alpha: float = 0.9,
+        alpha: float | Sequence[float] = 0.9,
         power: float = 1.5,
         n_estimators: int = 100,
         learning_rate: float = 0.1,

@@ -35,9 +35,9 @@ from .trial import Trial
 # Quantiles gain less from small steps than a mean does.
 CENTRE_RATE_FACTOR, LEAST_PROGRESS = 2.3, 4e-3
 SPREAD_RATE, SPREAD_LEAVES, MOST_SPREAD_ROUNDS, LEAST_SPREAD_FOLDS = 0.2, 6, 500, 4
-# A leaf of the spread needs so many rows, and so many beyond its outermost quantile.
+# A leaf of the spread needs this many rows in all, and beyond its outermost quantile.
 LEAST_LEAF_ROWS, LEAST_TAIL_ROWS = 50, 2.5
-# Of each fold's held-out rows, the fold before it leaves out this fraction too, or so many.
+# Each fold also leaves out this fraction of the next fold's validation rows, up to a maximum.
 TWICE_HELD_FRACTION, MOST_TWICE_HELD = 0.2, 100
 STEEPEST_SLOPE = 4.0
 
@@ -69,9 +69,8 @@ def train_quantiles(
     config = replace(trial.config, objective=objective, scorer=given.scorer)
     centre = replace(centre, config=config, candidates=candidates)
     centre = replace(centre, model=_scaled(centre, slopes))
-    if (
-        given.scorer is not None
-    ):  # which never saw the centre, whose losses must not pass for scores
+    if given.scorer is not None:
+        # The scorer never saw the centre, whose losses must not be reported as scores.
         unscored = [losses._replace(validation=np.nan) for losses in centre.history]
         centre = replace(centre, history=unscored)
 
@@ -151,7 +150,7 @@ def _twice_held(data: Dataset, splits: list[Split], seed: int) -> list[Ints]:
 
 
 def _narrowing(trial: Trial, twice_held: list[Ints], rows: Ints, raw: Floats) -> float:
-    """The error of the folds' average over that of one fold, which is what held-out rows show.
+    """The error of the folds' average over that of one fold, which is what out-of-fold scores show.
 
     Where two folds have not seen a row, half their difference is error that averaging removes.
     `raw` has the out-of-fold scores of the ascending `rows`.
@@ -175,7 +174,7 @@ def _narrowing(trial: Trial, twice_held: list[Ints], rows: Ints, raw: Floats) ->
 
 
 def _best_slope(level: float, rows: Rows) -> float:
-    """Of a linear quantile regression on the raw score. Below 0 it could break a constraint."""
+    """The slope of a quantile regression on the raw score. Below 0 it could break monotonicity."""
     objective = Pinball(level)
 
     def loss(slope: float) -> float:
@@ -190,7 +189,7 @@ def _best_slope(level: float, rows: Rows) -> float:
 
 
 def _scaled(centre: BoostingResult, slopes: Floats) -> BoostedTrees:
-    """With a multiple of its one raw score for each quantile."""
+    """The centre's model with a raw score per quantile: its own, times that quantile's slope."""
     model = centre.model
     assert isinstance(model, BoostedTrees)
     total = model.sum.with_leaf_values(model.sum.trees.leaf_value * slopes)
@@ -199,7 +198,7 @@ def _scaled(centre: BoostingResult, slopes: Floats) -> BoostedTrees:
 
 
 def _joined(centre: BoostingResult, gain_unit: float, spread: BoostingResult) -> BoostingResult:
-    """The spread's trees follow in rounds as large as the centre's. Idle ones fill the last."""
+    """Append the spread's trees in rounds of the centre's size, padded with trees of zeros."""
     first, second = centre.model, spread.model
     assert isinstance(first, BoostedTrees)
     assert isinstance(second, BoostedTrees)

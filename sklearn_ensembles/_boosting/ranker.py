@@ -78,7 +78,7 @@ class GradientBoostingRanker(FixedLossBoosting):
     array([1, 2, 0])
     """
 
-    # They reach it through a pipeline or a search without being asked for.
+    # Under metadata routing, these are requested by default.
     __metadata_request__fit: ClassVar = {"groups_val": True}
     __metadata_request__score: ClassVar = {"groups": True}
     loss = "ranking"
@@ -169,7 +169,7 @@ class GradientBoostingRanker(FixedLossBoosting):
         self
         """
         if X_val is None and groups_val is not None:
-            raise ValueError("groups_val needs X_val too.")
+            raise ValueError("groups_val needs X_val too. Pass X_val and y_val, or omit it.")
         held_out = {"X_val": X_val, "y_val": y_val, "sample_weight_val": sample_weight_val}
         return self._fit(X, y, sample_weight, monitor, groups, held_out, groups_val)
 

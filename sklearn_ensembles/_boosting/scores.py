@@ -69,7 +69,7 @@ class Scores:
         return self._total(self.in_bag), self._total(self.out_of_bag), validation
 
     def along(self, direction: Floats, renew: bool) -> Floats:
-        """The gradients for a step of all raw scores. `renew` says that those have changed."""
+        """The gradients projected on a direction. Pass `renew` if the raw scores have changed."""
         if renew:
             self.objective.evaluate(self.train, self.losses, self.gradient_pairs, self._n_threads)
         return project(self.gradient_pairs, direction, self._n_threads)
@@ -100,7 +100,7 @@ def starting_rows(objective: Objective, start: Start, data: Dataset) -> Rows:
 
 
 def predicted_rows(result: BoostingResult, data: Dataset) -> Rows:
-    """With the raw scores of the result's model. `data` must have the model's pairs."""
+    """The rows with the model's raw scores. `data` must have the model's pair columns."""
     model, config = result.model, result.config
     X = (
         take_rows(data.X, data.rows)
@@ -112,9 +112,10 @@ def predicted_rows(result: BoostingResult, data: Dataset) -> Rows:
 
 
 def residuals_to_encode(objective: Objective, start: Start, data: Dataset) -> Residuals | None:
-    """Where the loss reads more than one whole y, a level's mean is its Newton step from the start.
+    """What target encoding averages in place of y, given an offset, side columns or NaN in y.
 
-    For counts that is its total over the total that its exposure leads one to expect.
+    A category is then encoded by its Newton step from the initial scores. For counts, that compares
+    its total with the total expected from its exposure.
     """
     if not large_columns(data.table_schema.n_levels):
         return None

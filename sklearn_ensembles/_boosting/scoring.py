@@ -26,7 +26,7 @@ SCORER = [
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class KnownScores(Model):
-    """It stands in for a model in the making, on the held-out rows alone."""
+    """Stands in for the unfinished model. It can predict only the validation rows."""
 
     X: Any
     raw: Floats
@@ -37,7 +37,10 @@ class KnownScores(Model):
 
     def read(self, X: Any, owner: str) -> NewRows:
         if X is not self.X:
-            raise ValueError("A scorer given as scoring can predict only the very X that it gets.")
+            raise ValueError(
+                "A scorer given as scoring must predict on the X that it receives, unchanged. "
+                "Select rows from the predictions instead of from X."
+            )
         return NewRows(X, self.raw.shape[1])
 
     def scores(self, rows: NewRows, n_jobs: int | None) -> Floats:
@@ -45,8 +48,8 @@ class KnownScores(Model):
 
 
 def scorer_on(estimator: Any, link: Link, held_out: Dataset) -> Callable[[Floats], float]:
-    """For the estimator's `scoring`, which gets a copy of it that knows these rows' scores."""
-    if isinstance(estimator.scoring, str) and estimator.scoring in AREAS and _has_events(held_out):
+    """A function that applies the estimator's `scoring` to raw scores of the validation rows."""
+    if isinstance(estimator.scoring, str) and estimator.scoring in AREAS and _is_binary(held_out):
         return partial(_area, AREAS[estimator.scoring], held_out)
     stand_in, scorer = copy(estimator), check_scoring(estimator, estimator.scoring)
     X = take_rows(held_out.X, held_out.rows)
@@ -62,21 +65,21 @@ def scorer_on(estimator: Any, link: Link, held_out: Dataset) -> Callable[[Floats
     return score
 
 
-def _average_precision(hits: Floats, false_alarms: Floats) -> float:
-    precision = hits / np.maximum(hits + false_alarms, 1e-300)
-    return (np.diff(hits, prepend=0) * precision).sum() / hits[-1]
+def _average_precision(true_positives: Floats, false_positives: Floats) -> float:
+    precision = true_positives / np.maximum(true_positives + false_positives, 1e-300)
+    return (np.diff(true_positives, prepend=0) * precision).sum() / true_positives[-1]
 
 
-def _roc_auc(hits: Floats, false_alarms: Floats) -> float:
-    area = np.trapezoid(np.append(0, hits), np.append(0, false_alarms))
-    return area / (hits[-1] * false_alarms[-1])
+def _roc_auc(true_positives: Floats, false_positives: Floats) -> float:
+    area = np.trapezoid(np.append(0, true_positives), np.append(0, false_positives))
+    return area / (true_positives[-1] * false_positives[-1])
 
 
 # The usual scorers of rare events. scikit-learn's checks of their input cost more than a round.
 AREAS = {"average_precision": _average_precision, "roc_auc": _roc_auc}
 
 
-def _has_events(data: Dataset) -> bool:
+def _is_binary(data: Dataset) -> bool:
     """Whether y is one column, with both 0 and 1."""
     classes = [own.tolist() for own in data.classes_by_output]
     return classes == [[0, 1]] and 0 < data.targets.sum() < len(data)

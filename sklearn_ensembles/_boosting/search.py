@@ -18,8 +18,8 @@ from .config import TreeBoostingConfig
 from .tree_booster import TreeBooster
 from .trial import Trial
 
-# Candidates are compared on so many folds, and on as many more each time that a wrong choice is
-# expected to cost over this fraction of the loss.
+# Candidates are compared on COMPARED_FOLDS folds. As many are added again while a wrong choice is
+# expected to cost more than MOST_COST_OF_DOUBT, as a fraction of the loss.
 COMPARED_FOLDS, MOST_COST_OF_DOUBT = 2, 0.006
 # Pairs and native splits make a model larger and slower, so they must lower the loss this much.
 LARGER_MUST_GAIN = 0.01
@@ -30,7 +30,7 @@ class Candidate(NamedTuple):
     trial: Trial  # which may be on a sample
 
     def on_all_rows(self, data: Dataset, n_folds: int, watcher: Watcher) -> Trial:
-        """The trial to go on with. After a stop, that is the one that has run."""
+        """The trial on all rows. If the fit was stopped, the trial that has already run."""
         if Size.of(data).sample_fraction == 1 or watcher.progress.is_stopped:
             return self.trial
         return Trial(self.config, data, n_folds)
@@ -39,7 +39,7 @@ class Candidate(NamedTuple):
 def choose_settings(
     given: TreeBoostingConfig, data: Dataset, splits: list[Split], watcher: Watcher
 ) -> tuple[Trial, list[Settings]]:
-    """The best candidate's trial, and a record of those that were compared."""
+    """The best candidate's trial, and the settings and loss of each candidate."""
     best, record = compare_candidates(given, data, splits, watcher)
     return best.on_all_rows(data, len(splits), watcher), record
 
@@ -47,7 +47,7 @@ def choose_settings(
 def compare_candidates(
     given: TreeBoostingConfig, data: Dataset, splits: list[Split], watcher: Watcher
 ) -> tuple[Candidate, list[Settings]]:
-    """If the fit is stopped, the best is that of those that have run."""
+    """The best candidate and the record of all. A stopped fit picks among those that have run."""
     size = Size.of(data)
     search = Search(given, data, splits, size.sample_fraction, watcher)
     units = given.objective.hessian_units(data.filled_targets, data.weight)
@@ -63,7 +63,7 @@ def compare_candidates(
 
 
 class Search:
-    """On this fraction of the rows. A candidate runs when its loss is first needed."""
+    """Compares candidates on a fraction of the rows. Each runs when its loss is first needed."""
 
     def __init__(
         self,
@@ -130,7 +130,7 @@ class Search:
         return trial.loss
 
     def _folds_ahead(self, trial: Trial, splits: list[Split]) -> list[TreeBooster]:
-        """Those of the waiting candidates that this one leaves threads for."""
+        """The folds of waiting candidates that can run on the threads that `trial` leaves idle."""
         if trial.is_scored or self._watcher.progress.is_watched:
             return []
         others = self._waiting[: max(0, trial.n_side_by_side // len(splits) - 1)]
@@ -155,9 +155,9 @@ def _is_in_doubt(better: Trial, worse: Trial) -> bool:
 
 
 def _sample(data: Dataset, split: Split, fraction: float, seed: int) -> tuple[Dataset, list[Split]]:
-    """This fraction of the split's training rows with all that it holds out, and its split."""
+    """A fraction of the split's training rows plus all its validation rows, and their split."""
     splitter = data.splitter.take(split.train)
-    # From every run, or a series would seem to have fewer days than it has.
+    # Sample from every run of consecutive rows, or a time series would lose whole periods.
     splitter = replace(splitter, related=replace(splitter.related, runs=None))
     thinned = splitter.hold_out(1 - fraction, 1, seed)
     train = split.train[thinned[0].train] if thinned else split.train

@@ -13,7 +13,7 @@ TIE_BREAK = 1e-9
 
 
 class RoundLosses(NamedTuple):
-    """Mean losses after a round; NaN where there are no such rows."""
+    """Mean losses after a round; NaN where there are no such rows. A monitor receives these."""
 
     in_bag: float
     out_of_bag: float
@@ -24,14 +24,14 @@ class RoundLosses(NamedTuple):
 
     @classmethod
     def means(cls, by_fold: list[list["RoundLosses"]], weights: list[float]) -> list["RoundLosses"]:
-        """Of each round."""
+        """The weighted mean over the folds, for each round."""
         flat = [[(*losses[:-1], *losses.criteria) for losses in own] for own in by_fold]
         means = np.average(flat, 0, weights).tolist()
         return [cls._make([*row[:4], tuple(row[4:])]) for row in means]
 
 
 class Stopping:
-    """It goes on while any criterion falls."""
+    """Early stopping on several criteria. Boosting goes on while any of them improves."""
 
     def __init__(self, rules: list[EarlyStopping]) -> None:
         self._rules, self.best_round, self.best_loss = rules, 0, np.nan
@@ -54,7 +54,7 @@ def score_criterion(score: float, loss: float) -> float:
 def scored(
     rounds: Iterator[RoundLosses], score: Callable[[], float], interval: int = 1
 ) -> Iterator[RoundLosses]:
-    """With the score of the first round, and of every so many. Those between repeat it."""
+    """Replace the validation loss by a score, which is recomputed every `interval` rounds."""
     for number, losses in enumerate(rounds):
         if number % interval == 0:
             last = score()

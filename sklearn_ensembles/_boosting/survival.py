@@ -140,8 +140,8 @@ class GradientBoostingSurvival(FixedLossBoosting):
         """
         if not len(self.event_times_):
             raise ValueError(
-                "Only a finished fit has a baseline hazard. For the survival curves of the first "
-                f"{self.n_estimators_} rounds, fit with n_estimators={self.n_estimators_}."
+                "A truncated or unfinished model has no baseline hazard. For the survival curves "
+                f"of its rounds, fit with n_estimators={self.n_estimators_}."
             )
         times = np.atleast_1d(as_floats(as_array(times), "times"))
         if times.ndim != 1 or not (times >= 0).all():

@@ -33,12 +33,12 @@ from .booster import Booster, ScoredRows
 from .config import Draws, TreeBoostingConfig
 from .scores import Scores, find_start, residuals_to_encode
 
-# A leaf that is sure of a class takes small steps, instead of ever larger scores.
+# With this floor, a leaf that is already confident gets small values, not ever larger scores.
 LEAST_HESSIAN = 1e-3
 
 
-class Grown(NamedTuple):
-    """What a grower returns."""
+class GrownTree(NamedTuple):
+    """A tree as the grower returns it, with bins in place of thresholds."""
 
     rules: Array
     gain: Floats
@@ -49,12 +49,12 @@ class Grown(NamedTuple):
     def has_ties(self) -> bool:
         return int(np.count_nonzero(self.gain)) < len(self.gain)
 
-    def pruned(self, cost_per_leaf: float) -> "Grown":
+    def pruned(self, cost_per_leaf: float) -> "GrownTree":
         """A merged leaf takes the value of one of its parts, which is right if they tied."""
         rules, pruning = prune_rules(self.rules, self.gain, cost_per_leaf)
         values = self.leaf_value[np.unique(pruning.new_leaf, return_index=True)[1]]
         n_rows = np.bincount(pruning.new_leaf, self.leaf_rows)
-        return Grown(rules, self.gain[pruning.is_kept], values, n_rows)
+        return GrownTree(rules, self.gain[pruning.is_kept], values, n_rows)
 
 
 class TreeRows(ScoredRows, Protocol):
@@ -64,17 +64,17 @@ class TreeRows(ScoredRows, Protocol):
     features: Features
     bins: Bins
 
-    def grow(self, output: int, seed: int) -> Grown:
+    def grow(self, output: int, seed: int) -> GrownTree:
         """A tree on the gradients of one raw score, which it may overwrite."""
 
-    def grow_along(self, direction: Floats, renew: bool, seed: int) -> Grown:
+    def grow_along(self, direction: Floats, renew: bool, seed: int) -> GrownTree:
         """A tree on the gradients along this direction. See `Scores.along`."""
 
     def sum_gradients(self, scale: float) -> Ints:
-        """Of the last tree, in fixed point, with shape (n_scores, n_leaves, 2)."""
+        """The last tree's sums by leaf, in fixed point, with shape (n_scores, n_leaves, 2)."""
 
     def leaf_weights(self) -> Floats | None:
-        """Of the last tree. None if the rows have no weights."""
+        """The total weight in each leaf of the last tree. None if the rows have no weights."""
 
     def add_tree(self, output: int, rules: Array, leaf_value: Floats) -> None: ...
 
@@ -152,7 +152,7 @@ class TreeBooster(Booster):
         return replace(earlier, link=link, sum=trees, shrinkage=shrinkage)
 
     def refitted_rounds(self, n_rounds: int, rows: Rows) -> tuple[Features, Trees]:
-        """The same splits, with the steps that boosting would take on all rows.
+        """The same splits, with the leaf values that boosting would give them on all rows.
 
         `rows` are the training rows and then the validation rows, with their first raw scores.
         """
@@ -173,7 +173,7 @@ class TreeBooster(Booster):
         return features, replace(trees, leaf_value=np.ascontiguousarray(np.concatenate(values)))
 
     def first_rounds(self, n_rounds: int) -> tuple[Features, Trees]:
-        """With their bins turned back into values."""
+        """The trees of the first rounds, with their bins converted to thresholds."""
         trees = self._trees[: n_rounds * self.members_per_round]
         outputs, rule_lists, *others = zip(*trees, strict=True)
         rules = np.frombuffer(b"".join(rule_lists), rule_lists[0].dtype)
@@ -193,7 +193,7 @@ class TreeBooster(Booster):
             leaf_impurity=np.zeros(len(leaf_rows)),
         )
 
-    def _grow_shared(self, number: int, seed: int) -> Grown:
+    def _grow_shared(self, number: int, seed: int) -> GrownTree:
         objective = self.config.objective
         direction = objective.draw_direction(seed, len(self.start.baseline))
         # A constraint holds for the raw scores only along a direction that raises them all.
@@ -206,8 +206,8 @@ class TreeBooster(Booster):
         gradient, hessian = np.ascontiguousarray(self.rows.sum_gradients(scale).T) / scale
         return tree._replace(leaf_value=self.config.newton_steps(gradient, hessian, LEAST_HESSIAN))
 
-    def _shrunk(self, tree: Grown) -> Floats:
-        """Its leaf values as rows, within the constraints and the loss's limit."""
+    def _shrunk(self, tree: GrownTree) -> Floats:
+        """The leaf values, a row per leaf: constrained, clipped, and times the learning rate."""
         values, limit = tree.leaf_value, self.config.objective.max_step
         values = values.reshape(len(values), -1)
         if self._is_constrained:
@@ -235,14 +235,14 @@ class BinnedScores:
         self.validate, self.sampler = scores.validate, sampler
         self.builder = HistogramBuilder(train, max_parts, n_threads)
         self.leaves = LeafIndex(self.builder.partition)
-        self.in_bag = scores.in_bag  # of the tree in hand
+        self.in_bag = scores.in_bag  # of the current tree
         if validation is not None:
             self.held_out_leaves = LeafIndex(Partition(validation, max_parts, n_threads))
 
     def start_tree(
         self, output: int | None, gradient_pairs: Floats, seed: int, sizes: Floats | None = None
     ) -> None:
-        """For one raw score, or else for all."""
+        """Prepare a tree for one raw score, or a shared tree if `output` is None."""
         scores = self.scores
         rows = self.in_bag = scores.in_bag if output is None else scores.sample_of(output)[0]
         sizes = measure(gradient_pairs, rows, self._n_threads) if sizes is None else sizes
@@ -252,7 +252,7 @@ class BinnedScores:
         self.builder.start_tree(Gradients(gradient_pairs, rows, self._n_threads, sizes))
 
     def sum_all_rows(self) -> Ints:
-        """By leaf, for a tree that was grown on a sample."""
+        """The gradient sums of all rows by leaf, for a tree that was grown on a sample."""
         assert self.sampler is not None
         return self.sampler.sum_all_rows(self.leaves)
 
@@ -260,7 +260,7 @@ class BinnedScores:
         return sum_gradients(self.leaves, self.scores.gradient_pairs, self.in_bag, scale)
 
     def add_tree(self, output: int, rules: Array, leaf_value: Floats) -> None:
-        """Add its values to all raw scores. `leaves` has followed it already."""
+        """Add the leaf values to the raw scores. `leaves` must have followed the tree."""
         scores, outputs = self.scores, slice(output, output + leaf_value.shape[1])
         self.leaves.add_leaf_values(leaf_value, scores.train.raw[outputs])
         if scores.validation is not None:
@@ -269,7 +269,7 @@ class BinnedScores:
 
 
 class LocalRows(BinnedScores):
-    """All rows, so leaves can also be pruned and set by a line search."""
+    """Holds all rows in one process, so it can also prune trees and run a line search."""
 
     def __init__(
         self,
@@ -280,7 +280,7 @@ class LocalRows(BinnedScores):
         earlier: BoostedTrees | None,
     ) -> None:
         self._config, self.n_rows, n_threads = config, len(train), config.n_threads
-        seed = derive_seed(config.seed, Draws.STATISTICS)
+        seed = derive_seed(config.seed, Draws.TARGET_ENCODING)
         # Only the bins stay, or each fold would hold on to its copy of X.
         binned = BinnedData(
             train,
@@ -307,17 +307,17 @@ class LocalRows(BinnedScores):
         # A node per thread is expanded at once, since one small node would leave the others idle.
         self._grower = config.make_grower(self.builder, schema, column, len(train), n_threads)
 
-    def grow(self, output: int, seed: int) -> Grown:
+    def grow(self, output: int, seed: int) -> GrownTree:
         return self._grow(output, self.scores.gradient_pairs[output], seed)
 
-    def grow_along(self, direction: Floats, renew: bool, seed: int) -> Grown:
+    def grow_along(self, direction: Floats, renew: bool, seed: int) -> GrownTree:
         return self._grow(None, self.scores.along(direction, renew), seed)
 
     def leaf_weights(self) -> Floats | None:
         weight = self.scores.train.weight
         return None if weight is None else self.leaves.sum_by_leaf(weight, self.in_bag)
 
-    def _grow(self, output: int | None, gradient_pairs: Floats, seed: int) -> Grown:
+    def _grow(self, output: int | None, gradient_pairs: Floats, seed: int) -> GrownTree:
         config, leaves, train = self._config, self.leaves, self.scores.train
         # The grower limits a leaf's hessian. To limit its weight, that takes the hessian's place.
         limits_weight = config.min_weight_fraction_leaf > 0
@@ -326,10 +326,10 @@ class LocalRows(BinnedScores):
             gradient_pairs[:, 1] = 1.0 if train.weight is None else train.weight
 
         self.start_tree(output, gradient_pairs, seed)
-        tree = Grown(*self._grower.grow(seed))
+        tree = GrownTree(*self._grower.grow(seed))
         leaves.follow(tree.rules)
         if self.sampler is not None:
-            tree = Grown(*self._grower.refit(self.sum_all_rows()))
+            tree = GrownTree(*self._grower.refit(self.sum_all_rows()))
 
         if config.ccp_alpha or tree.has_ties:
             tree = tree.pruned(config.ccp_alpha * len(gradient_pairs))
@@ -339,10 +339,10 @@ class LocalRows(BinnedScores):
             tree = tree._replace(leaf_value=config.newton_steps(gradient, hessian, 1e-150))
         objective = self.scores.objective
         if objective.needs_line_search or objective.may_overshoot:
-            tree = tree._replace(leaf_value=self._searched_steps(output, tree.leaf_value))
+            tree = tree._replace(leaf_value=self._searched_leaf_values(output, tree.leaf_value))
         return tree
 
-    def _searched_steps(self, output: int | None, newton_steps: Floats) -> Floats:
+    def _searched_leaf_values(self, output: int | None, newton_steps: Floats) -> Floats:
         config, objective, train = self._config, self.scores.objective, self.scores.train
         options = config.l1_regularization, config.l2_regularization, config.n_threads
         leaves = Leaves(self.leaves.of_rows(self.in_bag), len(newton_steps), output or 0, *options)

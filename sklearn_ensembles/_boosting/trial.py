@@ -1,4 +1,4 @@
-"""Boosts one candidate on several folds side by side."""
+"""Cross-validation of one candidate: boosts its folds in step, and averages their models."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -33,7 +33,7 @@ MOST_CELLS_AT_ONCE = 2_000_000
 TREES_PER_STEP = 24
 # A scorer costs as much as several rounds, so it is called this often within the patience.
 SCORINGS_PER_PATIENCE = 5
-# The mean of several folds overfits later than each does, so it keeps so many times their rounds.
+# The mean of several folds overfits later than each does, so it keeps this multiple of the rounds.
 MORE_ROUNDS = 1.3
 # Refitting takes at most about this fraction of the time that the fit has taken so far.
 REFIT_TIME = 0.5
@@ -43,7 +43,7 @@ class Trial:
     """One candidate on some of the splits."""
 
     def __init__(self, config: TreeBoostingConfig, data: Dataset, n_folds: int) -> None:
-        """It will have at most `n_folds`, which share the threads."""
+        """`n_folds` is the most folds that it will run. They share the threads."""
         is_small = len(data) <= MOST_ROWS_SIDE_BY_SIDE
         self.n_side_by_side = min(n_folds, config.n_threads) if is_small else 1
         self.config, self.data = config, with_pairs(data) if config.has_pairs else data
@@ -54,7 +54,7 @@ class Trial:
 
     @property
     def loss(self) -> float:
-        """For outputs that stop apart it is a geometric mean, so that units do not matter."""
+        """The best validation loss. Over outputs it is a geometric mean, which ignores units."""
         least = best_so_far(self.history)[-1]
         return least[0] if len(least) == 1 else np.exp(np.log(least + 1e-300).mean())
 
@@ -68,7 +68,7 @@ class Trial:
         return self.config.scorer is not None
 
     def held_out(self) -> Rows:
-        """The `held_out_rows`, with the raw scores of their fold at the best round."""
+        """The `held_out_rows`, with their out-of-fold raw scores at the best round."""
         folds = zip(self.folds, self._splits, strict=True)
         raw = [
             predicted_rows(fold.result(self.history), self.data.take(split.test)).raw
@@ -84,7 +84,7 @@ class Trial:
         result_of: Callable[[list[RoundLosses]], BoostingResult] | None = None,
         ahead: Sequence[TreeBooster] = (),
     ) -> None:
-        """Folds that have run before go on from where they are, unless a scorer needs them all.
+        """Boost the folds until early stopping. Earlier folds resume, except with a scorer.
 
         The folds `ahead`, which will be needed later, keep pace on the threads that are spare.
         """
@@ -94,7 +94,7 @@ class Trial:
         stopping = stopping_rule(self.config, self.data, self._first_losses)
         interval = search_patience(self.config) // SCORINGS_PER_PATIENCE
         step = interval if self.is_scored else TREES_PER_STEP // self.folds[0].members_per_round
-        # Never ahead of someone who watches, and who can then time the rounds.
+        # One round at a time if there are bars or callbacks, so that they can time the rounds.
         step = 1 if watcher.progress.is_watched else max(1, step)
         rounds = self._mean_losses(step, ahead)
         if self.config.scorer is not None:
@@ -110,7 +110,7 @@ class Trial:
     def finish(
         self, splits: list[Split], are_folds: bool, watcher: Watcher, is_final: bool = True
     ) -> BoostingResult:
-        """Boost it on all splits, and give the model of all rows."""
+        """Boost the candidate on all splits, and return the final model."""
         progress = watcher.progress
         if are_folds:
             if not progress.is_stopped:
@@ -157,7 +157,7 @@ class Trial:
 
     @property
     def _can_refit(self) -> bool:
-        """Where each leaf is a plain Newton step, and the rounds were chosen by one loss."""
+        """True if each leaf value is a plain Newton step, and one loss chose the rounds."""
         config, objective, data = self.config, self.config.objective, self.data
         is_searched = objective.needs_line_search or objective.may_overshoot
         is_constrained = config.directions(data.table_schema, None).any()
@@ -165,10 +165,10 @@ class Trial:
         return len(self.folds) > 1 and has_one_loss and not (is_searched or is_constrained)
 
     def _refitted_average(self) -> BoostingResult:
-        """Of each fold's splits, with leaf values that learn from its held-out rows too."""
+        """The mean of the folds, after refitting each fold's leaf values on all rows."""
         config, without_table = self.config, replace(self.data, table=None)
         n_best, least = len(self.history), self.history[-1].validation
-        # The folds' rising loss is not that of their mean, which the best round still stands for.
+        # After the best round the folds' loss rises but their mean's does not, so report the best.
         later = self._seen[n_best : round(MORE_ROUNDS * n_best)]
         history = [*self.history, *(losses._replace(validation=least) for losses in later)]
 
@@ -184,7 +184,7 @@ class Trial:
         return np.concatenate([split.test for split in self._splits])
 
     def start_folds(self, splits: list[Split]) -> None:
-        """Those that are not there yet."""
+        """Create a booster for each split that has none yet."""
         n_threads = self.config.n_threads // self.n_side_by_side
 
         def start(number: int) -> TreeBooster:
@@ -203,7 +203,7 @@ class Trial:
             self._first_losses = self.folds[0].criteria()
 
     def _mean_losses(self, step: int, ahead: Sequence[TreeBooster]) -> Iterator[RoundLosses]:
-        """After each round. The folds take the first round, and then so many at a time."""
+        """Yield the folds' mean losses by round. After round 1, folds run `step` at a time."""
         weight, boosters = self.data.weight, [*self.folds, *ahead]
         sizes = [len(test) if weight is None else weight[test].sum() for _, test in self._splits]
         for end in count(1, step):

@@ -26,8 +26,8 @@ def partitions_of(X: Any, y: Any, weight: Any, suffix: str = "") -> list[Any]:
         if len(column) != len(tables):
             raise ValueError(
                 f"X{suffix} has {len(tables)} partitions, but {name}{suffix} has {len(column)}. "
-                "Take both from one collection, or partition them alike. Pass a frame's columns "
-                "as they are: Dask may partition their arrays differently."
+                "Take both from one collection, or repartition them to match. Do not convert a "
+                "frame's columns to arrays first: Dask may partition those differently."
             )
     together = dask.delayed(_together, pure=False)
     return [together(*parts, suffix) for parts in zip(*columns, strict=True)]

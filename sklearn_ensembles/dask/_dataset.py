@@ -26,7 +26,7 @@ class DistributedDataset:
 
     def collect(self, function: Callable[..., Result], *arguments: Any) -> dict[int, Result]:
         """By the number of the partition, in order."""
-        replies = self.workers.ask(_collect, self.name, function, arguments)
+        replies = self.workers.gather(_collect, self.name, function, arguments)
         return dict(sorted(chain.from_iterable(replies), key=lambda reply: reply[0]))
 
     def add_exact(self, function: Callable[..., Array], *arguments: Any) -> Any:

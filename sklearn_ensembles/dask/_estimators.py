@@ -82,7 +82,7 @@ class BaseDaskBoosting(BaseGradientBoosting):
         """
         held_out = {"X_val": X_val, "y_val": y_val, "sample_weight_val": sample_weight_val}
         earlier, reader, booster = self._check_request(**held_out), self._reader(), None
-        self._refuse_what_needs_the_rows(y, groups)
+        self._check_supported(y, groups)
         tables = {TRAIN: partitions_of(X, y, sample_weight)}
         if X_val is not None:
             tables[VALIDATION] = partitions_of(X_val, y_val, sample_weight_val, "_val")
@@ -124,12 +124,12 @@ class BaseDaskBoosting(BaseGradientBoosting):
             tags.classifier_tags.multi_label = False
         return tags
 
-    def _refuse_what_needs_the_rows(self, y: Any, groups: Any) -> None:
-        use_validation = "To choose the held-out rows, pass X_val and y_val."
+    def _check_supported(self, y: Any, groups: Any) -> None:
+        use_validation = "To choose the validation rows, pass X_val and y_val."
         refusals = {
             f"loss={self.loss!r}": (
                 objective_class(self.loss).needs_line_search,
-                "Its leaves need a line search over the rows. Choose a smooth built-in loss.",
+                "Its leaf values need a line search. Choose a smooth built-in loss.",
             ),
             "an estimator as init": (hasattr(self.init, "fit"), "Use None or 'zero'."),
             "offset_column": (
@@ -137,9 +137,9 @@ class BaseDaskBoosting(BaseGradientBoosting):
                 "For counts, pass the rate as y and the exposure as sample_weight.",
             ),
             "scoring": (self.scoring != "loss", "Leave it at 'loss'."),
-            "several labels": (
+            "multilabel targets": (
                 is_classifier(self) and getattr(y, "ndim", 1) > 1 and y.shape[1] > 1,
-                "Fit one model for each.",
+                "Fit one model per label.",
             ),
             "cv": (not is_default(self.cv), use_validation),
             "groups": (groups is not None, use_validation),
@@ -169,7 +169,7 @@ class BaseDaskBoosting(BaseGradientBoosting):
         )
 
     def _predict(self, method: str, X: Any) -> Any:
-        """Lazily for a Dask collection."""
+        """Call a prediction method, lazily if X is a Dask collection."""
         if not isinstance(X, COLLECTIONS):
             return getattr(self._local_class, method)(self, X)
         model = self._fitted_model()
@@ -179,7 +179,7 @@ class BaseDaskBoosting(BaseGradientBoosting):
         return predict_lazily(self._for_tasks(), method, X, like, model.classes)
 
     def _for_tasks(self) -> Any:
-        """Dask runs as many tasks at once as it has threads, so each gets one."""
+        """A local copy with one thread, since Dask already runs a task on each of its threads."""
         return self.to_local().set_params(n_jobs=1)
 
     def _read(self, X: Any) -> NewRows:

@@ -10,14 +10,14 @@ import numpy as np
 from .._boosting.auto import (
     Size,
     candidate_configs,
-    plain_config,
+    single_model_config,
     stopping_rule,
     unvalidated_config,
 )
 from .._boosting.booster import BoostingResult, Total
 from .._boosting.config import Draws, TreeBoostingConfig
 from .._boosting.stopping import Stopping
-from .._boosting.tree_booster import Grown, TreeBooster
+from .._boosting.tree_booster import GrownTree, TreeBooster
 from .._core.boosting.gradients import SUMS
 from .._core.boosting.remote import RemoteSource
 from .._core.draws import derive_seed
@@ -39,11 +39,11 @@ from ._shard import Shard, ShardConfig
 from ._target_encoding import ByCell, count_kinds, derive_features, derived_values
 from ._workers import Chunk, WorkerState
 
-# With fewer, one split cannot tell one number of rounds from another, and there are no folds here.
+# With fewer rows, a single validation set is too small to choose the number of rounds.
 MIN_ROWS_TO_FIND_ROUNDS = 60
 # Nodes that are expanded per round trip. Some of them are never split, and that work is lost.
 NODES_AHEAD = 16
-# Of the histograms that one worker holds at once: its own, and those that it adds to them.
+# The limit on the histograms that one worker holds at once: its own and its children's.
 MOST_BYTES_PER_TRIP = 2**28
 
 
@@ -54,7 +54,7 @@ def start_on_cluster(
     like: DistributedSignature,
     earlier: BoostedTrees | None,
 ) -> tuple[TreeBooster, Stopping | None]:
-    """What `boost` needs. There are no folds here, so the default fit is one model."""
+    """The booster and the stopping rule for `boost`. On Dask, the default fit has no folds."""
     classes, objective = next(iter(like.classes_by_output), None), config.objective
     config.check(like.schema, None if classes is None else [len(classes)])
     size = Size(data.n_rows, int(data.add_exact(count_kinds).max()))
@@ -74,7 +74,7 @@ def start_on_cluster(
     means = weighted_means(data, Dataset.regression_targets)[:, None]
 
     if not is_automatic:
-        config = plain_config(config, size.n_rows, like)
+        config = single_model_config(config, size.n_rows, like)
     elif validation is None:
         config = unvalidated_config(config, size.n_rows, like)
     else:
@@ -93,7 +93,7 @@ def start_on_cluster(
 
 
 def calibrated(result: BoostingResult, booster: TreeBooster) -> BoostingResult:
-    """As in a local fit. The totals stand for all rows."""
+    """Calibrate the total of the predictions as a local fit does, from the workers' totals."""
     objective = result.config.objective
     if objective.calibrates_on != "training":
         return result
@@ -128,7 +128,7 @@ class ClusterRows:
             self.n_rows,
             2 * config.most_leaves(self.n_rows),
         )
-        self._workers.ask(_open_shard, shard)
+        self._workers.gather(_open_shard, shard)
         self.features, self.bins = layout.features, layout.bins(thresholds)
         self._source = RemoteSource(
             self.bins, self._fetch, MOST_BYTES_PER_TRIP // self._workers.most_results_held
@@ -140,7 +140,7 @@ class ClusterRows:
     def draw_sample(self, fraction: float, seed: int) -> Total:
         total = self._add_and_measure(Shard.draw_sample, fraction, seed)
         if self._sizes[0, 2] == 0:
-            raise ValueError(f"subsample={fraction} left a round no rows. Raise it.")
+            raise ValueError(f"subsample={fraction} drew no rows in one round. Raise subsample.")
         return Total(*total)
 
     def evaluate(self) -> tuple[Total, Total, Total]:
@@ -148,17 +148,17 @@ class ClusterRows:
         return in_bag, out_of_bag, validation
 
     def validate(self, by_output: bool) -> list[Total]:
-        by_worker = self._workers.ask(_on_shard, Shard.validate, by_output)
+        by_worker = self._workers.gather(_on_shard, Shard.validate, by_output)
         return list(map(Total._make, np.sum(by_worker, axis=0)))
 
     def totals(self, n_rounds: int) -> Floats:
-        """Of the targets, and of the predictions after so many new rounds."""
+        """The totals of the targets, and of the predictions after `n_rounds` new rounds."""
         return self._add(Shard.totals, n_rounds)
 
-    def grow(self, output: int, seed: int) -> Grown:
+    def grow(self, output: int, seed: int) -> GrownTree:
         return self._grow(output, self._sizes[output], seed)
 
-    def grow_along(self, direction: Floats, renew: bool, seed: int) -> Grown:
+    def grow_along(self, direction: Floats, renew: bool, seed: int) -> GrownTree:
         return self._grow(0, self._add(Shard.project, direction, renew), seed)
 
     def sum_gradients(self, scale: float) -> Ints:
@@ -170,13 +170,13 @@ class ClusterRows:
     def add_tree(self, output: int, rules: Array, leaf_value: Floats) -> None:
         self._post(Shard.add_tree, output, rules, leaf_value)
 
-    def _grow(self, output: int, sizes: Floats, seed: int) -> Grown:
+    def _grow(self, output: int, sizes: Floats, seed: int) -> GrownTree:
         self._post(Shard.start_tree, output, seed, sizes)
         self._source.start_tree(sizes)
-        tree = Grown(*self._grower.grow(seed))
+        tree = GrownTree(*self._grower.grow(seed))
         self._post(Shard.follow, tree.rules)
         if self._is_sampled:
-            tree = Grown(*self._grower.refit(self._add_exact(Shard.sum_all_rows)))
+            tree = GrownTree(*self._grower.refit(self._add_exact(Shard.sum_all_rows)))
         if tree.has_ties:
             tree = tree.pruned(0.0)
             self._post(Shard.follow, tree.rules)
@@ -189,17 +189,17 @@ class ClusterRows:
         self._workers.post(_on_shard, method, *arguments)
 
     def _add_exact(self, method: Callable[..., Any], *arguments: Any) -> Array:
-        """On the workers, for results that add without rounding."""
+        """Sum a method's results on the workers. They must add without rounding."""
         return self._workers.reduce(operator.add, _on_shard, method, *arguments)
 
     def _add(self, method: Callable[..., Any], *arguments: Any) -> Array:
-        """Here, in the workers' order, for a few floats."""
-        first, *others = self._workers.ask(_on_shard, method, *arguments)
+        """Sum a few floats on the client, in the fixed order of the workers."""
+        first, *others = self._workers.gather(_on_shard, method, *arguments)
         return sum(others, first)
 
     def _add_and_measure(self, method: Callable[..., Any], *arguments: Any) -> Floats:
         """For steps that change the gradients in bag. Their sizes come back in the same trip."""
-        totals, sizes = zip(*self._workers.ask(_measure_after, method, *arguments), strict=True)
+        totals, sizes = zip(*self._workers.gather(_measure_after, method, *arguments), strict=True)
         self._sizes = np.sum(sizes, axis=0)
         return np.sum(totals, axis=0)
 
@@ -208,7 +208,7 @@ def _lay_out(
     data: DistributedDataset, like: DistributedSignature, config: TreeBoostingConfig
 ) -> tuple[Layout, list[Floats]]:
     """Derive the features, put the training tables in their layout, and choose their thresholds."""
-    schema, seed = like.schema, derive_seed(config.seed, Draws.STATISTICS)
+    schema, seed = like.schema, derive_seed(config.seed, Draws.TARGET_ENCODING)
     features, by_cell = derive_features(data, like, seed)
     if by_cell:
         data = data.transform(_with_derived, by_cell, seed)

@@ -1,6 +1,6 @@
 """From the user's partitions to a `Dataset` each, with the checks of a local fit.
 
-The schema is learnt from a digest of each partition: a few cells that stand for each column.
+The schema is learnt from a summary of each partition: a few cells that stand for each column.
 """
 
 from collections.abc import Mapping
@@ -60,7 +60,7 @@ def read_partitions(
         schema = learn_schema(data, reader.categorical_features)
     elif name == TRAIN:
         with_levels = [j for j, encoding in like.schema.encodings.items() if encoding.levels]
-        schema = like.schema.extended(_digest_table(data, with_levels)[0], reader.owner)
+        schema = like.schema.extended(_summary_table(data, with_levels)[0], reader.owner)
     else:
         schema = like.schema
     return data.transform(_with_schema, schema, reader.owner), DistributedSignature(
@@ -77,7 +77,7 @@ def check_targets(data: DistributedDataset, objective: Objective) -> None:
 def _read(chunk: Chunk, multi_output: bool, suffix: str) -> Dataset | None:
     X, y, weight = chunk.rows
     if sparse.issparse(X):
-        raise ValueError(f"X{suffix} has sparse chunks, which cannot be distributed. Densify them.")
+        raise ValueError(f"X{suffix} has sparse chunks, which are not supported. Make them dense.")
     is_weightless = weight is not None and len(weight) == len(X) and not np.asarray(weight).any()
     if len(X) == len(y) and (len(X) == 0 or is_weightless):
         return None
@@ -103,8 +103,8 @@ def _extreme_targets(chunk: Chunk) -> Floats:
 def _with_classes(chunk: Chunk, classes_by_output: list[Array], name: str) -> Dataset:
     if chunk.rows.n_outputs > 1 and np.isnan(as_floats(chunk.rows.y, name)).any():
         raise ValueError(
-            f"Input {name} contains NaN, which a fit on a cluster cannot skip. Fit one model for "
-            "each output, on the rows that have it."
+            f"Input {name} contains NaN, which a fit on a cluster cannot skip. Fit one model per "
+            "output, on the rows where that output is not missing."
         )
     return chunk.rows.with_classes(classes_by_output, name)
 
@@ -121,7 +121,9 @@ def _with_class_weight(
     factors = weights_of_classes(class_weight, classes, totals)
     if (data := data.transform(_weigh_classes, factors, most)).n_rows == 0:
         name = f"y{SUFFIX[data.name]}"
-        raise ValueError(f"class_weight is zero for every row of {name}. Make one positive.")
+        raise ValueError(
+            f"class_weight is zero for every row of {name}. Give a class a positive weight."
+        )
     return data
 
 
@@ -135,42 +137,43 @@ def _weigh_classes(chunk: Chunk, factors: Floats, most: float) -> Dataset | None
     return chunk.rows.with_weight(weight) if weight.any() else None
 
 
-class Digest(NamedTuple):
+class Summary(NamedTuple):
     names: list[Any] | None
     columns: list[RawColumn]
-    n_filled: list[int]  # of the columns that have levels
+    n_filled: list[int]  # the cells that are not missing, in each categorical column
 
 
 def learn_schema(data: DistributedDataset, categorical_features: Any) -> Schema:
-    table, n_filled = _digest_table(data, categorical_features)
+    table, n_filled = _summary_table(data, categorical_features)
     return Schema.learn(table, categorical_features, dict(enumerate(n_filled)))
 
 
-def _digest_table(
+def _summary_table(
     data: DistributedDataset, categorical_features: Any
 ) -> tuple[RawTable, list[int]]:
-    """Also the number of cells that each column of levels stands for."""
-    digests = list(data.collect(_digest, categorical_features).values())
-    names, n_columns = digests[0].names, len(digests[0].columns)
-    if any((digest.names, len(digest.columns)) != (names, n_columns) for digest in digests):
+    """A table that stands for all partitions, and each categorical column's filled cells."""
+    summaries = list(data.collect(_summarise, categorical_features).values())
+    names, n_columns = summaries[0].names, len(summaries[0].columns)
+    if any((summary.names, len(summary.columns)) != (names, n_columns) for summary in summaries):
         raise ValueError("The partitions of X differ in their columns. Select the same in each.")
     header = RawTable(0, n_columns, names)
     columns = tuple(
-        _merge([digest.columns[j] for digest in digests], header.label(j)) for j in range(n_columns)
+        _merge([summary.columns[j] for summary in summaries], header.label(j))
+        for j in range(n_columns)
     )
-    n_filled = np.sum([digest.n_filled for digest in digests], axis=0).tolist()
+    n_filled = np.sum([summary.n_filled for summary in summaries], axis=0).tolist()
     return RawTable(0, n_columns, names, columns=columns), n_filled
 
 
-def _digest(chunk: Chunk, categorical_features: Any) -> Digest:
+def _summarise(chunk: Chunk, categorical_features: Any) -> Summary:
     table: RawTable = chunk.rows.table
     declared = Schema(table.n_columns, table.names, {}).declared_columns(categorical_features)
-    digest = Digest(table.names, [], [])
+    summary = Summary(table.names, [], [])
     for j in range(table.n_columns):
         column = table.column(j) if table.matrix is None or j in declared else SOME_NUMBER
-        digest.columns.append(_stand_in(column, j in declared))
-        digest.n_filled.append(column.count_filled() if isinstance(column, Levels) else 0)
-    return digest
+        summary.columns.append(_stand_in(column, j in declared))
+        summary.n_filled.append(column.count_filled() if isinstance(column, Levels) else 0)
+    return summary
 
 
 def _stand_in(column: RawColumn, is_declared: bool) -> RawColumn:

@@ -1,11 +1,11 @@
-"""Passes a question down a binomial tree of actors, and reduces their replies on the way up.
+"""Passes a request down a binomial tree of actors, and reduces their replies on the way up.
 
     client - 0 -+- 1
                 +- 2 --- 3
                 +- 4 -+- 5
                       +- 6 --- 7
 
-Questions and replies come pickled. If Dask failed to write or read one, as it can where the
+Requests and replies come pickled. If Dask failed to write or read one, as it can where the
 workers have other versions than the client, the call would never return.
 """
 
@@ -40,7 +40,7 @@ class Call(NamedTuple):
     arguments: tuple[Any, ...]
 
 
-class Question(NamedTuple):
+class Request(NamedTuple):
     calls: list[Call]  # the last gives the result
     combine: Callable[[Any, Any], Any]
 
@@ -72,22 +72,22 @@ class Relay:
     async def answer(self, message: bytes) -> bytes:
         calls = [asyncio.create_task(_ask(self._worker, peer, message)) for peer in self._children]
         try:
-            own, question = await self._on_thread(self._carry_out, message)
+            own, request = await self._on_thread(self._carry_out, message)
             while calls and (await asyncio.wait(calls, timeout=PATIENCE_SECONDS))[1]:
                 # Once the fit has ended, waiting for a lost child would keep the rows in memory.
                 if self not in self._worker.state.actors.values():
                     return dumps(Reply(error=NoAnswerError("The fit has ended.")))
             others = [calls.pop(0).result() for _ in self._children]
-            return await self._on_thread(_reduce, question, own, others)
+            return await self._on_thread(_reduce, request, own, others)
         finally:
             for call in calls:
                 call.cancel()
 
-    def _carry_out(self, message: bytes) -> tuple[Reply, Question | None]:
+    def _carry_out(self, message: bytes) -> tuple[Reply, Request | None]:
         try:
-            question = loads(message)
-            results = [do(self._state, *arguments) for do, arguments in question.calls]
-            return Reply(results[-1]), question
+            request = loads(message)
+            results = [do(self._state, *arguments) for do, arguments in request.calls]
+            return Reply(results[-1]), request
         except Exception as error:
             return _failure(error), None
 
@@ -110,14 +110,14 @@ async def _ask(worker: Worker, peer: Peer, message: bytes) -> bytes:
     return dumps(Reply(error=NoAnswerError(text)))
 
 
-def _reduce(question: Question | None, reply: Reply, others: list[bytes]) -> bytes:
+def _reduce(request: Request | None, reply: Reply, others: list[bytes]) -> bytes:
     """The combined result, or the error of the lowest rank."""
     try:
-        while others and question is not None and reply.error is None:
+        while others and request is not None and reply.error is None:
             # Each is dropped with its bytes, so that no reply is held twice for long.
             other = loads(others.pop(0))
             failed = other.error is not None
-            reply = other if failed else Reply(question.combine(reply.result, other.result))
+            reply = other if failed else Reply(request.combine(reply.result, other.result))
         return dumps(reply)
     except Exception as error:
         return dumps(_failure(error))

@@ -24,7 +24,7 @@ from ._workers import Chunk
 
 @dataclass(frozen=True)
 class ShardConfig:
-    """What is the same for all workers."""
+    """The settings that all workers share."""
 
     boosting: TreeBoostingConfig
     baseline: Floats
@@ -36,9 +36,10 @@ class ShardConfig:
 
 
 class Shard:
-    """It takes the chunks out of their lists, so that the raw rows go once they are binned.
+    """One worker's binned rows and their raw scores.
 
-    Training tables come in the layout already. Either list may be empty.
+    It empties the lists of chunks, so that the raw rows are freed once they are binned. Training
+    tables must already have their derived features. Either list may be empty.
     """
 
     def __init__(
@@ -46,8 +47,8 @@ class Shard:
     ) -> None:
         self._config, self._n_threads = config, n_threads
         boosting = replace(config.boosting, n_threads=n_threads)
-        self._stretches = [(chunk.first_row, len(chunk.rows)) for chunk in train]
-        numbers = [np.arange(first, first + n, dtype=np.uint32) for first, n in self._stretches]
+        self._row_ranges = [(chunk.first_row, len(chunk.rows)) for chunk in train]
+        numbers = [np.arange(first, first + n, dtype=np.uint32) for first, n in self._row_ranges]
         layout, earlier = config.layout, config.earlier
         matrix = self._bin([chunk.rows.table for chunk in train])
         held_out = self._bin([layout.of_new_rows(chunk.rows.table) for chunk in validation])
@@ -68,7 +69,7 @@ class Shard:
         self._predicted: list[Floats] = []  # before the first round, and after each
 
     def draw_sample(self, fraction: float, seed: int) -> Total:
-        draws = [uniform_draws(seed, *stretch) < fraction for stretch in self._stretches]
+        draws = [uniform_draws(seed, *rows) < fraction for rows in self._row_ranges]
         is_drawn = np.concatenate([np.empty(0, bool), *draws])
         sides = (np.flatnonzero(side).astype(np.uint32) for side in (is_drawn, ~is_drawn))
         return self._scores.use_sample(*sides)
@@ -83,12 +84,12 @@ class Shard:
         return self._scores.validate(by_output)
 
     def totals(self, n_rounds: int) -> Floats:
-        """Of the targets, and of the predictions after so many rounds, over all rows."""
+        """The totals of the targets, and of the predictions after `n_rounds` rounds."""
         totals = self._total(self._scores.train.y), self._predicted[n_rounds]
         return np.array(totals)
 
     def measure(self) -> Floats:
-        """For each output, in the rows in bag."""
+        """The sizes of the in-bag gradients of each output, which set the fixed-point scale."""
         rows = self._scores.in_bag
         return np.array(
             [

@@ -7,9 +7,9 @@ import numpy as np
 
 from .._core.types import Floats
 
-Stretch = tuple[int, int]  # of row numbers, without the end
-# Values that add up to the sum of a stretch, or to a part of it, with shape (n_sums, any).
-Fragment = tuple[Stretch, Floats]
+RowRange = tuple[int, int]  # of row numbers, without the end
+# Values that add up to the sum of a range of rows, or to a part of it, with shape (n_sums, any).
+Fragment = tuple[RowRange, Floats]
 
 # NumPy halves an array until it has this many values or fewer, and then adds them in lanes.
 UNDIVIDED_ROWS = 128
@@ -18,34 +18,34 @@ LANES = 8
 BUFFER_ROWS = 8192
 
 
-def fragments(values: Floats, first_row: int, stretch: Stretch) -> Iterator[Fragment]:
-    """What the rows from `first_row` on give to a pairwise sum over the stretch.
+def fragments(values: Floats, first_row: int, row_range: RowRange) -> Iterator[Fragment]:
+    """What the rows from `first_row` on give to a pairwise sum over the range.
 
     The order of adding depends on the row numbers alone. It is NumPy's, so that a mean has the
     bits that it has in a local fit.
     """
-    start, end = stretch
+    start, end = row_range
     own = values[:, max(start - first_row, 0) : max(end - first_row, 0)]
     if own.shape[1] == 0:
         return
     if own.shape[1] == end - start <= BUFFER_ROWS:
-        yield stretch, own.sum(axis=1, keepdims=True)
+        yield row_range, own.sum(axis=1, keepdims=True)
     elif end - start <= UNDIVIDED_ROWS:
-        yield stretch, own.copy()
+        yield row_range, own.copy()
     else:
-        for half in _halves(stretch):
+        for half in _halves(row_range):
             yield from fragments(values, first_row, half)
 
 
 def add_fragments(in_row_order: Iterable[Fragment], n_rows: int) -> Floats:
-    by_stretch: dict[Stretch, list[Floats]] = {}
-    for stretch, values in in_row_order:
-        by_stretch.setdefault(stretch, []).append(values)
+    by_range: dict[RowRange, list[Floats]] = {}
+    for row_range, values in in_row_order:
+        by_range.setdefault(row_range, []).append(values)
 
-    def total(stretch: Stretch) -> Floats:
-        if stretch in by_stretch:
-            return np.hstack(by_stretch[stretch]).sum(axis=1)
-        left, right = _halves(stretch)
+    def total(row_range: RowRange) -> Floats:
+        if row_range in by_range:
+            return np.hstack(by_range[row_range]).sum(axis=1)
+        left, right = _halves(row_range)
         return total(left) + total(right)
 
     return total((0, n_rows))
@@ -66,7 +66,7 @@ def weights_on_grid(weights: Floats, n_rows: int) -> Floats:
     return np.maximum(on_grid(weights, step), step)
 
 
-def _halves(stretch: Stretch) -> tuple[Stretch, Stretch]:
-    start, end = stretch
+def _halves(row_range: RowRange) -> tuple[RowRange, RowRange]:
+    start, end = row_range
     middle = start + (end - start) // 2 // LANES * LANES
     return (start, middle), (middle, end)

@@ -1,7 +1,7 @@
-"""Target encoding from sums by level and fold.
+"""Target encoding from sums by category and fold.
 
-As in a local fit, a training row gets its level's mean over the other folds, so that no tree sees
-the row's own target.
+As in a local fit, a training row gets its category's mean over the other folds, so that no tree
+sees the row's own target.
 """
 
 from functools import cache
@@ -39,11 +39,11 @@ def derive_features(
     data: DistributedDataset, like: DistributedSignature, seed: int
 ) -> tuple[Features, list[ByCell]]:
     n_codes = like.schema.n_codes
-    sums = cache(lambda: LevelSums(data, bool(like.classes_by_output), seed))
+    sums = cache(lambda: CategorySums(data, bool(like.classes_by_output), seed))
 
     def encode(j: int) -> list[Encoded]:
         by_cell = data.add_exact(sums().by_cell, j, n_codes[j])
-        is_id, is_native = next(iter(data.collect(_findings, j).values()))
+        is_id, is_native = next(iter(data.collect(_column_role, j).values()))
         return _describe(by_cell, like.schema.encodings[j], is_id, is_native)
 
     return encode_columns(like.schema, encode)
@@ -60,11 +60,11 @@ def derived_values(chunk: Chunk, by_cell: list[ByCell], seed: int) -> list[Float
     ]
 
 
-class LevelSums:
-    """What the workers must agree on for their sums to be exact."""
+class CategorySums:
+    """Sums targets by category and fold, rounded to a common grid so that they add exactly."""
 
     def __init__(self, data: DistributedDataset, has_classes: bool, seed: int) -> None:
-        self._n_rows, self._key, self._class_codes = data.n_rows, seed, None
+        self._n_rows, self._seed, self._class_codes = data.n_rows, seed, None
         if has_classes:
             self._class_codes = class_codes(data.add_exact(count_kinds))
         self._means = weighted_means(data, self._targets)[:, None]
@@ -73,7 +73,7 @@ class LevelSums:
 
     def by_cell(self, chunk: Chunk, column: int, n_codes: int) -> Floats:
         """The rows, the weight and each weighted, centred target, with a row for each."""
-        cells, weight = _cells(chunk, column, _folds(chunk, self._key)), weights_of(chunk.rows)
+        cells, weight = _cells(chunk, column, _folds(chunk, self._seed)), weights_of(chunk.rows)
         targets = map(on_grid, (self._targets(chunk.rows) - self._means) * weight, self._steps)
         amounts = [None, weights_on_grid(weight, self._n_rows), *targets]
         return np.array([np.bincount(cells, amount, n_codes * N_FOLDS) for amount in amounts])
@@ -102,7 +102,7 @@ def _describe(sums: Floats, encoding: Encoding, is_id: bool, is_native: bool) ->
     ]
 
 
-def _findings(chunk: Chunk, column: int) -> tuple[bool, bool]:
+def _column_role(chunk: Chunk, column: int) -> tuple[bool, bool]:
     """Whether a column is an identifier, and whether it gets native splits. All chunks agree."""
     data = chunk.rows
     return data.related.is_id_column(column), column in native_columns(data, STRONG_EFFECT)
@@ -114,7 +114,7 @@ def _folds(chunk: Chunk, seed: int) -> Ints:
 
 
 def _cells(chunk: Chunk, column: int, fold: Ints) -> Ints:
-    """A cell holds the rows of one level in one fold."""
+    """A cell holds the rows of one category in one fold."""
     return chunk.rows.table.vectors[column].astype(np.intp) * N_FOLDS + fold
 
 

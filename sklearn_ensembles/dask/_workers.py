@@ -15,7 +15,7 @@ from distributed.protocol.pickle import dumps, loads
 
 from .._runtime.environment import count_threads
 from ._keep_alive import keep_alive, wait_until_ended
-from ._relay import PATIENCE_SECONDS, Call, NoAnswerError, Peer, Question, Relay, children_of
+from ._relay import PATIENCE_SECONDS, Call, NoAnswerError, Peer, Relay, Request, children_of
 
 Result = TypeVar("Result")
 # All that one worker keeps for the fit, by name: its "n_threads", and a list of chunks per table.
@@ -87,7 +87,7 @@ class Workers:
 
     @property
     def most_results_held(self) -> int:
-        """By one worker during `reduce`: the first has its own, and one from each child."""
+        """The most results on one worker during `reduce`: its own, and one from each child."""
         return 1 + len(children_of(0, len(self)))
 
     def reduce(
@@ -101,7 +101,7 @@ class Workers:
         The grouping depends on the number of workers, so `combine` must not round.
         """
         calls, self._posted = [*self._posted, Call(function, arguments)], []
-        message = dumps(Question(calls, combine))
+        message = dumps(Request(calls, combine))
         self._check_workers()
         with self._watching_for_losses():
             with ctrl_c_delayed():
@@ -113,12 +113,12 @@ class Workers:
             raise reply.error
         return reply.result
 
-    def ask(self, function: Callable[..., Result], *arguments: Any) -> list[Result]:
+    def gather(self, function: Callable[..., Result], *arguments: Any) -> list[Result]:
         """Each worker's own result. They all reach the client, so large ones need `reduce`."""
         return self.reduce(operator.add, _in_list, function, *arguments)
 
     def post(self, function: Callable[..., object], *arguments: Any) -> None:
-        """Like `ask`, but it waits to travel with the next question."""
+        """Queue a call that has no result. It is sent with the next request."""
         self._posted.append(Call(function, arguments))
 
     def take_over(self, tables: Mapping[str, Sequence[Any]]) -> None:
@@ -131,7 +131,9 @@ class Workers:
             try:
                 homes = self._locate(had_workers=True)
             except CancelledError as error:
-                raise WorkerLostError("A worker was lost with the only copy of rows.") from error
+                raise WorkerLostError(
+                    "A worker was lost with the only copy of some rows."
+                ) from error
         # From here on only the actors hold the raw rows, and they drop them once binned.
         while self._partitions:
             self._partitions.pop().release()
@@ -142,7 +144,7 @@ class Workers:
         self._stop_actors()
 
     def _locate(self, had_workers: bool) -> list[str]:
-        """The worker of each partition. So far Dask makes up for a lost one, if another is left."""
+        """The worker of each partition. Until actors start, Dask can replace a lost worker."""
         partitions = self._partitions
         while True:
             has_workers = bool(self._client.nthreads())
@@ -177,7 +179,7 @@ class Workers:
             by_worker.setdefault(worker, []).append(i)
         for worker in by_worker:
             self._keep_busy(worker)
-        holders: dict[int, Future] = {}
+        started: dict[int, Future] = {}
         peers: dict[int, Peer] = {}
         try:
             with self._watching_for_losses():
@@ -186,9 +188,9 @@ class Workers:
                     children = [peers[child] for child in children_of(rank, len(by_worker))]
                     labels = names, [places[i] for i in own], self._threads_of(worker), children
                     rows = [self._partitions[i] for i in own]
-                    holders[rank] = self._start_holder(worker, Envelope(labels), rows)
-                    peers[rank] = Peer(worker, holders[rank].key)
-                self._actors = [self._wait_for(holders[rank].result) for rank in sorted(holders)]
+                    started[rank] = self._start_actor(worker, Envelope(labels), rows)
+                    peers[rank] = Peer(worker, started[rank].key)
+                self._actors = [self._wait_for(started[rank].result) for rank in sorted(started)]
         except Exception:
             if self._staying_workers().issuperset(homes):
                 raise
@@ -209,20 +211,20 @@ class Workers:
         self._keep_alive_keys[worker] = task.key
 
     def _threads_of(self, worker: str) -> int:
-        """n_jobs of None and -1 mean those that it was given, -2 all but one, and so on."""
+        """n_jobs of None and -1 mean all of the worker's threads, -2 all but one, and so on."""
         if self._n_jobs is not None and self._n_jobs > 0:
             return self._n_jobs
         return max(1, self._client.nthreads([worker]).get(worker, 1) + 1 + (self._n_jobs or -1))
 
-    def _start_holder(self, worker: str, labels: Envelope, partitions: list[Future]) -> Future:
+    def _start_actor(self, worker: str, labels: Envelope, partitions: list[Future]) -> Future:
         # Dask would start a lost actor afresh. It cannot if that depends on scattered data.
         anchor = self._client.scatter(0, workers=[worker], hash=False, timeout=PAUSE_SECONDS)
-        holder = self._client.submit(
+        actor = self._client.submit(
             Actor, anchor, labels, partitions, actor=True, workers=[worker], pure=False
         )
-        self._futures += [anchor, holder]
-        self._vital += [(worker, anchor), (worker, holder)]
-        return holder
+        self._futures += [anchor, actor]
+        self._vital += [(worker, anchor), (worker, actor)]
+        return actor
 
     def _wait_for(self, result: Callable[..., Result]) -> Result:
         while True:
@@ -272,7 +274,7 @@ def workers_for(
 
 @contextmanager
 def ctrl_c_delayed() -> Iterator[None]:
-    """Until the block ends, which must be soon. It could leave a call to Dask half made."""
+    """Delay Ctrl-C to the end of a short block, where it could break a call to Dask."""
     is_main = threading.current_thread() is threading.main_thread()
     if not is_main or signal.getsignal(signal.SIGINT) is None:  # then it is not ours to handle
         yield

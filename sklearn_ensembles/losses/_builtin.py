@@ -18,9 +18,9 @@ from ._objective import CompiledObjective, Leaves, Objective, Rows
 from ._ranking import GradeLoss
 from ._survival import Cox
 
-# A Newton step divides by the hessian, which vanishes where the model is sure.
+# A Newton step divides by the hessian, which vanishes where the model is confident.
 MAX_LOG_ODDS_STEP = 10.0
-# `Centre` turns linear at twice the upper quartile of the errors, in a sample of so many rows.
+# `Centre` turns linear at twice the upper quartile of the errors, in a sample of this many rows.
 CENTRE_SAMPLE_ROWS = 500
 
 
@@ -42,8 +42,9 @@ class Logistic(CompiledObjective):
     def check_targets(self, y: Floats, name: str) -> None:
         if (outside := y[(y < 0) | (y > 1)]).size:
             raise ValueError(
-                f"loss='log_loss' needs {name} to be shares from 0 to 1, but it holds "
-                f"{outside[0]:g}. Divide counts by their totals, and pass those as sample_weight."
+                f"loss='log_loss' needs {name} to be proportions from 0 to 1, but it holds "
+                f"{outside[0]:g}. Divide counts by their totals, and pass the totals as "
+                "sample_weight."
             )
 
     def draw_direction(self, seed: int, n_scores: int) -> Floats:
@@ -113,7 +114,7 @@ class Squared(CompiledObjective):
 
 
 class Pinball(CompiledObjective):
-    """With a raw score for each of its levels."""
+    """The pinball loss, with a raw score for each quantile level."""
 
     kernel = Kernel.PINBALL
     needs_line_search = True
@@ -148,7 +149,7 @@ class Quantile(Pinball):
         return cls(parameters["alpha"])
 
     def calibration(self, rows: Rows) -> Floats:
-        """So that each quantile covers its level. An output without rows stays as it is."""
+        """The shift that makes each quantile cover its level; 0 for an output without rows."""
         return np.hstack(
             [
                 self.residual_quantiles(own) if own.y.size else np.zeros(len(own.raw))
@@ -212,14 +213,16 @@ class Huber(Pinball):
     @classmethod
     def of(cls, parameters: Mapping[str, Any], n_classes: int) -> Objective:
         if np.ndim(parameters["alpha"]):
-            raise ValueError("loss='huber' needs alpha to be one number. A list is for 'quantile'.")
+            raise ValueError(
+                "loss='huber' needs alpha to be one number. Only loss='quantile' takes a list."
+            )
         return cls(parameters["alpha"])
 
     def evaluate(
         self, rows: Rows, losses: Floats, gradient_pairs: Floats | None, n_threads: int
     ) -> None:
         if gradient_pairs is None:
-            # A shrinking delta would pass for progress, so held-out rows get the absolute error.
+            # A shrinking delta would pass for progress, so validation rows get the absolute error.
             super().evaluate(rows, losses, None, n_threads)
             losses *= 2
         else:
@@ -261,7 +264,7 @@ class Tweedie(CompiledObjective):
         return cls(name, {"poisson": 1.0, "gamma": 2.0}.get(name, parameters["power"]))
 
     def calibration(self, rows: Rows) -> Floats:
-        """So that the predictions add up to the targets. Small leaves alone fall short of that."""
+        """The shift that makes the predictions add up to the targets, which boosting misses."""
         return np.log(
             [
                 np.average(y[0], weights=weight)
@@ -279,7 +282,7 @@ class Tweedie(CompiledObjective):
         if least < 0 or (needs_positive and least == 0) or not (y > 0).any(axis=1).all():
             need = "positive" if needs_positive else "non-negative and not all zero"
             raise ValueError(
-                f"loss={self.name!r} needs {name} to be {need}, but its least value is "
+                f"loss={self.name!r} needs {name} to be {need}, but its minimum is "
                 f"{least:g}. Choose another loss, or drop those rows."
             )
 
@@ -307,12 +310,12 @@ REGRESSION_LOSSES: dict[str, type[Objective]] = {
     "tweedie": Tweedie,
     "log_loss": Logistic,
 }
-# Of the estimators that have no `loss` parameter.
+# The losses of the estimators that have no `loss` parameter.
 FIXED_LOSSES: dict[str, type[Objective]] = {"cox": Cox, "ranking": GradeLoss}
 
 
 def objective_class(loss: Any) -> type[Objective]:
-    """For what a `loss` parameter can do, before any fit. Any other value counts as a `Loss`."""
+    """The class behind a `loss` parameter. Anything but a built-in name counts as a `Loss`."""
     built_in = CLASSIFICATION_LOSSES | REGRESSION_LOSSES | FIXED_LOSSES
     return built_in.get(loss, CustomObjective) if isinstance(loss, str) else CustomObjective
 

@@ -20,7 +20,7 @@ BASELINE_SWEEPS = 5
 class CustomObjective(Objective):
     """`default` supplies the link and the step limit that the user's loss leaves out."""
 
-    needs_line_search = True  # unless it has a hessian, and even then for a guard
+    needs_line_search = True  # with a hessian, only for the steps that overshoot
 
     def __init__(self, loss: Loss, default: Objective) -> None:
         self.loss, self.link = loss, CustomLink(loss) if has_own_link(loss) else default.link
@@ -40,14 +40,15 @@ class CustomObjective(Objective):
             return
         if np.isnan(losses).any():
             raise ValueError(
-                f"{type(self.loss).__name__}.loss is not finite for some rows. Mend it."
+                f"{type(self.loss).__name__}.loss is not finite for some rows. Check it for "
+                "overflow, and for targets on which it is not defined."
             )
         gradient_pairs[..., 0] = _call(self.loss, "gradient", rows.y, rows.raw) * weight
         hessian = 1.0 if self.needs_line_search else _call(self.loss, "hessian", rows.y, rows.raw)
         if np.min(hessian) < 0:
             raise ValueError(
                 f"The hessian of {type(self.loss).__name__} is negative for some rows. Remove "
-                "that method, and a line search will set the steps."
+                "that method, and a line search will set the leaf values."
             )
         gradient_pairs[..., 1] = hessian * weight
 
@@ -121,7 +122,10 @@ class CustomLink(Link, saved_as="custom"):
 
     def to_raw(self, prediction: Floats) -> Floats:
         if type(self.loss).link is Loss.link:
-            raise ValueError(f"init needs {type(self.loss).__name__} to have a link method.")
+            raise ValueError(
+                f"init needs {type(self.loss).__name__} to have a link method. Define link as the "
+                "inverse of inverse_link, or set init=None."
+            )
         return _call(self.loss, "link", prediction)
 
 

@@ -15,10 +15,10 @@ LEAST_PROBABILITY = 1e-9
 
 @dataclass(frozen=True, eq=False)
 class Link(Record, saved_as="identity"):
-    """This one leaves raw scores as they are."""
+    """The identity link, and the base class of the others."""
 
     has_probabilities: ClassVar[bool] = True
-    needs_positive: ClassVar[bool] = False  # predictions
+    needs_positive: ClassVar[bool] = False  # whether predictions are always positive
 
     def to_prediction(self, raw: Floats) -> Floats:
         """A row per output, per class, or for the second of two classes."""
@@ -28,19 +28,19 @@ class Link(Record, saved_as="identity"):
         return prediction
 
     def predictions(self, raw: Floats) -> Floats:
-        """Of a regression, in the shape that users get."""
+        """The predictions of a regressor, in the shape that users get."""
         return rows_first(self.to_prediction(raw))
 
     def score_names(self, n_scores: int) -> list[str]:
-        """Of a regression."""
+        """A name for each raw score of a regressor."""
         return [f"y{i}" for i in range(n_scores)]
 
     def score_order(self, raw: Floats) -> Ints | None:
-        """For each prediction of each row, the raw score behind it. None if that is its own."""
+        """The index of the raw score behind each prediction, or None if they are in order."""
         return None
 
     def count_scores(self, n_predictions: int) -> int:
-        """The raw scores behind so many rows of `to_prediction`."""
+        """The number of raw scores that `to_raw` makes of this many predictions per row."""
         return n_predictions
 
     def probabilities(self, raw: Floats, output: int) -> Floats:
@@ -54,7 +54,7 @@ class Link(Record, saved_as="identity"):
         return self.probabilities(raw, output).argmax(axis=1)
 
     def decision(self, raw: Floats, n_stages: int) -> Floats:
-        """`decision_function` after so many stages."""
+        """`decision_function` after `n_stages` stages."""
         return rows_first(raw)
 
     def decision_scale(self, n_classes: int) -> tuple[float, float]:
@@ -106,14 +106,14 @@ class HazardLink(Link, saved_as="hazard"):
     log_cumulative_hazard: Floats = field(default_factory=lambda: np.empty(0))  # at a score of 0
 
     def survival(self, raw: Floats, times: Floats) -> Floats:
-        """The chance to outlast each time, with shape (n_rows, n_times)."""
+        """The probability of surviving past each time, with shape (n_rows, n_times)."""
         steps = np.append(-np.inf, self.log_cumulative_hazard)
         with np.errstate(over="ignore"):
             return np.exp(-np.exp(raw.T + steps[self.times.searchsorted(times, "right")]))
 
     def check(self) -> None:
         is_sound = self.times.ndim == 1 and self.times.shape == self.log_cumulative_hazard.shape
-        require(is_sound, "its baseline hazard does not suit its times")
+        require(is_sound, "its baseline hazard does not match its event times")
 
 
 class LogLink(Link, saved_as="log"):
@@ -169,7 +169,7 @@ class MarginLink(Link, saved_as="margin"):
 class FractionLink(Link, saved_as="fractions"):
     """For the mean of the members' class fractions p, recalibrated as (p + e) ** w if at all."""
 
-    decimals: int | None = None  # they are rounded, so that a tie is one
+    decimals: int | None = None  # they are rounded, so that ties are exact
     calibration: Floats | None = None  # e and w per output
 
     def to_prediction(self, raw: Floats) -> Floats:

@@ -29,7 +29,7 @@ class Rows(NamedTuple):
         return self.target_of(score) - self.raw[score]
 
     def by_output(self) -> list["Rows"]:
-        """For each, the rows that have it."""
+        """For each output, the rows whose target is not missing."""
         if len(self.y) == 1:
             return [self]
         outputs = zip(self.y, np.split(self.raw, len(self.y)), ~np.isnan(self.y), strict=True)
@@ -62,7 +62,7 @@ class Leaves(NamedTuple):
 
 
 class Objective(ABC):
-    """It says what it needs and what it can do, so that nothing asks for its name or type."""
+    """A loss. Its attributes say what it needs and supports, so no caller checks its type."""
 
     link: Link = Link()  # which also says how many raw scores a row has
     side_columns: tuple[str, ...] = ()  # of the dataset, which `evaluate` then gets
@@ -86,7 +86,7 @@ class Objective(ABC):
         return cls()
 
     def for_rows(self, rows: Rows) -> Self:
-        """A copy for these rows alone, which may keep what it works out about them."""
+        """A copy for these rows alone, which may cache things such as their sort order."""
         return copy(self)
 
     def draw_sample(self, n_rows: int, fraction: float, seed: int) -> tuple[Ints, Ints]:
@@ -99,7 +99,7 @@ class Objective(ABC):
     ) -> None:
         """Write each row's weighted loss, and its weighted (gradient, hessian) per raw score.
 
-        Held-out rows come without `gradient_pairs`.
+        Validation rows come without `gradient_pairs`.
         """
 
     @abstractmethod
@@ -107,7 +107,7 @@ class Objective(ABC):
         """The best constant of each raw score."""
 
     def gradients(self, rows: Rows) -> tuple[Floats, Floats]:
-        """And the hessians."""
+        """The gradients and the hessians, each with the shape of the raw scores."""
         pairs = np.empty((*rows.raw.shape, 2))
         self.evaluate(rows, np.empty(rows.raw.shape[1]), pairs, 1)
         return pairs[..., 0], pairs[..., 1]
@@ -137,11 +137,11 @@ class Objective(ABC):
         return shift
 
     def calibration(self, rows: Rows) -> Floats:
-        """What to add to each raw score, so that the predictions are what they claim to be."""
+        """What to add to each raw score, so that totals or quantile coverage come out right."""
         raise NotImplementedError
 
     def fitted_link(self, rows: Rows) -> Link:
-        """With what it must learn from the raw scores of the finished model."""
+        """The link, with any parameters estimated from the finished model's raw scores."""
         raise NotImplementedError
 
     def hessian_units(self, y: Floats, weight: Floats | None) -> Floats:
@@ -149,11 +149,11 @@ class Objective(ABC):
         return np.ones(len(y))
 
     def draw_direction(self, seed: int, n_scores: int) -> Floats:
-        """Among the raw scores and of length 1, for a shared tree to grow along."""
+        """A random unit vector over the raw scores, along which a shared tree is grown."""
         raise NotImplementedError
 
     def line_search(self, rows: Rows, leaves: Leaves) -> Floats:
-        """The best step of each leaf, for objectives that need it."""
+        """The best value of each leaf, for objectives that need a line search."""
         raise NotImplementedError
 
     def guarded(self, rows: Rows, leaves: Leaves, steps: Floats, learning_rate: float) -> Floats:

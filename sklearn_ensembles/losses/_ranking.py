@@ -28,8 +28,8 @@ class Queries(NamedTuple):
     def total(self, values: Floats) -> Floats:
         return sum_by(self.of_row, values)
 
-    def shares(self, values: Floats) -> Floats:
-        """Each row's, of its query's total. They are 0 if that is."""
+    def fractions(self, values: Floats) -> Floats:
+        """Each value as a fraction of its query's total, or 0 if the total is 0."""
         return values / np.maximum(self.total(values), 1e-300)[self.of_row]
 
     def dcg(self, gain: Floats, scores: Floats) -> Floats:
@@ -37,7 +37,7 @@ class Queries(NamedTuple):
 
 
 class GradeLoss(Objective):
-    """Least squares on the relevance, where each query has a level of its own."""
+    """Least squares on the relevance, with a free intercept for each query."""
 
     name = "squared_error"
     side_columns = ("queries",)
@@ -51,11 +51,11 @@ class GradeLoss(Objective):
         # Then the hessians have mean 1, which the default penalty expects.
         query_weight *= len(weight) / (query_weight.sum() or 1)
         own._queries = queries
-        own._loss = QueryLoss(*queries[1:], query_weight, queries.shares(weight), *columns)
+        own._loss = QueryLoss(*queries[1:], query_weight, queries.fractions(weight), *columns)
         return own
 
     def draw_sample(self, n_rows: int, fraction: float, seed: int) -> tuple[Ints, Ints]:
-        """Of whole queries."""
+        """Draws whole queries."""
         is_drawn = np.zeros(len(self._queries.sizes), bool)
         is_drawn[sample_rows(len(is_drawn), fraction, seed)[0]] = True
         rows, in_bag = np.arange(n_rows, dtype=np.uint32), is_drawn[self._queries.of_row]
@@ -84,8 +84,8 @@ class ClickLoss(GradeLoss):
     def _prepare(self, queries: Queries, relevance: Floats, weight: Floats) -> list[Floats]:
         """As in the NDCG, a row counts by its gain over the best that its query allows."""
         gain = gains_of(relevance)
-        chance = queries.shares(weight * gain)
-        target = np.log(np.where(chance > 0, chance / queries.shares(weight), 1))
+        chance = queries.fractions(weight * gain)
+        target = np.log(np.where(chance > 0, chance / queries.fractions(weight), 1))
         best = np.maximum(queries.dcg(gain, gain), 1e-300)
         return [queries.total(weight * gain) / best, target, chance]
 
@@ -102,7 +102,7 @@ def gains_of(relevance: Floats) -> Floats:
 
 
 def mean_ndcg(relevance: Floats, scores: Floats, labels: Ints, weight: Floats | None) -> float:
-    """Over the queries that have a relevant row and another. Each weighs its rows' mean weight."""
+    """The mean over queries with two or more rows and a relevant one, by their mean weight."""
     if weight is not None:
         rows = weight > 0
         relevance, scores, labels = relevance[rows], scores[rows], labels[rows]
@@ -111,8 +111,8 @@ def mean_ndcg(relevance: Floats, scores: Floats, labels: Ints, weight: Floats | 
     best = queries.dcg(gain, gain)
     if not (counts := (best > 0) & (queries.sizes > 1)).any():
         raise ValueError(
-            "The NDCG needs a query that has a relevant row and another row, and groups has none. "
-            "Score whole queries."
+            "The NDCG needs a query that has at least two rows, one of them relevant, but groups "
+            "has no such query. Pass all rows of each query."
         )
     by_query = None if weight is None else (queries.total(weight) / queries.sizes)[counts]
     return float(np.average(queries.dcg(gain, scores)[counts] / best[counts], weights=by_query))

@@ -73,13 +73,13 @@ class Cox(Objective):
     def check_targets(self, y: Floats, name: str) -> None:
         if not y.any():
             raise ValueError(
-                f"{name} has no events, among the rows of positive weight. Its first column must "
+                f"{name} has no events among the rows of positive weight. Its first column must "
                 "be true where the event happened, and false where the row is censored."
             )
 
 
 def concordance(is_event: Bools, time: Floats, risk: Floats, weight: Floats | None) -> float:
-    """Harrell's. A pair weighs the product of its rows' weights."""
+    """Harrell's concordance index. A pair's weight is the product of its rows' weights."""
     _, period, _, weight = Periods.of(is_event, time, weight)
     order, rank = np.lexsort([is_event, -period]), np.unique_inverse(risk)[1]
     concordant, comparable = count_concordant(
@@ -87,7 +87,7 @@ def concordance(is_event: Bools, time: Floats, risk: Floats, weight: Floats | No
     )
     if comparable == 0:
         raise ValueError(
-            "The concordance needs an event that another row outlasts, and y has none. Score more "
-            "rows."
+            "The concordance needs an event that happens while another row is still at risk, but "
+            "y has no such event. Score more rows."
         )
     return concordant / comparable

@@ -133,7 +133,7 @@ def test_shares_fit_like_the_trials_behind_them(rng):
     outcomes = np.concatenate([np.arange(n) < k for n, k in zip(trials, hits, strict=True)])
     classifier = GradientBoostingClassifier(**settings).fit(X.repeat(trials, axis=0), outcomes)
     assert_allclose(shares.predict(X), classifier.predict_proba(X)[:, 1], atol=1e-6)
-    with pytest.raises(ValueError, match="shares from 0 to 1"):
+    with pytest.raises(ValueError, match="proportions from 0 to 1"):
         shares.fit(X, hits)
 
 

@@ -100,7 +100,7 @@ def test_labels_work_in_a_search_and_with_a_scorer(rng):
     [
         ({}, 2, "must hold 0 and 1"),
         ({"class_weight": "balanced"}, 1, "one label per row"),
-        ({"init": DummyClassifier()}, 1, "one label per row"),
+        ({"init": DummyClassifier()}, 1, "not supported for multilabel"),
     ],
 )
 def test_what_is_not_for_labels_is_refused(parameters, factor, message, rng):

@@ -64,8 +64,8 @@ def test_a_score_that_stays_at_zero_at_first_does_not_end_the_fit(rare):
     ("scoring", "message"),
     [
         ("auc", "scoring"),
-        (lambda model, X, y: np.nan, "NaN for the held-out rows"),
-        (lambda model, X, y: model.predict(X[:5]).sum(), "only the very X"),
+        (lambda model, X, y: np.nan, "NaN for the validation rows"),
+        (lambda model, X, y: model.predict(X[:5]).sum(), "the X that it receives, unchanged"),
     ],
 )
 def test_a_scorer_that_cannot_work_is_refused(scoring, message, coarse):

@@ -110,7 +110,7 @@ def test_the_default_fit_shows_each_candidate_and_then_the_best_round(capsys):
     model = GradientBoostingRegressor(verbose=1, random_state=0).fit(X, QUANTITY)
     *trials, last = (line.split("\r")[-1] for line in capsys.readouterr().err.split("\n")[:-1])
     for line, candidate in zip(trials, model.candidates_, strict=True):
-        assert re.match(f"Candidate .*held-out loss {candidate['held_out_loss']:.5g}", line)
+        assert re.match(f"Candidate .*validation loss {candidate['held_out_loss']:.5g}", line)
     assert last.startswith("Boosting 6 folds")
     curve = model.validation_score_
-    assert f"best at {curve.argmin() + 1}, held-out loss {curve[-1]:.5g}" in last
+    assert f"best at {curve.argmin() + 1}, validation loss {curve[-1]:.5g}" in last

@@ -318,7 +318,7 @@ class Squared(Loss):
         (Regressor(init=DummyRegressor()), "an estimator as init"),
         (Regressor(offset_column=0), "offset_column"),
         (Classifier(scoring="roc_auc"), "scoring"),
-        (Classifier(), "several labels"),
+        (Classifier(), "multilabel targets"),
         (Regressor(cv=3), "cv"),
         (Regressor(category_pairs=True), "category_pairs"),
         (Regressor(ccp_alpha=0.1), "ccp_alpha"),
@@ -327,7 +327,7 @@ class Squared(Loss):
     ],
 )
 def test_what_cannot_be_distributed_is_refused_by_name(model, name):
-    target = da.from_array(NUMBERS > 1 if name == "several labels" else y.values > 1)
+    target = da.from_array(NUMBERS > 1 if name == "multilabel targets" else y.values > 1)
     with pytest.raises(ValueError, match=f"does not support {name}"):
         model.fit(da.from_array(NUMBERS), target, groups=target if name == "groups" else None)
 
@@ -348,7 +348,7 @@ def test_bad_input_is_named(client):
         Regressor(loss="poisson").fit(rows, target)
     with pytest.raises(ValueError, match="y_val has labels that the model was not trained on"):
         Classifier().fit(rows, target > 1, X_val=rows, y_val=target.round())
-    with pytest.raises(ValueError, match="left a round no rows"):
+    with pytest.raises(ValueError, match="drew no rows in one round"):
         Regressor(subsample=1e-12, **QUICK).fit(rows, target)
     with pytest.raises(ValueError, match="sparse chunks"):
         Regressor().fit(da.ones((9, 2)).map_blocks(sparse.csr_array, dtype=float), da.ones(9))

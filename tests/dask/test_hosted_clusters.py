@@ -67,7 +67,7 @@ def test_an_adaptive_cluster_keeps_just_the_workers_that_hold_rows(client):
     assert soon(lambda: not adapt())
 
 
-@pytest.mark.parametrize("step", ["_keep_busy", "_start_holder"])
+@pytest.mark.parametrize("step", ["_keep_busy", "_start_actor"])
 def test_a_worker_that_retires_before_its_actor_starts_costs_only_time(client, monkeypatch, step):
     go_on = getattr(Workers, step)
 

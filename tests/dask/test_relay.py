@@ -102,7 +102,7 @@ def test_two_trees_that_run_opposite_ways_keep_their_order_and_do_not_deadlock(c
     orders = [sorted(client.nthreads()), sorted(client.nthreads(), reverse=True)]
 
     def ask_often(workers):
-        return [workers.ask(lambda state: os.getpid()) for _ in range(20)]
+        return [workers.gather(lambda state: os.getpid()) for _ in range(20)]
 
     with (
         ThreadPoolExecutor(2) as pool,
@@ -134,7 +134,7 @@ def test_an_error_in_combining_arrives(client):
     with workers_for(client, one_on_each(client, sorted(client.nthreads())), None) as workers:
         with pytest.raises(ZeroDivisionError):
             workers.reduce(operator.truediv, lambda state: 0)
-        assert workers.ask(dict.get, "n_threads") == [1] * 4
+        assert workers.gather(dict.get, "n_threads") == [1] * 4
 
 
 def test_ctrl_c_frees_the_workers_that_wait_for_a_silent_one(client):
@@ -145,7 +145,7 @@ def test_ctrl_c_frees_the_workers_that_wait_for_a_silent_one(client):
             os.kill(pid, signal.SIGSTOP)
             threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
             with pytest.raises(KeyboardInterrupt):
-                workers.ask(len)
+                workers.gather(len)
         assert are_freed(client, others)
     finally:
         os.kill(pid, signal.SIGCONT)
@@ -168,7 +168,7 @@ def test_the_loss_of_any_worker_raises_and_frees_the_others(client, rank, is_dur
         if is_during_call:
             threading.Timer(0.5, os.kill, [pid, signal.SIGKILL]).start()
         with pytest.raises(WorkerLostError):
-            pool.submit(workers.ask, len).result(MOST_SECONDS)
+            pool.submit(workers.gather, len).result(MOST_SECONDS)
     assert are_freed(client, addresses[:rank] + addresses[rank + 1 :])
 
 

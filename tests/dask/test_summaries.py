@@ -1,4 +1,4 @@
-"""The sums and censuses that workers send, without a cluster."""
+"""The sums and range counts that workers send, without a cluster."""
 
 import subprocess
 import sys
@@ -42,13 +42,13 @@ def test_values_on_a_grid_add_alike_in_any_order(rng):
     assert_allclose(rounded, values, atol=1e-10)
 
 
-def cuts_by_census(values, n_parts=3, max_bins=255):
+def thresholds_by_counts(values, n_parts=3, max_bins=255):
     parts = [np.sort(part[~np.isnan(part)]) for part in np.array_split(values, n_parts)]
     starts = np.array([-np.inf])
     while starts is not None:
-        census = _binning.merge([_binning.take_census(part, starts) for part in parts], starts)
-        starts = _binning.finer_starts(census, _binning.LEAST_RANGES)
-    return _binning.thresholds_of(census, len(values), max_bins, _binning.LEAST_RANGES)
+        counts = _binning.merge([_binning.count_ranges(part, starts) for part in parts], starts)
+        starts = _binning.finer_starts(counts, _binning.LEAST_RANGES)
+    return _binning.thresholds_of(counts, len(values), max_bins, _binning.LEAST_RANGES)
 
 
 LARGEST = np.finfo(float).max
@@ -69,21 +69,21 @@ LARGEST = np.finfo(float).max
 )
 def test_few_distinct_values_get_the_local_cuts(values):
     values = np.array(values, float)
-    assert_array_equal(cuts_by_census(values), choose_thresholds(np.sort(values), 0, 255))
+    assert_array_equal(thresholds_by_counts(values), choose_thresholds(np.sort(values), 0, 255))
 
 
 @pytest.mark.parametrize("shift", [0, 1e9])
 def test_many_values_get_even_bins_however_they_are_spread(rng, shift):
     values = np.r_[shift + rng.normal(size=400_000), 10 ** rng.uniform(-200, 200, 5000)]
-    cuts = cuts_by_census(values)
-    assert_array_equal(cuts_by_census(rng.permutation(values), n_parts=7), cuts)
+    cuts = thresholds_by_counts(values)
+    assert_array_equal(thresholds_by_counts(rng.permutation(values), n_parts=7), cuts)
     assert len(cuts) > 240
     assert np.bincount(cuts[:, 0].searchsorted(values)).max() < 1.5 * len(values) / 255
 
 
 def test_a_few_rows_that_lie_far_out_get_a_cut(rng):
     values = np.r_[rng.normal(size=1_000_000), rng.normal(50, 1, 25)]
-    assert [values[:-25].max(), values[-25:].min()] in cuts_by_census(values).tolist()
+    assert [values[:-25].max(), values[-25:].min()] in thresholds_by_counts(values).tolist()
 
 
 def test_without_dask_the_import_names_the_extra():

@@ -41,16 +41,16 @@ def of_another_version():
     [
         ((dict.get, threading.Lock()), TypeError, "pickle"),
         ((dict.get, of_another_version()()), AttributeError, "renamed"),
-        ((lambda shelf: threading.Lock(),), TypeError, "pickle"),
-        ((lambda shelf, kind: kind(), of_another_version()), AttributeError, "renamed"),
+        ((lambda state: threading.Lock(),), TypeError, "pickle"),
+        ((lambda state, kind: kind(), of_another_version()), AttributeError, "renamed"),
     ],
     ids=["unwritable order", "unreadable order", "unwritable reply", "unreadable reply"],
 )
 def test_a_message_that_cannot_travel_raises(client, order, error, message):
     with workers_for(client, {"table": [dask.delayed(int)()]}, None) as workers:
         with pytest.raises(error, match=message):
-            in_time(workers.ask, *order)
-        assert workers.ask(dict.get, "n_threads") == [1]
+            in_time(workers.gather, *order)
+        assert workers.gather(dict.get, "n_threads") == [1]
 
 
 def test_a_worker_that_retires_before_its_actor_starts_is_replaced(client, monkeypatch):
@@ -67,6 +67,6 @@ def test_a_worker_that_retires_before_its_actor_starts_is_replaced(client, monke
     try:
         in_time(workers.take_over, {"table": [dask.delayed(int)(7)]})
         assert len(client.nthreads()) == 1
-        assert workers.ask(dict.get, "table") == [[Chunk(0, 0, 7)]]
+        assert workers.gather(dict.get, "table") == [[Chunk(0, 0, 7)]]
     finally:
         workers.dismiss()
