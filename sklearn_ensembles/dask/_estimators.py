@@ -158,14 +158,18 @@ class BaseDaskBoosting(BaseGradientBoosting):
                 raise ValueError(f"{type(self).__name__} does not support {name}. {advice}")
 
     def _keep_finished_rounds(self, booster: TreeBooster | None, keep_fit: bool) -> str:
-        """After a worker is lost. Returns what the user should know."""
-        if booster is None or not booster.history:
-            return "No round was finished, so the estimator is as it was."
+        """After a worker is lost: keep only what a warm start may resume. Returns advice.
+
+        The model of an unrelated earlier fit goes, even if no round was finished to replace it.
+        """
         with self._all_or_nothing(keep_fit):
-            self._assign(booster.result(booster.history))
+            if booster is not None and booster.history:
+                self._assign(booster.result(booster.history))
+        if not self.__sklearn_is_fitted__():
+            return "No round was finished, so the estimator is not fitted. Call fit again."
         return (
-            f"The estimator has the {self.n_estimators_} rounds that were finished. To go on, set "
-            "warm_start=True and n_estimators to the rounds to have in all, and fit again."
+            f"The estimator has the {self.n_estimators_} rounds that were finished. To resume, set "
+            "warm_start=True and n_estimators to the total number of rounds, and call fit again."
         )
 
     def _predict(self, method: str, X: Any) -> Any:

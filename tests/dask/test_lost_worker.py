@@ -9,6 +9,7 @@ import dask.array as da
 import numpy as np
 import pytest
 from clusters import assert_same_model, cluster_of, count_shards, soon, spread
+from sklearn.exceptions import NotFittedError
 
 from sklearn_ensembles import GradientBoostingRegressor
 from sklearn_ensembles.dask import DaskGradientBoostingRegressor, WorkerLostError, _learner
@@ -58,20 +59,33 @@ def test_the_fit_raises_soon_and_warm_start_completes_it(client, how):
     assert_same_model(model, GradientBoostingRegressor(n_estimators=6).fit(X, y))
 
 
-def test_a_loss_before_the_first_round_leaves_the_last_model(client, monkeypatch):
+@pytest.mark.parametrize("warm_start", [False, True])
+def test_a_loss_before_the_first_round_keeps_the_last_model_only_for_a_warm_start(
+    client, monkeypatch, warm_start
+):
     # Dask could compute these partitions again, and so could start the lost actor again.
     tables = da.from_array(X, 300), da.from_array(y, 300)
     tables = [table.map_blocks(np.copy) for table in tables]
-    model, killer = DaskGradientBoostingRegressor(n_estimators=2).fit(*tables), Killer(client)
+    model, killer = DaskGradientBoostingRegressor(n_estimators=2), Killer(client)
+    model.fit(tables[0], tables[1] if warm_start else -tables[1])
     choose_all_thresholds = _learner.choose_all_thresholds
 
     def kill_and_go_on(data, *arguments):
+        monkeypatch.undo()
         assert len(data.workers) == 2
         killer.kill()
         return choose_all_thresholds(data, *arguments)
 
     monkeypatch.setattr(_learner, "choose_all_thresholds", kill_and_go_on)
-    with pytest.raises(WorkerLostError, match="No round was finished"):
-        model.set_params(n_estimators=5).fit(*tables)
+    message = "the 2 rounds that were finished" if warm_start else "No round was finished"
+    with pytest.raises(WorkerLostError, match=message):
+        model.set_params(n_estimators=3, warm_start=warm_start).fit(*tables)
     assert time.monotonic() - killer.time < MOST_SECONDS
-    assert_same_model(model, GradientBoostingRegressor(n_estimators=2).fit(X, y))
+    if warm_start:
+        assert_same_model(model, GradientBoostingRegressor(n_estimators=2).fit(X, y))
+    else:
+        with pytest.raises(NotFittedError):
+            model.predict(X)
+
+    model.set_params(warm_start=True).fit(*tables)
+    assert_same_model(model, GradientBoostingRegressor(n_estimators=3).fit(X, y))
