@@ -16,15 +16,20 @@ from .._model.tree_models import BoostedTrees
 from .._runtime.environment import require_memory
 from .._runtime.parameters import is_auto
 from ..losses._objective import Rows
-from .auto import single_model_config, unvalidated_config
+from .auto import default_splits, single_model_config, unvalidated_config
 from .booster import BoostingResult, Watcher, boost
 from .config import MemberBoostingConfig, TreeBoostingConfig
 from .folds import Folds, choose_folds, hold_out, read_cv
 from .member_booster import MemberBooster
-from .quantiles import train_quantiles
+from .quantiles import train_quantiles, with_numeric_ids_as_new
 from .scores import predicted_rows
 from .search import choose_settings, compare_candidates
 from .tree_booster import TreeBooster
+from .trial import Trial
+
+# The baseline hazard is cross-validated up to this many rows. With more, training scores lower
+# the survival curves by about a point or less, which is not worth the time of the folds.
+MOST_ROWS_TO_CROSS_VALIDATE_LINK = 20_000
 
 
 def train_trees(
@@ -38,6 +43,8 @@ def train_trees(
     if config.offset is not None:
         data = config.offset.moved_aside(data)
         validation = validation and config.offset.moved_aside(validation)
+    if validation is None and (is_auto(config.n_estimators) or config.n_iter_no_change):
+        data = with_numeric_ids_as_new(data, config.objective.quantile_levels)
     data, splits = read_cv(config.cv, data, config.seed)
     if is_auto(config.n_estimators) and validation is None and config.n_iter_no_change is None:
         data = data.with_related_rows()
@@ -131,7 +138,6 @@ def _train_by_search(
     trial, candidates = choose_settings(given, data, splits, watcher)
     result = replace(trial.finish(splits, are_folds, watcher), candidates=candidates)
     if objective.fits_link and are_folds and len(trial.held_out_rows()) == len(data):
-        # Training scores are too sure of themselves, which lowers survival curves by some points.
         return _with_fitted_link(result, trial.held_out)
     return _calibrated(result, trial.data, trial.held_out)
 
@@ -144,7 +150,27 @@ def _calibrated(
         return result.shifted(objective.calibration(predicted_rows(result, data)))
     if objective.calibrates_on == "held_out" and held_out is not None:
         return result.shifted(objective.calibration(held_out()))
-    return _with_fitted_link(result, partial(predicted_rows, result, data))
+    return _with_fitted_link(result, partial(_rows_for_link, result, data))
+
+
+def _rows_for_link(result: BoostingResult, data: Dataset) -> Rows:
+    """All rows, with out-of-fold scores from models that have the result's settings and rounds.
+
+    Training scores are overfitted, which lowers the survival curves of a small table by up to ten
+    points. A validation set alone has too few events for a baseline hazard.
+    """
+    config, n_rounds = result.config, result.model.n_stages
+    assert isinstance(config, TreeBoostingConfig)
+    is_warm_start = len(result.history) < n_rounds  # folds could not repeat the earlier rounds
+    if is_warm_start or len(data) > MOST_ROWS_TO_CROSS_VALIDATE_LINK:
+        return predicted_rows(result, data)
+    data = data.with_related_rows()
+    if not (splits := default_splits(data, config.seed)):
+        return predicted_rows(result, data)
+    # `data` has the model's pair columns already.
+    trial = Trial(replace(config, category_pairs=False), data, len(splits))
+    trial.run_rounds(splits, n_rounds)
+    return trial.held_out()
 
 
 def _with_fitted_link(result: BoostingResult, rows: Callable[[], Rows]) -> BoostingResult:

@@ -20,6 +20,7 @@ from .._data.constraints import resolve_rows
 from .._data.dataset import Dataset
 from .._data.held_out import Split
 from .._data.offset import offset_of, with_offset
+from .._data.relations import MOST_NEW_ID_FRACTION
 from .._model.tree_models import BoostedTrees
 from .._model.tree_sum import TreeSum
 from .._runtime.parameters import is_auto
@@ -89,6 +90,22 @@ def train_quantiles(
         lambda history: joined(spread.average(history)),
     )
     return joined(spread.average(spread.history).shifted(objective.calibration(spread.held_out())))
+
+
+def with_numeric_ids_as_new(data: Dataset, levels: Floats | None) -> Dataset:
+    """For a band: validate only on new ids, if the identifier that was found is a number.
+
+    Trees cannot tell a new number from a known one, so both get the same band. If known ids were
+    validated on too, the trees would memorise them, and the band would be far too narrow for new
+    ids. A column that is less clearly an identifier keeps some known ids. The median has no band.
+    """
+    if levels is None or (levels == 0.5).all():
+        return data
+    related = data.splitter.related
+    if related.relations is None or related.id_column is None or data.id_column is not None:
+        return data
+    fraction = related.relations.new_id_fraction / MOST_NEW_ID_FRACTION
+    return replace(data, related=related.with_new_ids(fraction))
 
 
 def _centre_config(given: TreeBoostingConfig, data: Dataset) -> TreeBoostingConfig:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import count
+from itertools import count, islice
 
 import numpy as np
 
@@ -106,6 +106,11 @@ class Trial:
             rounds, numbers, title, watcher, stopping, result_of, self.is_scored
         )
         self.history = up_to_best(self._seen, stopping, is_first=True)
+
+    def run_rounds(self, splits: list[Split], n_rounds: int) -> None:
+        """Boost the folds for exactly `n_rounds`, with no early stopping and no watcher."""
+        self.start_folds(splits)
+        self.history = list(islice(self._mean_losses(max(1, n_rounds - 1), ()), n_rounds))
 
     def finish(
         self, splits: list[Split], are_folds: bool, watcher: Watcher, is_final: bool = True

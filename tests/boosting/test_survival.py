@@ -3,7 +3,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, TimeSeriesSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from watchers import Collector
@@ -36,6 +36,25 @@ def test_risks_and_curves_are_those_of_the_process(step, is_sorted, rng):
     errors = model.predict_survival_function(new, times) - np.exp(-np.outer(hazard, times))
     assert abs(errors.mean(axis=0)).max() < 0.015
     assert abs(errors).mean() < 0.025
+
+
+@pytest.mark.parametrize("stopped_by", ["X_val", "n_iter_no_change", "cv"])
+def test_the_curves_of_a_small_table_are_not_too_low(stopped_by, rng):
+    """A baseline hazard from the overfitted training scores would lower them by 0.05 or more."""
+
+    def draw(n_rows):
+        X = rng.normal(size=(n_rows, 10))
+        hazard = 0.2 * np.exp(X[:, 0] + X[:, 1] / 2)
+        until, lost = rng.exponential(1 / hazard), rng.exponential(10, n_rows)
+        return X, np.c_[until <= lost, np.minimum(until, lost)], hazard
+
+    settings = {"n_iter_no_change": {"n_iter_no_change": 10}, "cv": {"cv": TimeSeriesSplit(3)}}
+    model, errors = cox(**settings.get(stopped_by, {})), []
+    for _ in range(10):
+        (X, y, _), (X_val, y_val, _), (new, _, hazard) = draw(400), draw(100), draw(2000)
+        model.fit(X, y, **({"X_val": X_val, "y_val": y_val} if stopped_by == "X_val" else {}))
+        errors.append(model.predict_survival_function(new, 5)[:, 0] - np.exp(-5 * hazard))
+    assert abs(np.mean(errors)) < 0.03
 
 
 def test_every_form_of_y_and_any_unit_of_time_give_one_model(rng):
