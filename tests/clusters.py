@@ -1,5 +1,6 @@
 """Dask clusters of worker processes on loopback, and collections that lie where a test wants."""
 
+import multiprocessing
 import time
 from contextlib import contextmanager
 from itertools import cycle, pairwise
@@ -17,24 +18,38 @@ from sklearn_ensembles._data.dataset import Dataset
 from sklearn_ensembles.dask._shard import Shard
 from sklearn_ensembles.dask._workers import Actor
 
-# Either would move partitions away from where a test has put them.
 SETTINGS = {
+    # Either would move partitions away from where a test has put them.
     "distributed.scheduler.active-memory-manager.start": False,
     "distributed.scheduler.work-stealing": False,
     "dataframe.convert-string": False,
+    # Both wake every few milliseconds in each process, only to watch it.
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
 }
 
 
+def start_method():
+    """Workers are forked from a server that has done the imports, which take each one seconds."""
+    if "forkserver" not in multiprocessing.get_all_start_methods():
+        return "spawn"
+    from multiprocessing import forkserver
+
+    forkserver.set_forkserver_preload(["sklearn_ensembles.dask"])
+    forkserver.ensure_running()  # before Dask sets its own list
+    return "forkserver"
+
+
 @contextmanager
-def cluster_of(n_workers, **options):
+def cluster_of(n_workers, allowed_failures=3, **options):
     with (
-        dask.config.set(SETTINGS),
+        dask.config.set(SETTINGS | {"distributed.worker.multiprocessing-method": start_method()}),
         LocalCluster(
             n_workers=n_workers,
             threads_per_worker=1,
             host="127.0.0.1",
             dashboard_address="127.0.0.1:0",  # for the health checks, on any free port
-            scheduler_kwargs={"dashboard": False},
+            scheduler_kwargs={"dashboard": False, "allowed_failures": allowed_failures},
         ) as cluster,
         Client(cluster, **options) as client,
     ):
@@ -85,7 +100,8 @@ def count_shards():
     """Run on a worker: the objects there that hold rows of a fit. It collects no garbage."""
     import gc
 
-    return sum(type(thing) in (Dataset, Actor, Shard) for thing in gc.get_objects())
+    kinds = Dataset, Actor, Shard  # an instance refers to its class
+    return sum(type(thing) in kinds for thing in gc.get_referrers(*kinds))
 
 
 def soon(condition, seconds=20):

@@ -127,8 +127,8 @@ class BaseBoosting(SequentialEnsemble):
             With cross-validation, the losses are means over the folds, and the monitor is called
             only for the final model, not while settings are compared.
         groups : array-like of shape (n_samples,), default=None
-            A group label for each row, such as a customer id. No group is divided between training
-            and validation rows.
+            A group label for each row, such as a customer id. Unless ``cv`` gives the splits, no
+            group is divided between training and validation rows.
         X_val, y_val, sample_weight_val : like X, y and sample_weight, default=None
             A validation set for early stopping.
 

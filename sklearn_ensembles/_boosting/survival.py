@@ -22,6 +22,10 @@ class GradientBoostingSurvival(FixedLossBoosting):
     structured array as in scikit-survival. The indicator is true or 1 if the event happened, and
     false or 0 if the row is censored.
 
+    The survival curves need a baseline hazard. If the fit chooses its number of rounds, the hazard
+    is estimated from out-of-fold risks, except on large tables. A fixed number of rounds uses the
+    training risks, which are overfitted on a small table and make the curves too low.
+
     The parameters and attributes work as in :class:`GradientBoostingRegressor`, which describes
     each in full.
 

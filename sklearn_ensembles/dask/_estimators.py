@@ -256,9 +256,9 @@ class DaskGradientBoostingRegressor(BaseDaskBoosting, GradientBoostingRegressor)
 
     - ``n_estimators="auto"`` fits a single model with early stopping, without cross-validation.
     - ``n_jobs`` is the number of threads per worker. ``None`` means the worker's own thread count.
-    - These are not supported, and raise an error: the ``"absolute_error"``, ``"huber"``,
-      ``"quantile"`` and custom losses, which need a line search; an estimator as ``init``; ``cv``;
-      ``groups``; ``offset_column``; ``scoring``; NaN in a multi-output y; ``category_pairs=True``;
+    - These are not supported, and raise an error: ``"absolute_error"``, ``"huber"``, ``"quantile"``
+      and custom losses, which need a line search; an estimator as ``init``; ``cv``; ``groups``;
+      ``offset_column``; ``scoring``; NaN in a multi-output y; ``category_pairs=True``;
       ``ccp_alpha``; ``min_weight_fraction_leaf``; and sparse chunks.
     - Predictions for a Dask collection are a lazy collection of the same kind.
 

@@ -103,7 +103,8 @@ def test_the_mean_of_the_folds_keeps_rounds_past_the_best_unless_it_is_constrain
 def test_the_candidate_of_least_held_out_loss_is_chosen(rng):
     X = rng.random((1500, 3))
     for y, splitter in [(np.floor(7 * X[:, 0]) % 2, "best"), (X.sum(axis=1) ** 2, "random")]:
-        model = GradientBoostingRegressor(random_state=0).fit(X, y + rng.normal(0, 0.1, 1500))
+        model = GradientBoostingRegressor(cv=2, random_state=0)
+        model.fit(X, y + rng.normal(0, 0.1, 1500))
         best = min(model.candidates_, key=lambda candidate: candidate["held_out_loss"])
         assert without_rate(model.settings_) <= best.items()
         assert model.settings_["splitter"] == splitter
@@ -112,7 +113,7 @@ def test_the_candidate_of_least_held_out_loss_is_chosen(rng):
 def test_the_rate_rises_in_a_long_fit_and_its_mean_is_reported(rng):
     X = rng.random((2000, 3))
     y = np.sin(9 * X[:, 0]) * X[:, 1] + X[:, 2]
-    model = GradientBoostingRegressor(random_state=0).fit(X, y)
+    model = GradientBoostingRegressor(cv=2, random_state=0).fit(X, y)
     stages = np.array(list(model.staged_predict(X[:50])))
     last_trees = sum(tree.predict(X[:50]) for tree in model.estimators_[-1]) / model.n_folds_
     last_rate = np.median((stages[-1] - stages[-2]) / last_trees)
@@ -153,7 +154,7 @@ def test_candidates_are_compared_on_more_folds_while_a_wrong_choice_could_cost_m
 
 def test_what_the_user_sets_is_kept(coarse):
     given = {"learning_rate": 0.3, "min_samples_leaf": 9, "l2_regularization": 0}
-    model = GradientBoostingRegressor(max_depth=2, **given).fit(*coarse)
+    model = GradientBoostingRegressor(cv=2, max_depth=2, **given).fit(*coarse)
     assert len(model.candidates_) == 2
     assert all(given.items() <= candidate.items() for candidate in model.candidates_)
     assert {tree.get_depth() for tree in model.estimators_.ravel()} == {2}
@@ -276,7 +277,7 @@ def test_bad_splits_are_named(cv, message, coarse):
 def test_pairs_of_categories_are_kept_only_where_the_target_needs_them(rng):
     a, b = rng.integers(0, 20, (2, 5000))
     X = pd.DataFrame({"x": rng.random(5000), "a": pd.Categorical(a), "b": [f"b{i}" for i in b]})
-    model = GradientBoostingClassifier(learning_rate=0.2, random_state=0)
+    model = GradientBoostingClassifier(cv=3, learning_rate=0.2, random_state=0)
     assert model.fit(X, a + b + rng.normal(0, 5, 5000) > 19).category_pairs_ == []
 
     y = rng.integers(0, 2, (20, 20))[a, b]
@@ -306,12 +307,15 @@ def test_a_plain_model_takes_pairs_on_request_through_stopping_and_warm_starts(r
 @pytest.mark.parametrize("loss", ["poisson", "tweedie"])
 def test_the_default_penalty_scales_with_y(loss, coarse):
     X, y = coarse[0], np.exp(coarse[1] / 2)
-    model = GradientBoostingRegressor(loss=loss, learning_rate=0.3, random_state=0)
+    model = GradientBoostingRegressor(loss=loss, cv=2, learning_rate=0.3, random_state=0)
     assert_allclose(model.fit(X, y * 1e-9).predict(X) * 1e9, model.fit(X, y).predict(X))
 
 
 def test_folds_side_by_side_do_not_share_hubers_delta(coarse):
-    one, three = (GradientBoostingRegressor(loss="huber", random_state=0, n_jobs=n) for n in (1, 3))
+    one, three = (
+        GradientBoostingRegressor(loss="huber", learning_rate=0.3, random_state=0, n_jobs=n)
+        for n in (1, 3)
+    )
     assert_array_equal(one.fit(*coarse).predict(coarse[0]), three.fit(*coarse).predict(coarse[0]))
 
 

@@ -39,7 +39,8 @@ def test_monotonic_constraints_hold_at_the_users_positions(settings, rng):
     model.fit(X, y > y.median() if is_classifier else y)
     predict = model.decision_function if is_classifier else model.predict
     for column, direction in [("x", 1), ("gaps", -1)]:
-        curves = [predict(X[:80].assign(**{column: value})) for value in np.linspace(-3, 3, 25)]
+        grid = X.iloc[np.tile(range(80), 25)].assign(**{column: np.linspace(-3, 3, 25).repeat(80)})
+        curves = predict(grid).reshape(25, 80)
         assert (direction * np.diff(curves, axis=0)).min() >= 0
         assert np.ptp(curves, axis=0).mean() > 0.1
 

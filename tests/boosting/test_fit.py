@@ -64,16 +64,16 @@ def test_quantile_predictions_cover_their_share(alpha, rng):
 def test_robust_losses_ignore_outliers(loss, rng):
     X = rng.random((2000, 2))
     y = 3 * X[:, 0] + 1e4 * (rng.random(2000) < 0.03)
-    assert (
-        GradientBoostingRegressor(loss=loss, random_state=0).fit(X, y).score(X, 3 * X[:, 0]) > 0.98
-    )
+    model = GradientBoostingRegressor(loss=loss, cv=2, random_state=0)
+    assert model.fit(X, y).score(X, 3 * X[:, 0]) > 0.98
 
 
 @pytest.mark.parametrize("loss", ["absolute_error", "huber", "quantile", "poisson", "tweedie"])
 def test_a_target_that_is_mostly_zero_is_learnt(loss, rng):
     X = rng.integers(0, 20, (2000, 2))
     y = 5.0 * (X[:, 0] == 19)
-    assert GradientBoostingRegressor(loss=loss, random_state=0).fit(X, y).score(X, y) > 0.9
+    model = GradientBoostingRegressor(loss=loss, cv=2, learning_rate=0.3, random_state=0)
+    assert model.fit(X, y).score(X, y) > 0.9
 
 
 @pytest.mark.parametrize(
@@ -175,6 +175,22 @@ def test_a_monitor_sees_every_round_and_can_end_the_fit(n_estimators, coarse):
     model.fit(*coarse, monitor=lambda i, _, info: seen.append(info["losses"].in_bag) or i == 3)
     assert model.n_estimators_ == 4
     assert_array_equal(seen, model.train_score_)
+
+
+def test_a_monitors_info_holds_the_documented_losses(coarse):
+    (X, y), seen = coarse, []
+    model = GradientBoostingRegressor(n_estimators=3, subsample=0.5, random_state=0)
+    model.fit(X, y, monitor=lambda *arguments: seen.append(arguments), X_val=X, y_val=y)
+    number, estimator, info = seen[-1]
+    assert (number, estimator, list(info)) == (2, model, ["losses"])
+    assert info["losses"]._asdict() == {
+        "in_bag": model.train_score_[-1],
+        "out_of_bag": model.oob_scores_[-1],
+        "out_of_bag_drop": model.oob_improvement_[-1],
+        "validation": model.validation_score_[-1],
+        "criteria": (model.validation_score_[-1],),
+    }
+    assert all(f"- ``{field}``" in model.fit.__doc__ for field in info["losses"]._fields)
 
 
 def test_an_interrupted_fit_keeps_the_earlier_model(coarse):

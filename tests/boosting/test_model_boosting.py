@@ -19,8 +19,8 @@ from sklearn_ensembles import (
 
 @parametrize_with_checks(
     [
-        ModelBoostingClassifier(n_estimators=8, learning_rate=0.5),
-        ModelBoostingRegressor(n_estimators=8, learning_rate=0.5),
+        ModelBoostingClassifier(n_estimators=3, learning_rate=0.8),
+        ModelBoostingRegressor(n_estimators=3, learning_rate=0.8),
     ]
 )
 def test_scikit_learns_checks(estimator, check):

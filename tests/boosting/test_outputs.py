@@ -24,7 +24,9 @@ def tagged(rng, n_labels, n_rows=1500):
     return X, (rng.random(chance.shape) < chance).astype(int), chance
 
 
-@pytest.mark.parametrize("stopping", [{}, {"n_iter_no_change": 10}], ids=["default", "stopped"])
+@pytest.mark.parametrize(
+    "stopping", [{"cv": 3}, {"n_iter_no_change": 10}], ids=["folds", "stopped"]
+)
 def test_the_unit_of_one_output_changes_no_other(stopping, rng):
     X = rng.normal(size=(1500, 3))
     Y = np.column_stack([rng.normal(size=1500), X[:, 1] + 0.1 * rng.normal(size=1500)])

@@ -49,7 +49,8 @@ def test_queries_without_an_order_change_nothing(rng):
     X, y, query = searches(rng)
     more = pd.concat([X, X[:30]]), np.r_[y, np.zeros(20), np.arange(10)]
     more_queries = np.r_[query, ["nothing relevant"] * 20, [f"alone {i}" for i in range(10)]]
-    plain, padded = ranker().fit(X, y, groups=query), ranker().fit(*more, groups=more_queries)
+    plain = ranker(learning_rate=0.3).fit(X, y, groups=query)
+    padded = ranker(learning_rate=0.3).fit(*more, groups=more_queries)
     assert_array_equal(padded.predict(X), plain.predict(X))
     assert plain.score(*more, groups=more_queries) == plain.score(X, y, groups=query)
 

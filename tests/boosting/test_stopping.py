@@ -56,7 +56,7 @@ def test_n_iter_no_change_holds_rows_out_and_keeps_a_lone_class(rng):
 
 def test_auto_takes_few_rounds_for_noise_and_many_for_signal(rng):
     X = rng.random((1500, 3))
-    model = GradientBoostingRegressor(learning_rate=0.1, random_state=0)
+    model = GradientBoostingRegressor(cv=2, learning_rate=0.1, random_state=0)
     assert model.fit(X, rng.random(1500)).n_estimators_ < 10
     assert model.fit(X, np.sin(9 * X).prod(axis=1)).n_estimators_ > 100
 

@@ -21,8 +21,8 @@ from sklearn_ensembles import (
 )
 from sklearn_ensembles._boosting import search
 
-X, QUANTITY = make_friedman1(200, noise=1, random_state=0)
-y = (np.median(QUANTITY) < QUANTITY).astype(int)
+X, TARGET = make_friedman1(200, noise=1, random_state=0)
+y = (np.median(TARGET) < TARGET).astype(int)
 
 FIXED = [
     GradientBoostingClassifier(n_estimators=8, random_state=0),
@@ -31,8 +31,8 @@ FIXED = [
     AdaBoostRegressor(Ridge(), n_estimators=8, learning_rate=0.1, random_state=0),
 ]
 STOPPED_EARLY = [
-    GradientBoostingClassifier(random_state=0, n_jobs=2),
-    GradientBoostingRegressor(cv=TimeSeriesSplit(3), random_state=0),
+    GradientBoostingClassifier(learning_rate=0.3, random_state=0, n_jobs=2),
+    GradientBoostingRegressor(cv=TimeSeriesSplit(3), learning_rate=0.3, random_state=0),
     GradientBoostingRegressor(n_estimators=200, n_iter_no_change=3, random_state=0),
     AdaBoostClassifier(n_iter_no_change=3, random_state=0),
 ]
@@ -81,20 +81,20 @@ def test_the_models_so_far_of_a_warm_start_include_the_earlier_rounds():
 def test_a_stop_among_the_candidates_keeps_what_has_been_fitted(settings, n_folds):
     recorder = Recorder("trial round", 20)
     model = GradientBoostingRegressor(random_state=0, **settings).set_callbacks(recorder)
-    model.fit(X, QUANTITY).set_callbacks()
+    model.fit(X, TARGET).set_callbacks()
     assert (recorder.count("trial round"), recorder.count("round")) == (20, 0)
     assert (model.n_folds_, len(model.candidates_)) == (n_folds, 1)
-    assert pickle.loads(pickle.dumps(model)).score(X, QUANTITY) > 0.3
+    assert pickle.loads(pickle.dumps(model)).score(X, TARGET) > 0.3
 
 
 def test_a_stop_on_further_folds_keeps_the_comparison_before_it(monkeypatch):
     monkeypatch.setattr(search, "_is_in_doubt", lambda *trials: False)
     counter = Recorder()
-    model = GradientBoostingRegressor(random_state=0).set_callbacks(counter).fit(X, QUANTITY)
-    compared = model.candidates_
+    model = GradientBoostingRegressor(learning_rate=0.3, random_state=0).set_callbacks(counter)
+    compared = model.fit(X, TARGET).candidates_
 
     monkeypatch.setattr(search, "_is_in_doubt", lambda *trials: True)
-    model.set_callbacks(Recorder("trial round", counter.count("trial round") + 2)).fit(X, QUANTITY)
+    model.set_callbacks(Recorder("trial round", counter.count("trial round") + 2)).fit(X, TARGET)
 
     assert (model.candidates_, model.n_folds_) == (compared, 2)
     assert model.validation_score_[-1] == min(one["held_out_loss"] for one in compared)
@@ -107,7 +107,7 @@ def test_a_perfect_member_is_the_last_round_that_callbacks_hear_of():
 
 
 def test_the_default_fit_shows_each_candidate_and_then_the_best_round(capsys):
-    model = GradientBoostingRegressor(verbose=1, random_state=0).fit(X, QUANTITY)
+    model = GradientBoostingRegressor(learning_rate=0.3, verbose=1, random_state=0).fit(X, TARGET)
     *trials, last = (line.split("\r")[-1] for line in capsys.readouterr().err.split("\n")[:-1])
     for line, candidate in zip(trials, model.candidates_, strict=True):
         assert re.match(f"Candidate .*validation loss {candidate['held_out_loss']:.5g}", line)

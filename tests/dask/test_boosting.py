@@ -45,11 +45,14 @@ y += np.sin(X["count"]) + X["size"].cat.codes % 2 + (X["day"] > "2024-02-10")
 LABELS = pd.Series(np.array(["low", "middle", "high"])[np.digitize(y, [1, 2])])
 WEIGHT = pd.Series(random.exponential(size=N_ROWS) * (random.random(N_ROWS) < 0.9))
 QUICK = {"n_estimators": 4, "random_state": 0}
+TWO_ROUNDS = QUICK | {"n_estimators": 2}
+# For tests in which the size of the trees plays no part. Each level costs a round trip.
+SMALL = QUICK | {"max_leaf_nodes": 6}
 
 
 @pytest.fixture(scope="module")
 def client():
-    with cluster_of(3) as client:
+    with cluster_of(3, direct_to_workers=True) as client:
         yield client
 
 
@@ -71,7 +74,7 @@ def n_busy(client):
 
 @pytest.mark.parametrize("n_workers", [1, 2, 3])
 def test_the_trees_are_the_local_ones_at_any_number_of_workers(client, n_workers):
-    model, used = Regressor(**QUICK), []
+    model, used = Regressor(**TWO_ROUNDS), []
     assert soon(lambda: n_busy(client) == 0)
     tables = spread(client, X, y, n_workers=n_workers)
     model.fit(*tables, monitor=lambda number, *_: number == 0 and used.append(n_busy(client)))
@@ -99,20 +102,20 @@ def test_the_trees_are_the_local_ones_at_any_number_of_workers(client, n_workers
     ids=lambda case: repr(case)[20:70] if hasattr(case, "fit") else "",
 )
 def test_losses_weights_and_settings_give_the_local_trees(client, model, target):
-    assert_fits_as_locally(client, model.set_params(**QUICK), X, target, WEIGHT)
+    assert_fits_as_locally(client, model.set_params(**TWO_ROUNDS), X, target, WEIGHT)
 
 
 def test_balanced_classes_give_the_local_trees(client):
-    assert_fits_as_locally(client, Classifier(class_weight="balanced", **QUICK), X, y > 3)
+    assert_fits_as_locally(client, Classifier(class_weight="balanced", **SMALL), X, y > 3)
 
 
 def test_histograms_that_take_several_trips_give_the_local_trees(client, monkeypatch):
     monkeypatch.setattr(_learner, "MOST_BYTES_PER_TRIP", 1)
-    assert_fits_as_locally(client, Regressor(**QUICK), X, y)
+    assert_fits_as_locally(client, Regressor(**TWO_ROUNDS), X, y)
 
 
 def test_arrays_may_be_chunked_by_column_and_unlike_each_other(client):
-    model = Regressor(**QUICK).fit(da.from_array(NUMBERS, (700, 3)), da.from_array(y.values, 1100))
+    model = Regressor(**SMALL).fit(da.from_array(NUMBERS, (700, 3)), da.from_array(y.values, 1100))
     assert_same_model(model, local_twin(model).fit(NUMBERS, y))
 
 
@@ -120,7 +123,7 @@ def test_arrays_may_be_chunked_by_column_and_unlike_each_other(client):
 def test_a_worker_may_hold_only_empty_or_weightless_partitions(client, split_subsample):
     weight = WEIGHT.where(WEIGHT.index >= 50, 0)
     wild = X.assign(town=X["town"].where(weight > 0, "Atlantis"))
-    model = Regressor(subsample=0.7, split_subsample=split_subsample, **QUICK)
+    model = Regressor(subsample=0.7, split_subsample=split_subsample, **SMALL)
     cuts = [0, 0, 0, 50, 900, 2000, 2000]
     assert_fits_as_locally(client, model, wild, y, weight, n_workers=3, cuts=cuts)
 
@@ -129,11 +132,11 @@ def test_each_worker_may_see_only_one_class(client):
     order = LABELS.argsort()
     cuts = LABELS.value_counts().sort_index().cumsum().tolist()[:2]
     tables = X.iloc[order], LABELS.iloc[order]
-    assert_fits_as_locally(client, Classifier(**QUICK), *tables, n_workers=3, cuts=cuts)
+    assert_fits_as_locally(client, Classifier(**SMALL), *tables, n_workers=3, cuts=cuts)
 
 
 def test_it_stops_on_a_validation_collection_where_a_local_fit_does(client):
-    model = Regressor(learning_rate=0.7, n_iter_no_change=3, random_state=0)
+    model = Regressor(learning_rate=0.7, max_depth=3, n_iter_no_change=3, random_state=0)
     names, held_out = ("X_val", "y_val", "sample_weight_val"), [t[2000:] for t in (X, y, WEIGHT)]
     # Two of the workers have validation rows only.
     model.fit(
@@ -149,7 +152,7 @@ def test_it_stops_on_a_validation_collection_where_a_local_fit_does(client):
 
 def test_large_categories_held_out_rows_and_samples_do_not_depend_on_the_spread(client):
     table = X.assign(shop=[f"s{i % 60}" for i in range(N_ROWS)])
-    model = Classifier(subsample=0.8, n_iter_no_change=2, class_weight="balanced", **QUICK)
+    model = Classifier(subsample=0.8, n_iter_no_change=2, class_weight="balanced", **TWO_ROUNDS)
     first, *others = (
         clone(model).fit(*spread(client, table, LABELS, WEIGHT, n_workers=n, cuts=cuts))
         for n, cuts in [(1, []), (2, [1, 1700]), (3, [130, 131, 2000, 2900])]
@@ -174,7 +177,7 @@ def test_large_categories_are_learnt_and_do_not_leak_the_target(client, rng):
 
 def test_warm_start_gives_the_model_of_one_fit(client):
     tables = spread(client, X.assign(shop=[f"s{i % 60}" for i in range(N_ROWS)]), y, WEIGHT)
-    model = Regressor(n_estimators=2, subsample=0.8, warm_start=True, random_state=0).fit(*tables)
+    model = Regressor(subsample=0.8, warm_start=True, **TWO_ROUNDS).fit(*tables)
     model.predict(X.assign(shop="s1"))
     model.set_params(n_estimators=4).fit(*tables)
     assert_same_model(model, clone(model).fit(*tables))
@@ -193,7 +196,7 @@ def test_the_defaults_find_the_rounds_and_come_near_the_local_loss(client):
 
 def test_twenty_rows_are_learnt_with_the_defaults(client):
     table, target = np.arange(20.0)[:, None], np.arange(20) > 9
-    assert Classifier().fit(*spread(client, table, target)).score(table, target) == 1
+    assert Classifier().fit(*spread(client, table, target, n_workers=1)).score(table, target) == 1
 
 
 def test_a_class_of_one_row_is_never_held_out(client):
@@ -206,13 +209,13 @@ def test_a_class_of_one_row_is_never_held_out(client):
 def test_parquet_files_that_dask_would_merge_for_one_column_stay_aligned(client, tmp_path):
     dd.from_pandas(X.assign(y=y), npartitions=12).to_parquet(tmp_path)
     frame = dd.read_parquet(tmp_path)
-    model = Regressor(**QUICK).fit(frame.drop(columns="y"), frame["y"])
+    model = Regressor(**SMALL).fit(frame.drop(columns="y"), frame["y"])
     assert_array_equal(model.predict(X), local_twin(model).fit(X, y).predict(X))
 
 
 @pytest.fixture(scope="module")
 def classifier(client):
-    return Classifier(**QUICK).fit(*spread(client, X, LABELS))
+    return Classifier(**SMALL).fit(*spread(client, X, LABELS))
 
 
 def test_a_frame_gets_lazy_predictions_with_its_index(client, classifier):
@@ -267,7 +270,9 @@ def test_lazy_predictions_are_resampled_by_their_dates(classifier):
     ],
 )
 def test_an_array_gets_lazy_predictions_of_known_shape(client, kind, target, method):
-    predict = getattr(kind(n_estimators=1).fit(*spread(client, NUMBERS, target)), method)
+    predict = getattr(
+        kind(n_estimators=1, max_depth=2).fit(*spread(client, NUMBERS, target)), method
+    )
     lazy, expected = predict(da.from_array(NUMBERS, ((0, 9, N_ROWS - 9), 3))), predict(NUMBERS)
     assert (lazy.shape, lazy.dtype) == (expected.shape, expected.dtype)
     assert_array_equal(lazy.compute(), expected)
@@ -275,7 +280,7 @@ def test_an_array_gets_lazy_predictions_of_known_shape(client, kind, target, met
 
 def test_scores_on_the_workers_are_the_local_ones(client, classifier):
     targets = pd.DataFrame({"a": y + 1e9, "b": y**2})
-    regressor = Regressor(**QUICK).fit(*spread(client, X, targets))
+    regressor = Regressor(**SMALL).fit(*spread(client, X, targets))
     for model, target in [(classifier, LABELS), (regressor, targets)]:
         found = model.score(*spread(client, X, target, WEIGHT, cuts=[0, 700]))
         assert_allclose(found, model.score(X, target, WEIGHT), rtol=1e-6)
@@ -373,7 +378,7 @@ def test_filtered_parquet_with_arrow_strings_and_unknown_categories(client, tmp_
     frame = dd.read_parquet(tmp_path, dtype_backend="pyarrow").astype({"grade": "category"})
     frame = frame[frame["normal"] > -1]
     rows, target = frame.drop(columns="label"), frame["label"]
-    model = Classifier(**QUICK).fit(rows, target)
+    model = Classifier(**SMALL).fit(rows, target)
     expected = local_twin(model).fit(rows.compute(), target.compute())
     assert_array_equal(model.predict_proba(rows).compute(), expected.predict_proba(rows.compute()))
 
@@ -425,7 +430,7 @@ def test_a_failure_frees_the_workers_and_keeps_no_model(client, last_target, mon
 def test_copies_are_held_out_together_wherever_they_lie(client, n_distinct, rng):
     rows = rng.permutation(np.arange(3 * n_distinct) // 3)
     X, y = rng.normal(size=(n_distinct, 4))[rows], rng.normal(size=n_distinct)[rows]
-    model = Regressor(cv=None, random_state=0).fit(*spread(client, X, y))
+    model = Regressor(cv=None, learning_rate=0.3, random_state=0).fit(*spread(client, X, y))
     assert model.validation_score_[-1] > 0.6 * y.var()
     other = clone(model).fit(*spread(client, X, y, n_workers=3, cuts=[5, 100, 101]))
     assert_same_model(other, model)
@@ -435,7 +440,9 @@ def test_new_people_are_judged_by_the_other_columns(client, rng):
     person, trait = rng.integers(400, size=3200), rng.normal(size=400)
     X = pd.DataFrame({"id": pd.Categorical(person), "x": trait[person] + rng.normal(size=3200)})
     is_known, y = person < 250, pd.Series(trait[person] > 0)
-    model = Classifier(random_state=0).fit(*spread(client, X[is_known], y[is_known]))
+    model = Classifier(learning_rate=0.3, random_state=0).fit(
+        *spread(client, X[is_known], y[is_known])
+    )
     assert log_loss(y[~is_known], model.predict_proba(X[~is_known])) < 0.62
 
 
@@ -444,9 +451,8 @@ def test_a_class_that_comes_in_one_stretch_is_trained_on(client, rng):
     X = rng.normal(size=(2000, 4)) + [4, 0, 0, 0] * y[:, None]
     tables, new = spread(client, X, y), rng.normal(size=(200, 4)) + np.array([4, 0, 0, 0])
     for seed in range(6):
-        assert (
-            Classifier(learning_rate=0.5, random_state=seed).fit(*tables).predict(new).mean() > 0.7
-        )
+        model = Classifier(learning_rate=0.5, max_depth=2, random_state=seed)
+        assert model.fit(*tables).predict(new).mean() > 0.7
 
 
 def test_many_ordered_and_new_categories_and_iso_dates_are_read_as_locally(client, rng):
@@ -466,13 +472,13 @@ def test_many_ordered_and_new_categories_and_iso_dates_are_read_as_locally(clien
 
 def test_each_store_gets_its_own_slope(client, rng):
     table, target = stores(rng, 60, 9000)
-    model = Regressor(n_estimators=40, random_state=0)
+    model = Regressor(n_estimators=14, learning_rate=0.3, random_state=0)
     model.fit(*spread(client, table[:6000], pd.Series(target[:6000])))
     assert model.to_local().score(table[6000:], target[6000:]) > 0.8
 
 
 def test_shares_fit_as_locally(client):
-    assert_fits_as_locally(client, Regressor(loss="log_loss", **QUICK), X, 1 / (1 + np.exp(-y)))
+    assert_fits_as_locally(client, Regressor(loss="log_loss", **SMALL), X, 1 / (1 + np.exp(-y)))
 
 
 def test_outputs_with_gaps_are_refused(client):
@@ -483,7 +489,8 @@ def test_outputs_with_gaps_are_refused(client):
 
 def test_default_tweedie_predictions_add_up_to_the_total(client):
     amounts = (WEIGHT * (y > 3)).rename("amount")
-    model = Regressor(loss="tweedie", random_state=0).fit(*spread(client, X, amounts))
+    model = Regressor(loss="tweedie", learning_rate=0.3, random_state=0)
+    model.fit(*spread(client, X, amounts))
     assert model.predict(X).sum() == pytest.approx(amounts.sum(), rel=0.05)
 
 

@@ -16,6 +16,7 @@ from sklearn_ensembles.dask import DaskGradientBoostingRegressor, WorkerLostErro
 
 X = np.random.default_rng(0).normal(size=(3000, 5))
 y = np.sin(3 * X[:, 0]) + X[:, 1] * X[:, 2]
+SMALL = {"max_depth": 2, "random_state": 0}
 # Dask itself waits 30 s for a connection, and for ever for a lost actor.
 MOST_SECONDS = 15
 
@@ -48,15 +49,15 @@ class Killer:
 
 @pytest.mark.parametrize("how", [Killer.kill, Killer.kill_during_next_call])
 def test_the_fit_raises_soon_and_warm_start_completes_it(client, how):
-    model, killer = DaskGradientBoostingRegressor(n_estimators=6, random_state=0), Killer(client)
+    model, killer = DaskGradientBoostingRegressor(n_estimators=6, **SMALL), Killer(client)
     with pytest.raises(WorkerLostError, match="the 3 rounds that were finished"):
         model.fit(*spread(client, X, y), monitor=lambda number, *_: number == 2 and how(killer))
     assert time.monotonic() - killer.time < MOST_SECONDS
-    assert_same_model(model, GradientBoostingRegressor(n_estimators=3).fit(X, y))
+    assert_same_model(model, GradientBoostingRegressor(n_estimators=3, **SMALL).fit(X, y))
     assert soon(lambda: not any(client.run(count_shards, on_error="ignore").values()))
 
     model.set_params(warm_start=True).fit(da.from_array(X, 500), da.from_array(y, 500))
-    assert_same_model(model, GradientBoostingRegressor(n_estimators=6).fit(X, y))
+    assert_same_model(model, GradientBoostingRegressor(n_estimators=6, **SMALL).fit(X, y))
 
 
 @pytest.mark.parametrize("warm_start", [False, True])
@@ -66,7 +67,7 @@ def test_a_loss_before_the_first_round_keeps_the_last_model_only_for_a_warm_star
     # Dask could compute these partitions again, and so could start the lost actor again.
     tables = da.from_array(X, 300), da.from_array(y, 300)
     tables = [table.map_blocks(np.copy) for table in tables]
-    model, killer = DaskGradientBoostingRegressor(n_estimators=2), Killer(client)
+    model, killer = DaskGradientBoostingRegressor(n_estimators=2, **SMALL), Killer(client)
     model.fit(tables[0], tables[1] if warm_start else -tables[1])
     choose_all_thresholds = _learner.choose_all_thresholds
 
@@ -82,10 +83,10 @@ def test_a_loss_before_the_first_round_keeps_the_last_model_only_for_a_warm_star
         model.set_params(n_estimators=3, warm_start=warm_start).fit(*tables)
     assert time.monotonic() - killer.time < MOST_SECONDS
     if warm_start:
-        assert_same_model(model, GradientBoostingRegressor(n_estimators=2).fit(X, y))
+        assert_same_model(model, GradientBoostingRegressor(n_estimators=2, **SMALL).fit(X, y))
     else:
         with pytest.raises(NotFittedError):
             model.predict(X)
 
     model.set_params(warm_start=True).fit(*tables)
-    assert_same_model(model, GradientBoostingRegressor(n_estimators=3).fit(X, y))
+    assert_same_model(model, GradientBoostingRegressor(n_estimators=3, **SMALL).fit(X, y))

@@ -4,10 +4,10 @@ import gc
 import os
 from collections import Counter
 
-import dask
 import joblib
 import pytest
-from distributed import Client, KilledWorker, LocalCluster
+from clusters import cluster_of
+from distributed import KilledWorker
 from estimators import mixed_table, scores
 from numpy.testing import assert_array_equal
 from scipy import sparse
@@ -38,18 +38,7 @@ X, y = make_blobs(400, centers=4, cluster_std=2, random_state=1)
 
 @pytest.fixture(scope="module")
 def client():
-    # The memory manager may drop an idle worker's copy at any moment, which would blur the counts.
-    with (
-        dask.config.set({"distributed.scheduler.active-memory-manager.start": False}),
-        LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address="127.0.0.1:0",  # for the health checks, on any free port
-            scheduler_kwargs={"dashboard": False, "allowed_failures": 0},
-        ) as cluster,
-        Client(cluster) as client,
-    ):
+    with cluster_of(2, allowed_failures=0) as client:
         yield client
 
 

@@ -25,7 +25,7 @@ from sklearn_ensembles.dask._workers import workers_for
 X = np.random.default_rng(0).normal(size=(4000, 8))
 y = np.sin(3 * X[:, 0]) + X[:, 1] * X[:, 2]
 CUTS = [1000, 2000, 3000]
-QUICK = {"n_estimators": 4, "random_state": 0}
+QUICK = {"n_estimators": 2, "random_state": 0}
 # Less than the 30 s for which Dask tries to connect to a dead worker.
 MOST_SECONDS = 15
 

@@ -64,7 +64,7 @@ def with_loss(monkeypatch):
 def test_a_loss_with_two_raw_scores(estimator, with_loss, rng):
     X = rng.integers(2, size=(4000, 2))
     y = 3.0 * X[:, 0] + rng.normal(size=4000) * np.exp(X[:, 1])
-    model, corners = with_loss(estimator, Normal).fit(X, y), [[0, 0], [1, 1]]
+    model, corners = with_loss(estimator, Normal, learning_rate=0.3).fit(X, y), [[0, 0], [1, 1]]
 
     assert_allclose(model.predict(corners), [0, 3], atol=0.2)
     explanation = shap_values(model, corners)
