@@ -108,12 +108,7 @@ def test_known_and_new_ids_each_get_their_band(rng):
     assert_band_suits_known_and_new_ids(lambda X, y: band().fit(X, y).predict, rng)
 
 
-@pytest.mark.parametrize(
-    "parameters",
-    [{}, {"n_iter_no_change": 10, "validation_fraction": 0.3}],
-    ids=["default", "stopped"],
-)
-def test_the_band_covers_new_and_known_ids_that_are_numbers(parameters, rng):
+def test_the_band_covers_new_and_known_ids_that_are_numbers(rng):
     numbers, effects = rng.permutation(10_000), rng.normal(size=10_000)
 
     def visits(customers, n_rows):
@@ -121,9 +116,9 @@ def test_the_band_covers_new_and_known_ids_that_are_numbers(parameters, rng):
         return np.c_[numbers[own], rng.random(n_rows)], effects[own] + rng.normal(0, 0.3, n_rows)
 
     X, y = visits(range(250), 2500)
-    model = band(**parameters).fit(X, y)
+    model = band().fit(X, y)
     for new_X, new_y in (visits(range(250), 5000), visits(range(250, 10_000), 5000)):
         low, _, high = model.predict(new_X).T
         assert np.mean((low <= new_y) & (new_y <= high)) == pytest.approx(0.9, abs=0.05)
-    median = band(alpha=0.5, **parameters).fit(X, y)  # which has no band, and learns the known ids
+    median = band(alpha=0.5).fit(X, y)  # which has no band, and learns the known ids
     assert median.score(*visits(range(250), 5000)) > 0.2

@@ -40,7 +40,7 @@ def test_risks_and_curves_are_those_of_the_process(step, is_sorted, rng):
 
 @pytest.mark.parametrize("stopped_by", ["X_val", "n_iter_no_change", "cv"])
 def test_the_curves_of_a_small_table_are_not_too_low(stopped_by, rng):
-    """A baseline hazard from the overfitted training scores would lower them by 0.05 or more."""
+    """A baseline hazard from the overfitted training scores would lower them by 0.04 or more."""
 
     def draw(n_rows):
         X = rng.normal(size=(n_rows, 10))
