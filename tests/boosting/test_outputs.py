@@ -24,7 +24,9 @@ def tagged(rng, n_labels, n_rows=1500):
     return X, (rng.random(chance.shape) < chance).astype(int), chance
 
 
-@pytest.mark.parametrize("stopping", [{}, {"n_iter_no_change": 10}], ids=["default", "stopped"])
+@pytest.mark.parametrize(
+    "stopping", [{"cv": 3}, {"n_iter_no_change": 10}], ids=["folds", "stopped"]
+)
 def test_the_unit_of_one_output_changes_no_other(stopping, rng):
     X = rng.normal(size=(1500, 3))
     Y = np.column_stack([rng.normal(size=1500), X[:, 1] + 0.1 * rng.normal(size=1500)])
@@ -100,7 +102,7 @@ def test_labels_work_in_a_search_and_with_a_scorer(rng):
     [
         ({}, 2, "must hold 0 and 1"),
         ({"class_weight": "balanced"}, 1, "one label per row"),
-        ({"init": DummyClassifier()}, 1, "one label per row"),
+        ({"init": DummyClassifier()}, 1, "not supported for multilabel"),
     ],
 )
 def test_what_is_not_for_labels_is_refused(parameters, factor, message, rng):

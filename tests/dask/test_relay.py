@@ -25,7 +25,7 @@ from sklearn_ensembles.dask._workers import workers_for
 X = np.random.default_rng(0).normal(size=(4000, 8))
 y = np.sin(3 * X[:, 0]) + X[:, 1] * X[:, 2]
 CUTS = [1000, 2000, 3000]
-QUICK = {"n_estimators": 4, "random_state": 0}
+QUICK = {"n_estimators": 2, "random_state": 0}
 # Less than the 30 s for which Dask tries to connect to a dead worker.
 MOST_SECONDS = 15
 
@@ -102,7 +102,7 @@ def test_two_trees_that_run_opposite_ways_keep_their_order_and_do_not_deadlock(c
     orders = [sorted(client.nthreads()), sorted(client.nthreads(), reverse=True)]
 
     def ask_often(workers):
-        return [workers.ask(lambda state: os.getpid()) for _ in range(20)]
+        return [workers.gather(lambda state: os.getpid()) for _ in range(20)]
 
     with (
         ThreadPoolExecutor(2) as pool,
@@ -134,7 +134,7 @@ def test_an_error_in_combining_arrives(client):
     with workers_for(client, one_on_each(client, sorted(client.nthreads())), None) as workers:
         with pytest.raises(ZeroDivisionError):
             workers.reduce(operator.truediv, lambda state: 0)
-        assert workers.ask(dict.get, "n_threads") == [1] * 4
+        assert workers.gather(dict.get, "n_threads") == [1] * 4
 
 
 def test_ctrl_c_frees_the_workers_that_wait_for_a_silent_one(client):
@@ -145,7 +145,7 @@ def test_ctrl_c_frees_the_workers_that_wait_for_a_silent_one(client):
             os.kill(pid, signal.SIGSTOP)
             threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
             with pytest.raises(KeyboardInterrupt):
-                workers.ask(len)
+                workers.gather(len)
         assert are_freed(client, others)
     finally:
         os.kill(pid, signal.SIGCONT)
@@ -168,7 +168,7 @@ def test_the_loss_of_any_worker_raises_and_frees_the_others(client, rank, is_dur
         if is_during_call:
             threading.Timer(0.5, os.kill, [pid, signal.SIGKILL]).start()
         with pytest.raises(WorkerLostError):
-            pool.submit(workers.ask, len).result(MOST_SECONDS)
+            pool.submit(workers.gather, len).result(MOST_SECONDS)
     assert are_freed(client, addresses[:rank] + addresses[rank + 1 :])
 
 
