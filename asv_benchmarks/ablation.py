@@ -49,8 +49,8 @@ def with_one_shape(splitter):
 # Each has the parameters to set, and the patch to apply where no parameter has that effect.
 ABLATIONS = {
     "One model on all rows, not the average of the folds": ({}, without_averaging()),
-    "Only the sharp tree shape": ({}, with_one_shape("best")),
-    "Only the smooth tree shape": ({}, with_one_shape("random")),
+    "Only the candidate with best splits": ({}, with_one_shape("best")),
+    "Only the candidate with random splits": ({}, with_one_shape("random")),
     "No category pairs": ({"category_pairs": False}, nullcontext()),
     "No refit of the leaf values": ({}, patch.object(trial.Trial, "_can_refit", False)),
     "Splits chosen on all rows, not on a sample": ({"split_subsample": 1.0}, nullcontext()),

@@ -1,4 +1,4 @@
-"""What the settings on "auto" become. doc/defaults.md explains each ingredient and its gain.
+"""What the settings on "auto" become. doc/reference/defaults.md explains the rules.
 
 Every rule here depends on the loss and the numbers of rows and classes alone, and changes little
 when they change little.
@@ -197,9 +197,8 @@ def scaled_down(
 
 
 def search_patience(config: BoostingConfig) -> int:
-    fraction = (
-        1 if config.scorer else PATIENCE_FRACTION
-    )  # a score such as F1 is noisy, and slow to start
+    # A score such as F1 is noisy, and slow to start.
+    fraction = 1 if config.scorer else PATIENCE_FRACTION
     return round(fraction * default_patience(config.learning_rate))
 
 

@@ -1,7 +1,7 @@
 """Finds out how the rows of a table are related: as duplicates, by an id, or by their order.
 
 Every test reads one sample of the rows, so its cost hardly grows with the table, and a table that
-is spread over a cluster gets the same answer. doc/held_out.md gives the reasons for the rules.
+is spread over a cluster gets the same answer. doc/reference/validation.md describes the rules.
 """
 
 import math
@@ -173,13 +173,15 @@ class RankedColumn(NamedTuple):
 
         It is near zero where y changes smoothly with the column, however strongly.
         """
-        halves = np.diff(target[self.order], prepend=0) ** 2 / 2
-        between = halves[self.starts]
         levels = np.flatnonzero((self.sizes > 1) & ~self.is_large & (self.starts > 0))
         if len(levels) < MAX_NATIVE_LEVELS:
             return 0.0, np.inf
-        within = (np.add.reduceat(halves, self.starts) - between)[levels] / (self.sizes[levels] - 1)
-        effects = between[levels] - within
+        values, sizes = target[self.order], self.sizes
+        means = np.add.reduceat(values, self.starts) / sizes
+        squares = np.add.reduceat(values**2, self.starts) - sizes * means**2
+        # What the variance within a level adds to the squared difference of two means.
+        noise = squares[levels] / (sizes[levels] - 1) * (1 / sizes[levels] + 1 / sizes[levels - 1])
+        effects = ((means[levels] - means[levels - 1]) ** 2 - noise) / 2
         return effects.mean(), effects.std() / len(levels) ** 0.5
 
 

@@ -1,4 +1,4 @@
-"""Learning to rank: the losses, and the NDCG. doc/ranking.md gives the formulas."""
+"""Learning to rank: the losses, and the NDCG. doc/reference/boosting.md gives the formulas."""
 
 from typing import NamedTuple, Self
 

@@ -89,4 +89,4 @@ def test_a_few_rows_that_lie_far_out_get_a_cut(rng):
 def test_without_dask_the_import_names_the_extra():
     code = "import sys; sys.modules['distributed'] = None; import sklearn_ensembles.dask"
     failed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert "sklearn_ensembles[dask]" in failed.stderr
+    assert "'dask' extra" in failed.stderr

@@ -57,6 +57,13 @@ def test_duplicates_of_one_rare_class_are_found(rng):
     assert find(rng.normal(size=(5000, 4))[rows], rows < 60).relations.has_duplicates
 
 
+def test_an_identifier_of_200_values_that_explains_a_third_of_the_variance_is_found(rng):
+    for _ in range(10):
+        person, x = rng.integers(200, size=2000), rng.normal(size=2000)
+        y = rng.normal(size=200)[person] + 1.4 * x
+        assert find(np.c_[x, person], y).relations.id_column == 1
+
+
 @pytest.mark.parametrize("as_text", [True, False])
 def test_an_identifier_is_found_and_some_of_its_values_count_as_new(as_text, rng):
     person = rng.integers(400, size=2400)

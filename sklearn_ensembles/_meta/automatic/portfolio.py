@@ -1,4 +1,4 @@
-"""The members that an automatic ensemble tries. doc/automatic.md says what each gains."""
+"""The members that an automatic ensemble tries. doc/benchmarks.md says what each gains."""
 
 from collections.abc import Callable
 from functools import cached_property

@@ -249,7 +249,9 @@ class CascadeClassifier(BaseCascade):
             output = StageOutput.of(member, rows_left(X, rows), self.classes_)
             settled = output.reaches(threshold, self.classes_)
             leaves = settled | (member is members[-1])
-            exits = Exits(*(own[leaves] for own in (rows, output.codes, output.certainty, settled)))
+            exits = Exits(
+                rows[leaves], output.codes[leaves], output.certainty[leaves], settled[leaves]
+            )
             yield exits, output.probabilities[leaves]
             rows = rows[~leaves]
 
