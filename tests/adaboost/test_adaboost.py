@@ -166,7 +166,7 @@ def test_probabilities_are_as_sure_as_the_model_is_right(n_classes, depth, rng):
 def test_early_stopping_drops_the_rounds_after_the_best(kind, rng):
     X, y = mixed_table(rng)
     model = make("AdaBoost", kind, n_estimators=500, n_iter_no_change=5, validation_fraction=0.3)
-    model.fit(X, target_for(kind, y))
+    model.fit(X, target_for(kind, y), groups=np.arange(len(y)))
     assert 1 < len(model.estimators_) == len(model.validation_score_) < 100
     assert model.validation_score_.argmin() == len(model.estimators_) - 1
     assert model.estimators_[0].tree_.n_node_samples[0] == 420

@@ -36,7 +36,8 @@ def test_it_equals_shuffling_the_users_columns(rng, monkeypatch, family, task):
         y = np.digitize(y, [1, 2.5])
         truth = np.eye(3)[y]
     kind = "Classifier" if task == "classes" else "Regressor"
-    forest = quick(family, kind, n_estimators=3, bootstrap=True).fit(X, y, weight)
+    forest = quick(family, kind, n_estimators=3, bootstrap=True)
+    forest.fit(X, y, weight, groups=np.arange(len(X)))  # so every undrawn row is out of bag
 
     found = oob_permutation_importance(forest, X, y, sample_weight=weight, random_state=3)
     expected = by_definition(forest, X, truth, weight, 3) / forest.n_outputs_
