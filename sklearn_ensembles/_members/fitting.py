@@ -18,6 +18,7 @@ from .._data.rows import count_rows, has_rows, take_columns, take_rows
 from .libraries import (
     adapt_targets,
     drop_absent_class_weights,
+    encode_pos_label,
     holds_rows_out,
     is_estimator,
     is_from,
@@ -114,6 +115,8 @@ def fit_member(
         if classes is not None:
             drop_absent_class_weights(estimator, y, classes)
         y, labels = adapt_targets(estimator, y, classes)
+        if labels is not None:
+            encode_pos_label(estimator, labels)
         fit = _fit if memory is None else check_memory(memory).cache(_fit)
         estimator = fit(estimator, X, y, params)
     return Member(task.name, estimator, task.kind, labels, columns)

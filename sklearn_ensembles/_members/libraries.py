@@ -84,6 +84,13 @@ def drop_absent_class_weights(estimator: Any, y: Array, classes: Array) -> None:
             estimator.set_params(**{name: {k: v for k, v in weights.items() if k not in absent}})
 
 
+def encode_pos_label(estimator: Any, labels: Array) -> None:
+    """A member that is fitted on encoded labels needs its `pos_label` encoded too."""
+    for name, label in parameters_of(estimator).items():
+        if name.split("__")[-1] == "pos_label" and label in labels.tolist():
+            estimator.set_params(**{name: labels.tolist().index(label)})
+
+
 def fit_argument(estimator: Any, name: str) -> str | None:
     """The keyword under which `fit` takes "sample_weight" or "groups" without routing, if any."""
     if isinstance(estimator, Pipeline):
@@ -184,4 +191,6 @@ def has_decision_threshold(estimator: Any) -> bool:
     inner = unwrap(estimator)[1]
     if isinstance(inner, FixedThresholdClassifier | TunedThresholdClassifierCV):
         return True
+    if is_from("catboost", inner) and inner.is_fitted():
+        return "binclass_probability_threshold" in inner.get_metadata()
     return any(map(has_decision_threshold, filter(is_estimator, parameters_of(inner).values())))

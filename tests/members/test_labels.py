@@ -14,16 +14,23 @@ from member_stubs import (
     line,
 )
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.datasets import make_classification
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
 from xgboost import XGBClassifier
 
-from sklearn_ensembles import StackingClassifier, VotingClassifier, VotingRegressor
+from sklearn_ensembles import (
+    CascadeClassifier,
+    StackingClassifier,
+    VotingClassifier,
+    VotingRegressor,
+)
 from sklearn_ensembles._members.fitting import Task, fit_member
 
 every_classifier = pytest.mark.parametrize("make", CLASSIFIERS.values(), ids=CLASSIFIERS)
@@ -207,3 +214,21 @@ def test_a_member_that_does_not_name_its_classes_is_taken_to_have_the_sorted_one
     vote = VotingClassifier([("bare", Bare())], voting="soft").fit(X, y)
 
     assert_allclose(vote.predict_proba(X[:1]), [[0.25, 0.75]])
+
+
+@pytest.mark.parametrize("labels", [[2, 1], ["ok", "fraud"]])
+def test_pos_label_is_encoded_with_the_labels(labels):
+    X, y = make_classification(400, flip_y=0.3, random_state=0)
+    flagger = FixedThresholdClassifier(XGBOOST, threshold=0.3)
+    expected = np.array(labels)[clone(flagger).fit(X, y).predict(X)]
+    vote = VotingClassifier([("only", flagger.set_params(pos_label=labels[1]))], voting="hard")
+    assert_array_equal(vote.fit(X, np.array(labels)[y]).predict(X), expected)
+
+
+def test_a_cascade_keeps_catboosts_own_threshold():
+    X, y = make_classification(400, flip_y=0.3, random_state=0)
+    model = CatBoostClassifier(iterations=10, **QUIET).fit(X, y)
+    model.set_probability_threshold(0.3)
+    cascade = CascadeClassifier([("only", FrozenEstimator(model))]).fit(X, y)
+    assert (model.predict(X) != model.predict_proba(X).argmax(axis=1)).any()
+    assert_array_equal(cascade.predict(X), model.predict(X))

@@ -140,8 +140,7 @@ class OutOfFoldStages:
         data = self.fitter.data
         rows = independent_rows(tested_rows(self.folds), data, seed, bound.is_per_class)
         truth = data.encoded_y[rows]
-        outputs = self._probabilities(tasks) if bound.is_enough(truth) else []
-        return Evidence.of(truth, [StageOutput.most_likely(own[rows]) for own in outputs])
+        return Evidence.of(truth, self._outputs(tasks, rows) if bound.is_enough(truth) else [])
 
     def on_unsettled(
         self, tasks: list[Task], thresholds: list[Any], always_kept: Bools | bool = False
@@ -151,7 +150,7 @@ class OutOfFoldStages:
         narrowed, is_left = tasks[:1], np.ones(len(data), bool)
         for task, threshold in zip(tasks[1:], thresholds, strict=False):
             if self.folds and threshold != NEVER:
-                (earlier,) = map(StageOutput.most_likely, self._probabilities(narrowed[-1:]))
+                (earlier,) = self._outputs(narrowed[-1:], np.arange(len(data)))
                 is_unsure = is_left & ~earlier.reaches(threshold, self.classes)
                 judged = np.intersect1d(np.flatnonzero(is_unsure), tested_rows(self.folds))
                 n_left = np.bincount(data.encoded_y[judged], minlength=len(self.classes))
@@ -159,9 +158,17 @@ class OutOfFoldStages:
             narrowed.append(task.within(np.flatnonzero(is_left | always_kept)))
         return narrowed
 
-    def _probabilities(self, tasks: list[Task]) -> list[Floats]:
-        output = partial(Member.votes, classes=self.classes)
-        return [own.outputs for own in self.fitter.out_of_fold(tasks, self.folds, output)]
+    def _outputs(self, tasks: list[Task], rows: Ints) -> list[StageOutput]:
+        output = partial(_probabilities_and_label, classes=self.classes)
+        tested = self.fitter.out_of_fold(tasks, self.folds, output)
+        halves = (np.hsplit(own.outputs[rows], 2) for own in tested)
+        return [StageOutput(probabilities, label.argmax(axis=1)) for probabilities, label in halves]
+
+
+def _probabilities_and_label(member: Member, X: Any, classes: Array) -> Floats:
+    """The label is one-hot, because the outputs of folds that overlap are averaged."""
+    probabilities, codes = StageOutput.of(member, X, classes)
+    return np.hstack([probabilities, codes[:, None] == np.arange(len(classes))])
 
 
 def _settled_sample(n_rows: int, seed: int) -> Bools:

@@ -69,10 +69,6 @@ class StageOutput(NamedTuple):
         probabilities = stage.votes(X, classes)
         return cls(probabilities, stage.choices(X, classes, probabilities))
 
-    @classmethod
-    def most_likely(cls, probabilities: Floats) -> Self:
-        return cls(probabilities, probabilities.argmax(axis=1))
-
     @property
     def certainty(self) -> Floats:
         """The probability of each row's predicted class."""

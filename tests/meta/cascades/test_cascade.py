@@ -165,6 +165,13 @@ def test_the_guarantee_is_for_the_labels_of_a_last_stage_with_its_own_threshold(
     assert recall_score(new_y, decision.label) > recall_score(new_y, alone) - cascade.max_risk
 
 
+def test_a_later_stage_trains_on_the_rows_that_an_earlier_ones_own_threshold_sends_it():
+    X, y = opinions(2000)
+    stages = [("first", FixedThresholdClassifier(Reader(), threshold=0.1)), ("last", GaussianNB())]
+    cascade = CascadeClassifier(stages, thresholds=[{0: 0.5}], train_on="unsettled").fit(X, y)
+    assert_array_equal(cascade.estimators_[1].class_count_, np.bincount(y[X[:, 0] >= 0.1]))
+
+
 @pytest.mark.parametrize("refits_thresholds", [False, True])
 def test_an_early_stage_does_not_clear_the_rows_that_would_be_reviewed(refits_thresholds):
     (X, y), (new_X, new_y) = (opinions(8000, seed, gaps=(1.5,)) for seed in (0, 1))

@@ -82,7 +82,8 @@ def test_the_bound_holds_for_a_shallow_tree_that_changes_with_its_rows(risk, max
 @pytest.mark.parametrize("risk", ["excess", "miss"])
 def test_counts_equal_those_of_running_the_cascade(risk, rng):
     truth, outputs = rng.integers(0, 3, 200), list(rng.dirichlet([0.2] * 3, (4, 200)).round(2))
-    evidence, rows = Evidence.of(truth, list(map(StageOutput.most_likely, outputs))), np.arange(200)
+    stages = [StageOutput(own, own.argmax(axis=1)) for own in outputs]
+    evidence, rows = Evidence.of(truth, stages), np.arange(200)
     counts = RiskBound(risk, 0.1, 0.9, 3, 3)._count(evidence, (0, 1, 2), slice(None))
 
     for place in range(0, len(GRID), 20):
@@ -97,7 +98,7 @@ def test_counts_equal_those_of_running_the_cascade(risk, rng):
 @pytest.mark.parametrize(("n_per_class", "is_certified"), [(148, False), (149, True)])
 def test_a_flawless_stage_is_certified_from_the_stated_number_of_rows(n_per_class, is_certified):
     truth = np.repeat([0, 1], n_per_class)
-    evidence = Evidence.of(truth, [StageOutput.most_likely(np.eye(2)[truth])] * 2)
+    evidence = Evidence.of(truth, [StageOutput(np.eye(2)[truth], truth)] * 2)
 
     assert (RiskBound("miss", 0.02, 0.95, 1, 2).certify(evidence)[0] <= 1) == is_certified
 
