@@ -79,7 +79,7 @@ def added_megabytes(name):
 
 
 def memory():
-    header = "Peak memory added by a fit on 1,000,000 x 28 float32, MB"
+    header = "Peak memory added by a fit on 1,000,000 x 28 float32, MiB"
     with markdown_table("Library", header) as add_row:
         for name in with_equal_settings(None):
             add_row(name, in_fresh_process(added_megabytes, name))

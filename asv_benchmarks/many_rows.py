@@ -104,7 +104,7 @@ def timed(client, fit, *arguments):
 
 
 def speed(folder, test, options):
-    headers = "Library", "Fit, s", "Log loss", "Peak memory added per worker, MB"
+    headers = "Library", "Fit, s", "Log loss", "Peak memory added per worker, MiB"
     with markdown_table(*headers) as add_row:
         for name, fit, direct in [
             (f"{OURS}, `direct_to_workers=True`", fit_ours, True),
@@ -118,7 +118,7 @@ def speed(folder, test, options):
 
 
 def memory(folder, test, options):
-    with markdown_table("A worker's rows", "Peak memory added, MB", "Bytes per row") as add_row:
+    with markdown_table("A worker's rows", "Peak memory added, MiB", "Bytes per row") as add_row:
         shares = [2, 6, 12]
         with cluster(folder, shares) as (client, X, y):
             added = timed(client, fit_ours, X, y, 3)[2]
@@ -130,7 +130,7 @@ def memory(folder, test, options):
 def traffic(folder, test, options):
     times = "Time per tree, ms", "A worker's CPU, ms", "The client's CPU, ms"
     with (
-        markdown_table("Leaves", "Round trips", "MB per worker", *times) as add_row,
+        markdown_table("Leaves", "Round trips", "MiB per worker", *times) as add_row,
         cluster(folder, [10, 10]) as (_, X, y),
     ):
         for n_leaves in (31, 63, 127):

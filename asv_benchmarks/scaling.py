@@ -27,7 +27,7 @@ def fit_normal_table(n_rows, n_columns):
 
 
 def growth():
-    with markdown_table("Ten rounds of boosting on", "Fit, s", "Peak memory added, MB") as add_row:
+    with markdown_table("Ten rounds of boosting on", "Fit, s", "Peak memory added, MiB") as add_row:
         for shape in [(1_000_000, 28), (10_000_000, 28), (1_000_000, 280)]:
             fit, memory = in_fresh_process(fit_normal_table, *shape)
             add_row("{:,} x {}".format(*shape), fit, memory)
@@ -38,7 +38,7 @@ def fit_tf_idf(model):
 
 
 def sparse():
-    headers = "On 100,000 x 50,000 at 0.1% density", "Fit, s", "Peak memory of the process, MB"
+    headers = "On 100,000 x 50,000 at 0.1% density", "Fit, s", "Peak memory of the process, MiB"
     with markdown_table(*headers) as add_row:
         for name, model in {
             "Our boosting, 30 rounds": boosting(30),

@@ -48,7 +48,7 @@ html_show_sourcelink = False
 html_sidebars = {page: [] for page in ("index", "benchmarks", "architecture")}
 html_theme_options = {"secondary_sidebar_items": {"**": ["page-toc"], "parameters": []}}
 html_static_path = ["_static"]
-html_css_files = ["tables.css"]
+html_css_files = ["layout.css"]
 
 
 def write_api_index(app, config):

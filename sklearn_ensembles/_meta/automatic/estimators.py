@@ -122,7 +122,7 @@ class AutoEnsembleClassifier(ClassifierMixin, BaseAutoEnsemble):
     It cross-validates several forms of gradient boosting, extra trees, a linear model and a neural
     network, and keeps the members that together give the lowest out-of-fold loss. It also reads
     free text and dates. On average it is the most accurate classifier of this package, and takes
-    about ten times as long to fit as gradient boosting.
+    much longer to fit than gradient boosting.
 
     Parameters
     ----------
@@ -208,7 +208,7 @@ class AutoEnsembleRegressor(RegressorMixin, BaseAutoEnsemble):
     It cross-validates several forms of gradient boosting, extra trees, a linear model and a neural
     network, and keeps the members that together give the lowest out-of-fold loss. It also reads
     free text and dates. On average it is the most accurate regressor of this package, and takes
-    about ten times as long to fit as gradient boosting.
+    much longer to fit than gradient boosting.
 
     Parameters
     ----------
