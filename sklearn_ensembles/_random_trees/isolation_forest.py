@@ -33,8 +33,9 @@ class IsolationForest(OutlierMixin, BaseRandomTrees):
     contamination : "auto" or float, default="auto"
         The fraction of training rows that ``predict`` labels as outliers, up to 0.5. ``"auto"``
         uses Tukey's fence, as a box plot does: a row is an outlier if its path length is more than
-        1.5 interquartile ranges below the first quartile, and its score is below -0.5. The
-        quartiles come from up to 10,000 training rows. Neither rule uses ``sample_weight``.
+        1.5 interquartile ranges below the first quartile, or under 60% of the median. Its score
+        must also be below -0.5. The quartiles come from up to 10,000 training rows. Neither rule
+        uses ``sample_weight``.
     max_features : int or float, default=1.0
         The number of columns drawn for each tree; a float is a fraction of all columns.
     bootstrap : bool, default=False

@@ -27,6 +27,8 @@ AUTO_SAMPLE_SIZE = 256
 FEWEST_AUTO_TREES, MOST_AUTO_TREES, AUTO_ROWS_TIMES_TREES = 100, 500, 50_000_000
 # Enough for the quartiles that contamination="auto" needs, and quick to score.
 MOST_ROWS_FOR_FENCE = 10_000
+# Over 25% of outliers drag the first quartile down, and would all pass the fence. The median holds.
+LOWEST_FENCE_OF_MEDIAN = 0.6
 
 
 @dataclass(frozen=True)
@@ -163,5 +165,5 @@ def _choose_offset(config: RandomTreesConfig, forest: RandomTrees, data: Dataset
 def _lower_fence(values: Floats) -> Floats:
     """Tukey's, as in a box plot. The MAD would fail on categories, where many rows tie."""
     # On a few rows, interpolation would pull the lower quartile towards an outlier.
-    lower, upper = np.quantile(values, [0.25, 0.75], axis=1, method="nearest")
-    return lower - 1.5 * (upper - lower)
+    lower, median, upper = np.quantile(values, [0.25, 0.5, 0.75], axis=1, method="nearest")
+    return np.maximum(lower - 1.5 * (upper - lower), LOWEST_FENCE_OF_MEDIAN * median)

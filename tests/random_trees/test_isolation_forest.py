@@ -158,6 +158,13 @@ def test_by_default_outliers_lie_beyond_tukeys_fence(n_rows, n_outliers, rng):
     assert np.mean(model.predict(X[n_outliers:]) == -1) < 0.04
 
 
+def test_by_default_outliers_are_found_when_they_are_over_a_quarter_of_the_rows(rng):
+    X = np.vstack([rng.uniform(-15, 15, (300, 5)), rng.normal(size=(700, 5))])
+    is_flagged = forest().fit_predict(X) == -1
+    assert is_flagged[:300].mean() > 0.75
+    assert not is_flagged[300:].any()
+
+
 def test_by_default_two_outliers_among_eight_rows_are_found():
     X = [[0, 0], [0, 1], [1, 0], [1, 1], [2, 1], [1, 2], [9, 8], [-7, 10]]
     assert_array_equal(forest().fit_predict(X), [1] * 6 + [-1] * 2)
