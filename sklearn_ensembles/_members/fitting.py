@@ -24,6 +24,7 @@ from .libraries import (
     is_from,
     is_frozen,
     learner_of,
+    parameters_named,
     parameters_of,
     tags_of,
     takes_weights,
@@ -201,9 +202,7 @@ def _clone(estimator: Any) -> Any:
 
 def _seeds_in(estimator: Any) -> dict[str, Any]:
     parameters = parameters_of(estimator)
-    seeds = {
-        name: value for name, value in parameters.items() if name.split("__")[-1] == "random_state"
-    }
+    seeds = parameters_named(estimator, "random_state")
     parts = {f"{name}__": part for name, part in parameters.items() if is_estimator(part)}
     for prefix, part in {"": estimator, **parts}.items():
         # CatBoost lists only the parameters that were set, and refuses two names for its seed.

@@ -11,7 +11,7 @@ from .._data.dataset import Dataset
 from .._data.rows import take_rows
 from .._data.targets import weights_of_classes
 from .fitting import Task, member_seed, seeded_clone
-from .libraries import is_frozen, parameters_of
+from .libraries import is_frozen, parameters_named
 
 LEFT_OUT = -1
 
@@ -50,8 +50,8 @@ def carry_class_weights(task: Task, labels: Array, codes: Ints) -> Task:
     if is_frozen(task.estimator) or task.mapped_y is None:
         return task
     changes = {}
-    for path, value in parameters_of(task.estimator).items():
-        if path.split("__")[-1] == "class_weight" and isinstance(value, Mapping):
+    for path, value in parameters_named(task.estimator, "class_weight").items():
+        if isinstance(value, Mapping):
             weight = weights_of_classes(value, labels, np.bincount(codes) * 1.0)[codes]
             weight, mapped_y = take_rows(weight, task.rows), take_rows(task.mapped_y, task.rows)
             changes[path] = {

@@ -48,6 +48,12 @@ def parameters_of(estimator: Any) -> dict[str, Any]:
     return estimator.get_params(deep=True) if is_estimator(estimator) else {}
 
 
+def parameters_named(estimator: Any, name: str) -> dict[str, Any]:
+    """The parameters called `name` at any depth, by their paths for `set_params`."""
+    parameters = parameters_of(estimator)
+    return {path: value for path, value in parameters.items() if path.split("__")[-1] == name}
+
+
 def is_estimator(value: Any) -> bool:
     return hasattr(value, "get_params") and not isinstance(value, type)
 
@@ -78,16 +84,16 @@ def adapt_targets(estimator: Any, y: Array, classes: Array | None) -> tuple[Arra
 
 def drop_absent_class_weights(estimator: Any, y: Array, classes: Array) -> None:
     """scikit-learn refuses the weight of a class that this fold or sample happens to lack."""
-    for name, weights in parameters_of(estimator).items():
-        if name.split("__")[-1] == "class_weight" and isinstance(weights, dict):
+    for name, weights in parameters_named(estimator, "class_weight").items():
+        if isinstance(weights, dict):
             absent = set(classes.tolist()) - set(y.tolist())
             estimator.set_params(**{name: {k: v for k, v in weights.items() if k not in absent}})
 
 
 def encode_pos_label(estimator: Any, labels: Array) -> None:
     """A member that is fitted on encoded labels needs its `pos_label` encoded too."""
-    for name, label in parameters_of(estimator).items():
-        if name.split("__")[-1] == "pos_label" and label in labels.tolist():
+    for name, label in parameters_named(estimator, "pos_label").items():
+        if label in labels.tolist():
             estimator.set_params(**{name: labels.tolist().index(label)})
 
 
@@ -137,8 +143,8 @@ def holds_rows_out(estimator: Any) -> bool:
     learner = learner_of(estimator)
     if is_from("skorch", learner) or is_from("sklearn_ensembles", learner):
         return True
-    settings = [(path.split("__")[-1], value) for path, value in parameters_of(estimator).items()]
-    return any(name == "cv" or (name == "early_stopping" and value) for name, value in settings)
+    has_cv = bool(parameters_named(estimator, "cv"))
+    return has_cv or any(parameters_named(estimator, "early_stopping").values())
 
 
 def _network_targets(network: Any, y: Array, classes: Array | None) -> tuple[Array, Array | None]:
